@@ -1,0 +1,147 @@
+"""Subjects, checks, and what a check is given to work with."""
+
+import copy
+import inspect
+import math
+import re
+import time
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self, TypeVar
+
+from .errors import DeclarationError, require_count, require_number
+from .result import Result
+
+__all__ = ["Check"]
+
+Stage = Literal["pre", "post"]
+Test = TypeVar("Test", bound=Callable[..., Any])
+
+SUBJECT_OF_STAGE = {"pre": "Model", "post": "Study"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How checks are run. `nodeid` is set under pytest only; `replay` is (n, replicate)."""
+
+    seed: int = 0
+    workers: int | None = None
+    timeout: float = 300
+    scheduler: str | None = None
+    replay: tuple[int, int] | None = None
+    nodeid: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seed", require_count("seed", self.seed, at_least=0))
+        require_number("timeout", self.timeout, above=0)
+        if self.workers is not None:
+            object.__setattr__(self, "workers", require_count("workers", self.workers))
+
+
+@dataclass
+class Context:
+    """One run of one check.
+
+    `shared` lasts across the checks of one subject. Under pytest each of them gets the subject built anew.
+    A check sets `interim` to say what it has shown so far, should the time limit stop it.
+    """
+
+    settings: Settings
+    deadline: float = math.inf
+    shared: dict[Any, Any] = field(default_factory=dict)
+    interim: Callable[[], Result] | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+
+class Subject(ABC):
+    """What is checked: a `Model` before training, or a `Study` by simulation."""
+
+    stage: ClassVar[Stage]
+
+    @abstractmethod
+    def standard_checks(self) -> Sequence["Check"]:
+        """The checks that run when none is named."""
+
+
+@dataclass(frozen=True)
+class Check(ABC):
+    """A claim about a subject: an immutable value, and a decorator for a test that returns the subject."""
+
+    stage: ClassVar[Stage]
+    known_fault: str | None = field(default=None, init=False, repr=False)
+    time_limit: float | None = field(default=None, init=False, repr=False)
+
+    def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
+        if len(args) == 1 and not kwargs and _is_test(args[0]):
+            raise missing_parentheses(cls)
+        return super().__new__(cls)
+
+    @abstractmethod
+    def evaluate(self, subject: Any, context: Context) -> Result:
+        """Judge the claim. The subject is of this check's stage."""
+
+    def id_parts(self) -> Sequence[object]:
+        """What tells this check from others of its kind on the same subject."""
+        return ()
+
+    @property
+    def id(self) -> str:
+        """A stable ASCII name that `-k` can select, such as `limit-price-inf`."""
+        parts = [f"{part:g}" if isinstance(part, float) else str(part) for part in self.id_parts()]
+        text = unicodedata.normalize("NFKD", "-".join([type(self).__name__, *parts]))
+        return re.sub(r"[^\w.+-]+", "_", text.encode("ascii", "backslashreplace").decode()).rstrip("_")
+
+    def xfail(self, reason: str) -> Self:
+        """Expect this check to fail. A pass, an inconclusive result or a declaration error is still red."""
+        if not isinstance(reason, str) or not reason:
+            raise DeclarationError(f'xfail needs a reason, not {reason!r}: write .xfail("what is wrong").')
+        return self._with(known_fault=reason)
+
+    def timeout(self, seconds: float) -> Self:
+        """Give this check its own time limit."""
+        return self._with(time_limit=require_number("timeout", seconds, above=0))
+
+    def __call__(self, test: Test) -> Test:
+        import pytest
+
+        if isinstance(test, Check):
+            raise missing_parentheses(type(test))
+        if not (inspect.isroutine(test) or inspect.isclass(test)):
+            raise DeclarationError(
+                f"{self.id} decorates a test function or class, not {test!r}. "
+                "To run it directly, write mc.run(subject, check)."
+            )
+        # with_args, because a mark called with one callable takes it for the test.
+        return pytest.mark.modelcheck.with_args(self)(test)
+
+    def _with(self, **changes: object) -> Self:
+        changed = copy.copy(self)
+        changed._set(**changes)
+        return changed
+
+    def _set(self, **values: object) -> None:
+        """Fill fields of a check that is still being built."""
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+
+def missing_parentheses(kind: type) -> DeclarationError:
+    name = kind.__name__
+    return DeclarationError(f"mc.{name} is used without its parentheses: write mc.{name}(...).")
+
+
+def _is_test(candidate: object) -> bool:
+    """Whether this is a test that the calling line decorates, and not a function that a check takes."""
+    if not (inspect.isfunction(candidate) or inspect.isclass(candidate)):
+        return False
+    if hasattr(candidate, "pytestmark"):
+        return True
+    # A rival may be called test_statistic. A function being decorated is not yet bound to its name.
+    named_as_test = candidate.__name__.lower().startswith("test")
+    is_bound = getattr(inspect.getmodule(candidate), candidate.__name__, None) is candidate
+    return named_as_test and not is_bound

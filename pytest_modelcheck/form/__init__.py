@@ -1,0 +1,1 @@
+"""Checks of form, made before training."""
