@@ -111,13 +111,16 @@ class Check(ABC):
 
         if isinstance(test, Check):
             raise missing_parentheses(type(test))
-        if not (inspect.isroutine(test) or inspect.isclass(test)):
+        target = test.__func__ if isinstance(test, staticmethod | classmethod) else test
+        if not (inspect.isroutine(target) or inspect.isclass(target)) or target.__name__ == "<lambda>":
             raise DeclarationError(
                 f"{self.id} decorates a test function or class, not {test!r}. "
                 "To run it directly, write mc.run(subject, check)."
             )
         # with_args, because a mark called with one callable takes it for the test.
-        return pytest.mark.modelcheck.with_args(self)(test)
+        pytest.mark.modelcheck.with_args(self)(target)
+        pytest.mark.usefixtures("_modelcheck_plugin_must_be_enabled")(target)
+        return test
 
     def _with(self, **changes: object) -> Self:
         changed = copy.copy(self)

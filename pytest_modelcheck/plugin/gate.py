@@ -1,0 +1,204 @@
+"""A run with --modelcheck: run each item's checks, and put what they showed on its reports."""
+
+import json
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Generator, Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pytest
+
+from ..check import Check, Settings, Subject
+from ..errors import DeclarationError
+from ..progress import shown_on
+from ..report.files import require_writable
+from ..report.records import Record
+from ..report.text import explanation, finding, result_text
+from ..result import Result, Results
+from ..runner import checks_for, run_check
+from .items import PLAN, adopt, checks_of, command_line_id
+from .options import report_paths, settings_of
+from .slips import nothing_to_check
+from .summary import ATTACHMENT, Summary
+
+__tracebackhide__ = True
+
+
+@dataclass
+class _Attempt:
+    """What has happened in one run of an item."""
+
+    has_fixture: bool = False
+    called: bool = False
+    results: list[Result] = field(default_factory=list)
+    reported: int = 0
+
+
+_ATTEMPT = pytest.StashKey[_Attempt]()
+
+
+def open_gate(config: pytest.Config) -> "Gate":
+    """Register the plugins of a --modelcheck run, refusing bad options before anything is collected."""
+    is_worker = hasattr(config, "workerinput")
+    paths = [] if is_worker else report_paths(config)
+    try:
+        settings = settings_of(config)
+        for path in paths:
+            require_writable(path)
+    except DeclarationError as error:
+        raise pytest.UsageError(f"modelcheck: {error}") from None
+
+    cleanup = ExitStack()
+    config.add_cleanup(cleanup.close)
+    terminal = None
+    if not is_worker and sys.stderr.isatty():
+        # A copy made now still reaches the terminal once pytest captures the original.
+        terminal = cleanup.enter_context(os.fdopen(os.dup(sys.stderr.fileno()), "w", errors="replace"))
+    cleanup.enter_context(shown_on(terminal))
+
+    gate = Gate(settings)
+    config.pluginmanager.register(gate, "modelcheck-gate")
+    if not is_worker:
+        config.pluginmanager.register(Summary(settings, paths), "modelcheck-summary")
+    return gate
+
+
+class Gate:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._shared: dict[Hashable, dict[Any, Any]] = {}
+        self._items_left: Counter[Hashable] = Counter()
+        self._order: dict[pytest.Item, int] = {}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        self._order = {item: place for place, item in enumerate(items)}
+        if hasattr(config, "workerinput"):
+            _group_by_study([item for item in items if self.owns(item)])
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._items_left = Counter(item.stash[PLAN].subject for item in session.items if self.owns(item))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        item.stash[_ATTEMPT] = _Attempt()
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if self.owns(item):
+            # As JSON text: xdist cannot send a numpy number, and may exit 0 when it fails to.
+            records = [vars(record) for record in _new_records(item, call, report)]
+            setattr(report, ATTACHMENT, json.dumps({"order": self._order.get(item, 0), "records": records}))
+            if call.when == "teardown":
+                self._release(item.stash[PLAN].subject)
+        return report
+
+    def owns(self, item: pytest.Item) -> bool:
+        return PLAN in item.stash
+
+    def runner_for(self, item: pytest.Item) -> Callable[..., Results]:
+        """The value of the `modelcheck` fixture."""
+        if not self.owns(item):
+            adopt(item)
+        attempt = item.stash[_ATTEMPT]
+        attempt.has_fixture = True
+
+        def modelcheck(subject: Subject, *checks: Check) -> Results:
+            attempt.called = True
+            results = self._run(item, subject, checks, shared={})
+            _fail_if_red(results)
+            return results
+
+        return modelcheck
+
+    def conclude(self, item: pytest.Item, returned: object) -> None:
+        """Run the item's checks on what its test returned."""
+        attempt, plan, checks = item.stash[_ATTEMPT], item.stash[PLAN], checks_of(item)
+        if attempt.called and not checks and (returned is None or isinstance(returned, Results)):
+            return
+        if not isinstance(returned, Subject):
+            raise nothing_to_check(item, returned, has_fixture=attempt.has_fixture and not checks)
+        if attempt.has_fixture and not attempt.called:
+            raise nothing_to_check(item, None, has_fixture=True)
+        shared = self._shared.setdefault(plan.subject, {}) if plan.case else {}
+        results = self._run(item, returned, checks, shared, name=plan.case.id if plan.case else None)
+        _fail_if_red(results)
+        if faults := [result for result in results if result.known_fault is not None]:
+            pytest.xfail("; ".join(str(result.known_fault) for result in faults))
+            _fail(faults)  # reached under --runxfail
+
+    def _run(
+        self,
+        item: pytest.Item,
+        subject: Subject,
+        checks: Sequence[Check],
+        shared: dict[Any, Any],
+        name: str | None = None,
+    ) -> Results:
+        settings = replace(self._settings, nodeid=command_line_id(item))
+        so_far = item.stash[_ATTEMPT].results
+        start = len(so_far)
+        for check in checks_for(subject, checks):
+            result = replace(run_check(subject, check, settings, shared), check=name or check.id)
+            so_far.append(result)
+            item.user_properties.append(
+                (f"modelcheck:{result.check}", f"{result.status}: {finding(result.message)}")
+            )
+        return Results(so_far[start:])
+
+    def _release(self, subject: Hashable) -> None:
+        self._items_left[subject] -= 1
+        if self._items_left[subject] <= 0:
+            self._shared.pop(subject, None)
+
+
+def _group_by_study(items: Sequence[pytest.Item]) -> None:
+    """Have xdist send the checks of one study to one worker, where they share its fits."""
+    studies: dict[Hashable, list[pytest.Item]] = {}
+    for item in items:
+        if item.get_closest_marker("modelcheck_post") and not item.get_closest_marker("xdist_group"):
+            studies.setdefault(item.stash[PLAN].subject, []).append(item)
+    for number, members in enumerate(group for group in studies.values() if len(group) > 1):
+        for item in members:
+            item.add_marker(pytest.mark.xdist_group(f"modelcheck-{number}"))
+
+
+def _fail_if_red(results: Results) -> None:
+    if not results:
+        _fail([result for result in results if not result], name_checks=len(results) > 1)
+
+
+def _fail(results: Sequence[Result], *, name_checks: bool = False) -> None:
+    def text(result: Result) -> str:
+        if name_checks:
+            return result_text(result)
+        return ("inconclusive: " if result.status == "inconclusive" else "") + explanation(result)
+
+    pytest.fail("\n\n".join(map(text, results)), pytrace=False)
+
+
+def _new_records(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> list[Record]:
+    """The results since the last report, and whatever kept this phase from giving one."""
+    plan, attempt = item.stash[PLAN], item.stash.get(_ATTEMPT, _Attempt())
+    results, attempt.reported = attempt.results[attempt.reported :], len(attempt.results)
+    records = [Record.of(result, nodeid=plan.nodeid, test=plan.test) for result in results]
+
+    error = call.excinfo
+    ours = error is not None and error.errisinstance((pytest.fail.Exception, pytest.xfail.Exception))
+    if report.passed or (ours and any(not r or r.known_fault for r in results)):
+        return records
+    if isinstance(report.longrepr, tuple):
+        status, message = "skipped", report.longrepr[2].removeprefix("Skipped: ")
+    elif error is None:
+        status, message = "error", report.longreprtext
+    else:
+        status = "skipped" if error.errisinstance(pytest.xfail.Exception) else "error"
+        message = f"{error.typename}: {error.value}"
+    return [*records, Record(plan.nodeid, plan.test, plan.case.id if plan.case else "", status, message)]

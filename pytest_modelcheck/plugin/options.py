@@ -1,0 +1,85 @@
+"""The command line and the ini settings."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from ..check import Settings
+
+# name: (type, metavar, help). Each is both --modelcheck-NAME and the ini setting modelcheck_NAME.
+_SETTINGS: dict[str, tuple[type, str, str]] = {
+    "seed": (int, "N", "seed of every search and simulation (default: 0)"),
+    "workers": (int, "N", "processes for a simulation (default: as many as repay their start)"),
+    "scheduler": (str, "ADDRESS", "Dask scheduler to simulate on"),
+    "timeout": (float, "SECONDS", "time limit of each check (default: 300)"),
+}
+_REPORT_HELP = "write the results to a .html or .json file"
+# pytest's native TOML tables refuse a number for a string setting, and older versions have no numeric types.
+_INI_TYPES: dict[type, Any] = {int: "int", float: "float"} if pytest.version_tuple[:2] >= (8, 4) else {}
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("modelcheck", "checks of models and estimators")
+    group.addoption("--modelcheck", action="store_true", help="run the checks, which are otherwise skipped")
+    for name, (kind, metavar, text) in _SETTINGS.items():
+        group.addoption(f"--modelcheck-{name}", type=kind, metavar=metavar, help=text)
+        parser.addini(f"modelcheck_{name}", text, type=_INI_TYPES.get(kind), default=None)
+    group.addoption(
+        "--modelcheck-report", action="append", metavar="PATH", help=f"{_REPORT_HELP}; repeatable"
+    )
+    parser.addini("modelcheck_report", _REPORT_HELP, type="paths")
+    group.addoption("--modelcheck-replay", metavar="N:REPLICATE", help="rerun one fit in this process")
+
+
+def adjust_xdist(parsed: Any, args: list[str]) -> None:
+    """Keep a study's checks on one xdist worker, unless --dist says otherwise, and a replay on none."""
+    if getattr(parsed, "modelcheck", False) and getattr(parsed, "numprocesses", None):
+        if parsed.modelcheck_replay is None:
+            args.insert(0, "--dist=loadgroup")
+        else:
+            args.insert(args.index("--") if "--" in args else len(args), "--numprocesses=0")
+
+
+def refuse_idle_options(config: pytest.Config) -> None:
+    """Without the flag these would quietly do nothing."""
+    for option in ("--modelcheck-report", "--modelcheck-replay"):
+        if config.getoption(option) is not None:
+            raise pytest.UsageError(f"{option} runs no check by itself: add --modelcheck.")
+
+
+def settings_of(config: pytest.Config) -> "Settings":
+    from ..check import Settings
+
+    chosen = {name: value for name in _SETTINGS if (value := _setting(config, name)) is not None}
+    return Settings(**chosen, replay=_replay(config.getoption("modelcheck_replay")))
+
+
+def report_paths(config: pytest.Config) -> list[Path]:
+    given = config.getoption("modelcheck_report") or []
+    paths = [config.invocation_params.dir / Path(text).expanduser() for text in given]
+    return paths or list(config.getini("modelcheck_report"))
+
+
+def _setting(config: pytest.Config, name: str) -> Any:
+    if (given := config.getoption(f"modelcheck_{name}")) is not None:
+        return given
+    kind, metavar, _ = _SETTINGS[name]
+    try:
+        written = config.getini(f"modelcheck_{name}")
+        return None if written in (None, "") else kind(written)
+    except (TypeError, ValueError) as error:
+        raise pytest.UsageError(f"Write the setting as modelcheck_{name} = {metavar}: {error}") from None
+
+
+def _replay(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    size, _, replicate = text.partition(":")
+    if not (size.isdecimal() and replicate.isdecimal() and int(size) > 0):
+        raise pytest.UsageError(
+            f"--modelcheck-replay={text} must be a sample size and a replicate, such as 400:17. "
+            "Copy it from the failure's message."
+        )
+    return int(size), int(replicate)
