@@ -1,7 +1,7 @@
 """The hooks of every pytest run. They import the rest only on meeting a check or the flag."""
 
 import inspect
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -20,7 +20,7 @@ MARKERS = {
     "modelcheck_pre": "a check of a model's form, before training",
     "modelcheck_post": "a check of an estimator, by simulation",
 }
-GATE = pytest.StashKey["Gate"]()
+GATE: "pytest.StashKey[Gate]" = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -44,10 +44,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_pycollect_makeitem(collector: pytest.Module | pytest.Class, name: str, obj: object) -> None:
-    if inspect.isfunction(obj) or inspect.isclass(obj):
-        suspect = "pytestmark" in vars(obj) and _has_marker(vars(obj)["pytestmark"])
+    if inspect.isclass(obj) and obj.__module__ == collector.module.__name__:
+        suspect = any(_is_marked(part) for part in (obj, *vars(obj).values()))
     else:
-        suspect = collector.funcnamefilter(name)
+        suspect = _is_marked(obj) if inspect.isfunction(obj) else collector.funcnamefilter(name)
     if suspect:
         from .slips import refuse_uncollected
 
@@ -64,7 +64,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
-    if "modelcheck" in getattr(item, "fixturenames", ()) or _has_marker(list(item.iter_markers())):
+    if "modelcheck" in getattr(item, "fixturenames", ()) or _has_marker(item.iter_markers()):
         from .items import adopt
 
         adopt(item)
@@ -104,7 +104,7 @@ def pytest_exception_interact(node: pytest.Collector, call: pytest.CallInfo[Any]
 
 @pytest.fixture
 def modelcheck(request: pytest.FixtureRequest) -> Callable[..., "Results"]:
-    """`modelcheck(subject, *checks)` runs every check, fails the test if any is red, and returns the results."""
+    """`modelcheck(subject, *checks)` runs them all, fails the test if any is red, and returns results."""
     if GATE not in request.config.stash:
         pytest.skip(dormant.REASON)
     return request.config.stash[GATE].runner_for(request.node)
@@ -115,6 +115,10 @@ def _modelcheck_plugin_must_be_enabled() -> None:
     """Every decorated test asks for this, so that without the plugin it is an error and not a pass."""
 
 
-def _has_marker(marks: object) -> bool:
-    listed = marks if isinstance(marks, list) else [marks]
-    return any(getattr(mark, "name", None) in MARKERS for mark in listed)
+def _is_marked(obj: object) -> bool:
+    marks = vars(obj).get("pytestmark") if inspect.isfunction(obj) or inspect.isclass(obj) else None
+    return marks is not None and _has_marker(marks if isinstance(marks, list) else [marks])
+
+
+def _has_marker(marks: Iterable[object]) -> bool:
+    return any(getattr(mark, "name", None) in MARKERS for mark in marks)

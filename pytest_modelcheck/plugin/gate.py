@@ -77,7 +77,15 @@ class Gate:
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         self._order = {item: place for place, item in enumerate(items)}
         if hasattr(config, "workerinput"):
-            _group_by_study([item for item in items if self.owns(item)])
+            from .distribution import group_by_study
+
+            group_by_study(filter(self.owns, items))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: object) -> object:
+        from .distribution import StudyScheduling
+
+        return StudyScheduling(config, log) if config.getoption("dist") == "loadgroup" else None
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._items_left = Counter(item.stash[PLAN].subject for item in session.items if self.owns(item))
@@ -157,17 +165,6 @@ class Gate:
         self._items_left[subject] -= 1
         if self._items_left[subject] <= 0:
             self._shared.pop(subject, None)
-
-
-def _group_by_study(items: Sequence[pytest.Item]) -> None:
-    """Have xdist send the checks of one study to one worker, where they share its fits."""
-    studies: dict[Hashable, list[pytest.Item]] = {}
-    for item in items:
-        if item.get_closest_marker("modelcheck_post") and not item.get_closest_marker("xdist_group"):
-            studies.setdefault(item.stash[PLAN].subject, []).append(item)
-    for number, members in enumerate(group for group in studies.values() if len(group) > 1):
-        for item in members:
-            item.add_marker(pytest.mark.xdist_group(f"modelcheck-{number}"))
 
 
 def _fail_if_red(results: Results) -> None:

@@ -69,7 +69,7 @@ def _setting(config: pytest.Config, name: str) -> Any:
     try:
         written = config.getini(f"modelcheck_{name}")
         return None if written in (None, "") else kind(written)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, pytest.UsageError) as error:
         raise pytest.UsageError(f"Write the setting as modelcheck_{name} = {metavar}: {error}") from None
 
 

@@ -2,6 +2,8 @@
 
 import inspect
 import reprlib
+import unittest
+from typing import Any
 
 import pytest
 
@@ -17,17 +19,23 @@ def refuse_uncollected(collector: pytest.Module | pytest.Class, name: str, obj: 
             f"{name} is the check {obj.id}, not a test, so it would never run. "
             "Write the check, with its parentheses, as a decorator on a test that returns the subject."
         )
-    if inspect.isclass(obj):
-        if collector.istestclass(obj, name) and obj.__init__ is not object.__init__ and not _is_unittest(obj):
-            raise DeclarationError(f"{name} has checks, but pytest skips a class with __init__. Remove it.")
+    # What is imported, or hidden on purpose, may be collected elsewhere.
+    if not (inspect.isfunction(obj) or inspect.isclass(obj)) or obj.__module__ != collector.module.__name__:
         return
-    if inspect.isfunction(obj) and obj.__module__ == collector.module.__name__:
-        names = [alias for alias, value in vars(collector.obj).items() if value is obj]
-        if names and not any(collector.istestfunction(obj, alias) for alias in names):
-            raise DeclarationError(
-                f"{name} has checks, but pytest does not collect it, so they would never run. "
-                "Put them on a test: a function whose name starts with test, and that is not a fixture."
-            )
+    if getattr(obj, "__test__", True) and not _is_collected(collector, obj):
+        raise DeclarationError(
+            f"{name} has checks, but pytest does not collect it, so they would never run. "
+            "Put them on a test_ function that is not a fixture, or in a Test class without __init__."
+        )
+
+
+def _is_collected(collector: pytest.Module | pytest.Class, obj: Any) -> bool:
+    names = [name for name in dir(collector.obj) if inspect.getattr_static(collector.obj, name, None) is obj]
+    if inspect.isfunction(obj):
+        return not names or any(collector.istestfunction(obj, name) for name in names)
+    if obj.__subclasses__() or inspect.isabstract(obj) or issubclass(obj, unittest.TestCase):
+        return True
+    return obj.__init__ is object.__init__ and any(collector.istestclass(obj, name) for name in names)
 
 
 def refuse_unmarked(item: pytest.Item, value: object) -> None:
@@ -52,9 +60,3 @@ def nothing_to_check(item: pytest.Item, returned: object, *, has_fixture: bool) 
         f"{item.name} is marked as a check, but returns {reprlib.repr(returned)}. "
         "Return one mc.Model or mc.Study, or use the modelcheck fixture in a test without check decorators."
     )
-
-
-def _is_unittest(cls: type) -> bool:
-    import unittest
-
-    return issubclass(cls, unittest.TestCase)

@@ -63,7 +63,7 @@ class Report:
 
 
 def plain(value: Any) -> Any:
-    """`value` in JSON's types. Numbers that JSON lacks become "inf", "-inf" and "nan", and objects their repr."""
+    """`value` in JSON's types: "inf", "-inf" and "nan" for the numbers it lacks, and an object's repr."""
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, str):
