@@ -1,6 +1,7 @@
 """A result's picture, drawn with matplotlib."""
 
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +19,7 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7f6000")
 _REFERENCE, _MARKED, _BAND = "#555555", "#d1242f", "#2da44e"
 _MOST_IN_LEGEND, _MOST_CATEGORIES = 8, 12
 # Beyond these, matplotlib's own margins and ticks overflow.
-_LARGEST, _SMALLEST = 1e280, 1e-280
+_LARGEST, _SMALLEST = 1e260, 1e-260
 
 
 def plot_result(result: Result, axes: Any = None) -> Any:
@@ -161,15 +162,17 @@ def _plain_log_ticks(axis: Any) -> None:
     """Numbers as people write them, and enough of them when the range is under a few powers of ten."""
     from matplotlib import ticker
 
-    low, high = axis.get_view_interval()
-    decades = math.log10(high) - math.log10(low)
-    if decades < 0.8:
+    low, high = np.log10(axis.get_view_interval())
+    if high - low < 0.8:
         axis.set_major_locator(ticker.MaxNLocator(5))
+    elif high - low < 2.2:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5), numticks=9))
     else:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if decades < 2.2 else (1,), numticks=7))
-    axis.set_major_formatter(
-        lambda value, _: f"{value:,g}".replace("e+0", "e").replace("e-0", "e-").replace("+", "")
-    )
+        powers = np.array(ticker.MaxNLocator(6, integer=True).tick_values(low, high))
+        axis.set_major_locator(
+            ticker.FixedLocator((10 ** powers[(low <= powers) & (powers <= high)]).tolist())
+        )
+    axis.set_major_formatter(lambda value, _: re.sub(r"e\+?(-?)0*", r"e\1", f"{value:,g}"))
     axis.set_minor_locator(ticker.NullLocator())
 
 

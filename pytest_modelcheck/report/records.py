@@ -72,7 +72,7 @@ def plain(value: Any) -> Any:
         return float(value) if math.isfinite(value) else str(float(value))
     if isinstance(value, int):
         return int(value)
-    if hasattr(value, "tolist") and type(listed := value.tolist()) is not type(value):
+    if hasattr(type(value), "tolist") and type(listed := value.tolist()) is not type(value):
         return plain(listed)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {part.name: plain(getattr(value, part.name)) for part in dataclasses.fields(value)}
@@ -80,7 +80,7 @@ def plain(value: Any) -> Any:
         return {str(key): plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(entry) for entry in value]
-    if hasattr(value, "columns") and hasattr(value, "to_dict"):
+    if hasattr(type(value), "columns") and hasattr(value, "to_dict"):
         return {str(name): plain(value[name].to_numpy()) for name in value.columns}
     return repr(value)
 
