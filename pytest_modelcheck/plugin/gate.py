@@ -38,6 +38,7 @@ class _Attempt:
 
 
 _ATTEMPT = pytest.StashKey[_Attempt]()
+_ORDER = pytest.StashKey[int]()
 
 
 def open_gate(config: pytest.Config) -> "Gate":
@@ -71,11 +72,11 @@ class Gate:
         self._settings = settings
         self._shared: dict[Hashable, dict[Any, Any]] = {}
         self._items_left: Counter[Hashable] = Counter()
-        self._order: dict[pytest.Item, int] = {}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
-        self._order = {item: place for place, item in enumerate(items)}
+        for place, item in enumerate(items):
+            item.stash[_ORDER] = place
         if hasattr(config, "workerinput"):
             from .distribution import group_by_study
 
@@ -103,7 +104,7 @@ class Gate:
         if self.owns(item):
             # As JSON text: xdist cannot send a numpy number, and may exit 0 when it fails to.
             records = [vars(record) for record in _new_records(item, call, report)]
-            setattr(report, ATTACHMENT, json.dumps({"order": self._order.get(item, 0), "records": records}))
+            setattr(report, ATTACHMENT, json.dumps({"order": item.stash.get(_ORDER, 0), "records": records}))
             if call.when == "teardown":
                 self._release(item.stash[PLAN].subject)
         return report

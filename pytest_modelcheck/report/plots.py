@@ -123,14 +123,13 @@ def _draw_bands(axes: Any, picture: Picture, legend: dict[str, Any]) -> None:
     axes.update_datalim([(1, end) for pair in ends for end in pair] or [(1, np.nan)], updatex=False)
     axes.margins(0.06)
     axes.autoscale_view()
-    bottom, top = axes.get_ylim()
+    bottom, top = axes.set_ylim(axes.get_ylim())
     for band, (low, high) in zip(picture.bands, ends, strict=True):
         if low == high:
             legend[band.label] = axes.axhline(low, color=_BAND, linewidth=1.3)
         else:
             span = (bottom if np.isnan(low) else low, top if np.isnan(high) else high)
             legend[band.label] = axes.axhspan(*span, color=_BAND, alpha=0.14, linewidth=0, zorder=0)
-    axes.set_ylim(bottom, top)
 
 
 def _label_axes(axes: Any, picture: Picture) -> None:
