@@ -1,5 +1,7 @@
 """Keep this package's frames out of the tracebacks that users read."""
 
+import linecache
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -15,25 +17,39 @@ def hide_our_frames(
     error: pytest.ExceptionInfo[BaseException],
     report: pytest.TestReport | pytest.CollectReport,
 ) -> None:
-    """Rewrite the report of a mistaken declaration, or of user code that raised while we ran it.
+    """Rewrite the report of a red check, a mistaken declaration, or user code that raised while we ran it.
 
     A crash of our own keeps its frames, as does everything under --full-trace.
     """
-    if config.getoption("fulltrace") or error.errisinstance(pytest.fail.Exception):
-        return
     frames = error.traceback
-    is_mistake = error.errisinstance(DeclarationError)
-    in_library = [_package(frame) == _PACKAGE and not frame.ishidden(error) for frame in frames]
-    if is_mistake or (any(in_library) and not in_library[-1]):
-        theirs = frames.filter(lambda frame: _package(frame) not in _MACHINERY)
-        error.traceback = theirs or frames
-        report.longrepr = error.getrepr(
-            style="short" if theirs else "value",
-            showlocals=config.getoption("showlocals"),
-            tbfilter=False,
-            chain=not is_mistake,
-        )
+    if config.getoption("fulltrace") or not frames:
+        return
+    theirs = frames.filter(lambda frame: _package(frame) not in _MACHINERY)
+    if error.errisinstance(pytest.fail.Exception):
+        if [_package(frame) for frame in frames if _package(frame) != "_pytest"][-1:] == [_PACKAGE]:
+            report.longrepr = str(error.value)
+    elif error.errisinstance(DeclarationError):
+        places = [_place(frame, config) for frame in theirs if _is_in_project(frame, config)]
+        report.longrepr = "\n".join([f"{error.typename}: {error.value}", *places])
+    elif theirs and _package(frames[-1]) != _PACKAGE and any(_is_library(frame, error) for frame in frames):
+        error.traceback = theirs
+        report.longrepr = error.getrepr(config.getoption("showlocals"), style="short", tbfilter=False)
+
+
+def _is_library(frame: Any, error: pytest.ExceptionInfo[BaseException]) -> bool:
+    """Ours, and not one of the hidden hooks that every test passes through."""
+    return _package(frame) == _PACKAGE and not frame.ishidden(error)
+
+
+def _place(frame: Any, config: pytest.Config) -> str:
+    line = linecache.getline(str(frame.path), frame.lineno + 1).strip()
+    return f"  {Path(frame.path).relative_to(config.rootpath)}:{frame.lineno + 1}: {line}"
 
 
 def _package(frame: Any) -> str:
     return str(frame.frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def _is_in_project(frame: Any, config: pytest.Config) -> bool:
+    path = Path(frame.path)
+    return path.is_relative_to(config.rootpath) and "site-packages" not in path.parts

@@ -155,6 +155,12 @@ def test_a_module_that_cannot_be_imported_replaces_a_green_report(project):
     assert [result["status"] for result in report["results"]] == ["error"]
 
 
+def test_a_failure_shows_its_message_and_nothing_else(project):
+    outcome = project.check("@claim('a', 'failed')\ndef test_it(): return Toy()")
+    lines = ["*_ test_it?claim-a? _*", "a is failed", "  the evidence", "*= modelcheck =*"]
+    outcome.stdout.fnmatch_lines(lines, consecutive=True)
+
+
 def test_a_traceback_through_a_check_shows_only_the_users_frames(project):
     source = """
         def crash(context):
