@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib import resources
 from itertools import groupby
@@ -13,6 +13,7 @@ import jinja2
 from matplotlib import style
 from matplotlib.figure import Figure
 
+from ..progress import progress
 from ..result import Band, Picture, Series, Table
 from .plots import SIZE_INCHES, draw
 from .records import Record, Report, versions
@@ -21,7 +22,7 @@ from .text import evidence, finding, shown_rows, size_note
 
 def report_html(report: Report) -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(finding=finding, evidence=evidence, image=_image, table=_table)
+    environment.filters.update(finding=finding, evidence=evidence, table=_table)
     template = environment.from_string(resources.files(__package__).joinpath("page.html").read_text("utf-8"))
     numbered = list(enumerate(report.records))
     sections = {
@@ -30,7 +31,8 @@ def report_html(report: Report) -> str:
         "Passed": _by_test(pair for pair in numbered if pair[1].green and not pair[1].known_fault),
     }
     green = report.exit_status == 0 and not sections["Red"]
-    return template.render(report=report, sections=sections, green=green, versions=versions())
+    images = _images(report.records)
+    return template.render(report=report, sections=sections, green=green, images=images, versions=versions())
 
 
 def _by_test(numbered: Iterable[tuple[int, Record]]) -> list[tuple[str, list[tuple[int, Record]]]]:
@@ -40,6 +42,20 @@ def _by_test(numbered: Iterable[tuple[int, Record]]) -> list[tuple[str, list[tup
 def _table(plain: dict[str, Any]) -> dict[str, Any]:
     table = Table(**plain)
     return {"columns": table.columns, "rows": shown_rows(table), "note": size_note(table)}
+
+
+def _images(records: Sequence[Record]) -> dict[int, str | Exception]:
+    """Each record's picture by its place. One that cannot be drawn must not cost the whole report."""
+    images: dict[int, str | Exception] = {}
+    with progress() as show:
+        for place, record in enumerate(records):
+            if record.picture is not None:
+                show(f"drawing the report: {place:,} of {len(records):,}")
+                try:
+                    images[place] = _image(record.picture)
+                except Exception as error:
+                    images[place] = error
+    return images
 
 
 def _image(plain: dict[str, Any]) -> str:

@@ -57,6 +57,13 @@ def test_a_run_that_failed_elsewhere_is_not_shown_green():
     assert 'class="badge red">red' in report_html(Report([record], [], 0, 1))
 
 
+def test_a_picture_that_cannot_be_drawn_costs_only_itself():
+    result = mc.Result(mc.Status.failed, "it rises", picture=Picture("x", "y", [Series("f", [1, 2], [1])]))
+    html = report_html(Report([Record.of(result, nodeid="test", test="test")], [], 0, 1))
+    assert "it rises" in html
+    assert "could not be drawn" in html
+
+
 @pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
 @pytest.mark.parametrize("width", [1280, 375])
 def test_the_page_loads_in_a_browser_with_failures_first(page, tmp_path, width):
