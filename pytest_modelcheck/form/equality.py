@@ -1,0 +1,80 @@
+"""The claim that a model equals something else at every point."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .box import Mask
+from .evaluator import Evaluator, Mode
+from .graph.floats import Floats
+from .outputs import widened
+from .scope import Scope
+from .search.claim import Claim, Finding
+from .wording import apart, aside, output_name, settings
+
+RTOL = 1e-9
+
+
+class Equality(Claim):
+    """`ties` sets some columns from the others. `words` are the statement, its denial, and the other side."""
+
+    noise = 1e-7
+
+    def __init__(
+        self,
+        scope: Scope,
+        other: Evaluator,
+        words: tuple[str, str, str],
+        rtol: float,
+        ties: Mapping[tuple[int, ...], Evaluator] | None = None,
+        keeps: Callable[[Floats], Mask] | None = None,
+    ) -> None:
+        super().__init__(scope, words[0], other)
+        self.other, self._words, self._ties, self._keeps = other, words, ties or {}, keeps
+        self.forgiven = max(rtol, self.forgiven if self.subject.rounding > 1e-10 else 0)
+
+    def stencil(self, trials: Floats) -> list[Floats]:
+        points = trials.copy() if self._ties else trials
+        for columns, value in self._ties.items():
+            points[:, columns] = value.values(points)
+        return [points]
+
+    def applies(self, stencil: list[Floats]) -> Mask:
+        return super().applies(stencil) if self._keeps is None else self._keeps(stencil[0])
+
+    def expected(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> Floats:
+        width = outputs[0].shape[1]
+        return widened(self.other.values(stencil[0], mode), width)[:, :width]
+
+    def room(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
+        expected = self.expected(stencil, outputs, mode)
+        size = np.abs(np.where(np.isfinite(expected), expected, 0))
+        return -np.abs(outputs[0] - expected), size + 1e-280
+
+    def breaks_down(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> Any:
+        broken = super().breaks_down(stencil, outputs, mode)
+        # Where neither side has a value, they do not differ.
+        rows = np.flatnonzero(broken)
+        broken[rows] = np.isfinite(self.other.values(stencil[0][rows], mode)).all(axis=1)
+        return broken
+
+    def is_beyond_rounding(self, trial: Floats) -> bool:
+        if self.subject.graph is None or self.other.graph is None or self._differs_ordinarily:
+            return super().is_beyond_rounding(trial)
+        # In a far corner either side may lose its digits. That is for `accurate` to find.
+        exact = self.margins(trial[None], "exact")[0]
+        return bool(exact < 0) if np.isfinite(exact) else self.is_gross(trial[None], "real").item()
+
+    @cached_property
+    def _differs_ordinarily(self) -> bool:
+        probes = self.subject.probes
+        return bool(self.is_gross(probes[self.margins(probes, "real") < 0], "real").any())
+
+    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
+        value, expected = apart(outputs[0][0, element], self.expected(stencil, outputs, "real")[0, element])
+        name = output_name(self.scope.model, element, outputs[0].shape[1])
+        at = settings(self.scope.space, stencil[0][0], np.flatnonzero(self.box.free))
+        evidence = f"{name} gives {value}, and {self._words[2]} {expected}{aside(at)}"
+        return Finding(self._words[1], [evidence], [stencil[0][0]], element)

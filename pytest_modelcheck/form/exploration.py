@@ -1,0 +1,74 @@
+"""What a model does as each argument goes to each of its ends."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..check import Settings
+from ..errors import DeclarationError
+from ..result import Table
+from .base import quietly
+from .graph.floats import Floats
+from .limits.paths import Move, Path
+from .limits.verdict import Climber
+from .model import Model
+from .scope import Scope
+from .space import Leaf
+from .wording import breakdown
+
+_DRAWS = 4
+_MOST_ARGUMENTS = 30
+
+
+def explore(model: Model, *, seed: int = 0) -> Table:
+    """A table of where the output goes as each argument goes to each of its ends. It asserts nothing."""
+    if not isinstance(model, Model):
+        raise DeclarationError(f"mc.explore needs an mc.Model, not {model!r}.")
+    with quietly():
+        return table_of_ends(Scope(model, Settings(seed=seed)))
+
+
+def table_of_ends(scope: Scope) -> Table:
+    box = scope.box
+    leaves = [leaf for leaf in scope.space.leaves.values() if (box.free & ~box.nominal)[leaf.columns].any()]
+    rows = [row for leaf in leaves[:_MOST_ARGUMENTS] for row in _rows(scope, leaf)]
+    if len(leaves) > _MOST_ARGUMENTS:
+        rows.append((f"{len(leaves) - _MOST_ARGUMENTS} more", "", "not explored"))
+    return Table(("argument", "goes to", "output"), rows)
+
+
+def _rows(scope: Scope, leaf: Leaf) -> Iterator[tuple[str, str, str]]:
+    box, column = scope.box, leaf.columns.start
+    draws = scope.subject.probes[:_DRAWS]
+    ends = (box.true_low[column], box.excludes_low[column], 1), (box.true_high[column], box.excludes_high[column], -1)
+    for end, is_excluded, side in ends:
+        if math.isinf(end) or is_excluded:
+            move = Move(leaf.columns, scope.expected(float(end), "explore"), side=side)
+            paths = [Path(scope, point, [move], ordinary=False) for point in draws]
+            climber = Climber(scope.subject, paths)
+            trends = [climber.trends(path)[0] for path in paths]
+            words = {"oscillates": "keeps swinging", "undefined": "has no real value", "unsettled": "does not settle"}
+            seen = [words.get(trend.kind, trend.value if abs(trend.value) > 4 * trend.error else 0.0) for trend in trends]
+        else:
+            points = draws.copy()
+            points[:, leaf.columns] = end
+            outcomes = [scope.subject.call(point) for point in points]
+            seen = [o.values[0] if np.isfinite(o.values).all() and o.values.size else breakdown(o) for o in outcomes if o.values.size]
+        first = "its first element: " if scope.subject.width > 1 else ""
+        yield scope.space.short_name(leaf.key), f"{end:g}", first + _summary(scope, draws, seen)
+
+
+def _summary(scope: Scope, draws: Floats, seen: list[float | str]) -> str:
+    """One value, one argument, or else the kinds of outcome that the other arguments lead to."""
+    kinds = [x if isinstance(x, str) else f"{x:.6g}" for x in seen]
+    if len(set(kinds)) == 1:
+        return kinds[0]
+    numbers = [x for x in seen if not isinstance(x, str) and math.isfinite(x)]
+    if len(numbers) < len(draws):
+        plain = [kind if isinstance(x, str) or x == 0 or math.isinf(x) else "a finite value" for x, kind in zip(seen, kinds, strict=True)]
+        return f"depends on the other arguments: {' or '.join(dict.fromkeys(plain))}"
+    for index, column in enumerate(scope.space.columns):
+        if column.is_numeric and np.allclose(draws[:, index], numbers, rtol=1e-6, atol=0):
+            return column.name
+    return f"depends on the other arguments: {min(numbers):.3g} to {max(numbers):.3g} in {len(numbers)} tries"

@@ -1,0 +1,121 @@
+"""The graph: every operation that the code performs, with nothing simplified away."""
+
+import linecache
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from itertools import islice
+from types import CodeType
+from typing import NamedTuple
+
+
+class Site(NamedTuple):
+    """The instruction of the user's code that made a node."""
+
+    code: CodeType
+    offset: int
+
+    def locate(self) -> tuple[int, str]:
+        """The line number and the text of the sub-expression, which is empty without a source file."""
+        first, last, start, end = next(islice(self.code.co_positions(), self.offset // 2, None))
+        if first is None or last is None:
+            return self.code.co_firstlineno, ""
+        lines = [linecache.getline(self.code.co_filename, n).encode() for n in range(first, last + 1)]
+        lines[-1] = lines[-1][:end]
+        lines[0] = lines[0][start:]
+        return first, " ".join(b" ".join(lines).decode(errors="replace").split())
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    """An operation on other nodes. An `input` holds its column in `value`, a `constant` its number.
+
+    Truth is 1 and falsehood 0. A path on which the code raises has the value NaN.
+    """
+
+    op: str
+    args: tuple["Node", ...] = ()
+    value: float = 0.0
+    site: Site | None = None
+    expansion: "Node | None" = None
+
+    def __add__(self, other: "Node | float") -> "Node":
+        return make("add", self, other)
+
+    def __sub__(self, other: "Node | float") -> "Node":
+        return make("subtract", self, other)
+
+    def __mul__(self, other: "Node | float") -> "Node":
+        return make("multiply", self, other)
+
+    def __truediv__(self, other: "Node | float") -> "Node":
+        return make("divide", self, other)
+
+    def __neg__(self) -> "Node":
+        return make("negative", self)
+
+
+def make(op: str, *args: Node | float) -> Node:
+    return Node(op, tuple(a if isinstance(a, Node) else Node("constant", value=float(a)) for a in args))
+
+
+def in_order(roots: Iterable[Node], parts: Callable[[Node], Sequence[Node]] = lambda n: n.args) -> list[Node]:
+    """Every node that the roots need, each after its parts. Iterative, since loops make deep graphs."""
+    ordered: dict[Node, None] = {}
+    pending = [(root, False) for root in reversed(list(roots))]
+    while pending:
+        node, ready = pending.pop()
+        if ready:
+            ordered[node] = None
+        elif node not in ordered:
+            pending.append((node, True))
+            pending.extend((part, False) for part in reversed(parts(node)))
+    return list(ordered)
+
+
+@dataclass(eq=False)
+class Graph:
+    """The outputs of a traced function.
+
+    `computed` also has the nodes that no output uses, which can still raise. The graph holds only for the
+    declared values of the `assumed` columns. In a `paraphrased` graph, our formula stands for a library's
+    algorithm: the two agree in exact arithmetic, but round differently.
+    """
+
+    outputs: Sequence[Node]
+    computed: Sequence[Node] = ()
+    assumed: frozenset[int] = frozenset()
+    paraphrased: bool = False
+    plans: dict[str, list[Node]] = field(default_factory=dict)
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return in_order([*self.computed, *self.outputs])
+
+    @cached_property
+    def constants(self) -> list[float]:
+        return [n.value for n in self.nodes if n.op == "constant" and math.isfinite(n.value)]
+
+
+class Meaning(NamedTuple):
+    """The number that a float stands for: `ratio` times π to the `pi_power`."""
+
+    ratio: Fraction
+    pi_power: int = 0
+    is_rounded: bool = False
+
+
+@lru_cache(maxsize=4096)
+def meaning(number: float) -> Meaning:
+    """Read a finite float as it was meant: 0.1 is a tenth, 0.333... a third and 6.283... is 2π."""
+    decimal = Fraction(repr(number))
+    if number.is_integer() or float(f"{number:.11e}") == number:
+        return Meaning(decimal)
+    for pi_power in (0, 1, -1):
+        ratio = Fraction(number / math.pi**pi_power).limit_denominator(1000)
+        is_near = abs(float(ratio) * math.pi**pi_power - number) <= 2 * math.ulp(number)
+        if is_near and 0 < abs(ratio.numerator) <= 100_000:
+            return Meaning(ratio, pi_power)
+    return Meaning(decimal, is_rounded=True)

@@ -1,0 +1,1 @@
+"""Limits: a ladder of points climbed in exact arithmetic, with sympy as a second opinion."""

@@ -1,0 +1,167 @@
+"""The ways to a limit: values for the other arguments, and a side to come from."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from flint import arb, fmpq
+
+from ...errors import DeclarationError
+from ..box import Mask
+from ..evaluator import Evaluator
+from ..graph import balls
+from ..graph.ball_rules import Exact
+from ..graph.floats import Floats
+from ..scope import Scope
+from ..search import crossings
+
+ORDINARY_DRAWS = 8
+# The other arguments go this far, since a ladder has to leave every one of them behind.
+_FARTHEST, _NEAREST = 1e6, 1e-6
+
+
+@dataclass(frozen=True)
+class Move:
+    """Columns that go to a target together, or that sit at it all the way. `side` is -1 for left."""
+
+    columns: Sequence[int]
+    target: Evaluator
+    sits: bool = False
+    side: int | None = None
+
+
+@dataclass(frozen=True)
+class Path:
+    """`point` holds the other arguments. An `ordinary` path has to give a verdict; the others can only object."""
+
+    scope: Scope
+    point: Floats
+    moves: Sequence[Move]
+    ordinary: bool = True
+
+    @property
+    def column(self) -> int:
+        return self.moves[0].columns[0]
+
+    @property
+    def end(self) -> float:
+        return float(self.moves[0].target.call(self.point).values[0])
+
+    @property
+    def others(self) -> list[int]:
+        moving = {column for move in self.moves for column in move.columns}
+        return [int(column) for column in np.flatnonzero(self.scope.box.free) if column not in moving]
+
+    def at(self, steps: Floats) -> Floats:
+        """A point for each of `steps`: that far out, or 1 / that far from a finite target."""
+        box = self.scope.box
+        points = np.tile(self.point, (len(steps), 1))
+        for move in self.moves:
+            column = move.columns[0]
+            target = move.target.values(points)[:, :1]
+            if move.sits:
+                points[:, move.columns] = target
+            elif np.isinf(target).all():
+                start = box.true_low[column] if target[0] > 0 else box.true_high[column]
+                far = (start if math.isfinite(start) else 0) + np.sign(target) * steps[:, None]
+                points[:, move.columns] = far if box.smooth[column] or not box.whole[column] else np.ceil(far)
+            else:
+                room = box.high[column] - box.low[column] or 1
+                unit = np.minimum(np.where(target == 0, 1, np.abs(target)), room)
+                points[:, move.columns] = target + (move.side or 0) * unit / steps[:, None]
+        return points
+
+    def exactly(self, exponent: float, factor: Exact = 1) -> list[Exact]:
+        """The inputs at the rung factor · √2 · 10^exponent, at the current precision."""
+        rung = rung_at(exponent) * factor
+        inputs = [balls.exact(x) for x in self.point.tolist()]
+        for move in self.moves:
+            assert move.target.graph is not None
+            target = balls.evaluate(move.target.graph, inputs)[0]
+            if not move.sits and abs(target) > 1e308:
+                is_whole = self.scope.box.whole[move.columns[0]] and 0 <= exponent <= 256
+                target = (_whole(exponent, rung) if is_whole else rung) * (1 if target > 0 else -1)
+            elif not move.sits:
+                target = target + (move.side or 0) / rung
+            for column in move.columns:
+                inputs[column] = target
+        return inputs
+
+
+def rung_at(exponent: float) -> arb:
+    """The factor √2 keeps a periodic model from meeting the same phase at each rung."""
+    return arb(2).sqrt() * arb(10) ** (int(exponent) if exponent % 1 == 0 else arb(exponent))
+
+
+def _whole(exponent: float, rung: arb) -> fmpq:
+    """A whole number near the rung, odd and even by turns."""
+    mantissa, shift = rung.mid().man_exp()
+    near = int(mantissa) << int(shift) if shift >= 0 else int(mantissa) >> int(-shift)
+    return fmpq(near + (near + int(exponent).bit_length()) % 2)
+
+
+def paths_to(scope: Scope, moves: Sequence[Move], keeps: Callable[[Floats], Mask] | None = None) -> list[Path]:
+    """A path from each side, for ordinary values of the other arguments and then for unusual ones."""
+    ordinary = scope.ordinary(400 if keeps or scope.conditions else ORDINARY_DRAWS)
+    unusual = _unusual(scope, moves)
+    if keeps:
+        ordinary, unusual = ordinary[keeps(ordinary)], unusual[keeps(unusual)]
+    moving = [column for move in moves for column in move.columns]
+    seen: set[bytes] = set()
+    paths: list[Path] = []
+    for index, point in enumerate([*ordinary[: 3 * ORDINARY_DRAWS], *unusual]):
+        if (key := np.delete(point, moving).tobytes()) not in seen:
+            seen.add(key)
+            paths += _from_each_side(Path(scope, point, moves, index < min(len(ordinary), 3 * ORDINARY_DRAWS)))
+    if scope.conditions:
+        # A `where` that holds all the way to the limit chooses among the paths. If it never does, the limit
+        # lies outside it.
+        allowed = [path for path in paths if scope.allows(path.at(np.array([1e6, 1e9])), "real").all()]
+        paths = allowed if any(path.ordinary for path in allowed) else paths
+    if not any(path.ordinary for path in paths):
+        raise DeclarationError("The point that the limit goes to has no value on the domain. Check its function.")
+    return paths
+
+
+def _from_each_side(path: Path) -> list[Path]:
+    box = path.scope.box
+    options: list[list[Move]] = []
+    for move in path.moves:
+        column, target = move.columns[0], move.target.call(path.point).values[0]
+        if math.isnan(target):
+            return []
+        has_side = {-1: box.true_low[column] < target, 1: target < box.true_high[column]}
+        sides = [side for side, has in has_side.items() if has] or [-1, 1]
+        is_chosen = move.sits or move.side is not None or math.isinf(target)
+        options.append([move] if is_chosen else [replace(move, side=side) for side in sides])
+    return [replace(path, moves=[o[min(i, len(o) - 1)] for o in options]) for i in range(max(map(len, options)))]
+
+
+def _unusual(scope: Scope, moves: Sequence[Move]) -> Floats:
+    """Ends, special values, ties, far scales, and both sides of each condition."""
+    box, rng, graph = scope.box, scope.rng, scope.subject.graph
+    count = 8 if graph and len(graph.nodes) < 400 else 2
+    base = scope.ordinary(count)
+    constants = graph.constants[:32] if graph else scope.constants
+    moving = [column for move in moves for column in move.columns]
+    corners = box.corners(rng, 8 * count)
+    corners[:, moving] = base[0, moving]
+    found = [np.unique(corners, axis=0)[: None if graph else 8], box.mix(rng, base, box.special(rng, count, constants))]
+    if graph:
+        found += [box.tied(rng, base), box.mix(rng, base, box.wide(rng, count))]
+        staying = box.smooth & ~np.isin(np.arange(len(box)), moving)
+        if marks := crossings.landmarks([scope.subject], rng):
+            sides = crossings.find(crossings.sides_of(marks[0]), scope.ordinary(64), staying, rng, count)
+            found += sides.across(box, [-1e9, 1e9])
+    points = _tamed(scope, np.concatenate(found))
+    return points[scope.allows(points, "real") & scope.allows(points, "exact")]
+
+
+def _tamed(scope: Scope, points: Floats) -> Floats:
+    box = scope.box
+    farthest, nearest = (_FARTHEST, _NEAREST) if scope.subject.graph else (100, 0.01)
+    inset = nearest * np.minimum(1, box.true_high - box.true_low)
+    low = np.where(np.isinf(box.true_low), np.minimum(box.high, 0) - farthest, box.true_low + inset * box.excludes_low)
+    high = np.where(np.isinf(box.true_high), np.maximum(box.low, 0) + farthest, box.true_high - inset * box.excludes_high)
+    return box.snap(np.clip(np.where(np.abs(points) < inset / 2, 0, points), low, high))

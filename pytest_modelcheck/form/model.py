@@ -1,0 +1,123 @@
+"""A function, and the domain on which it has to behave."""
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+from ..check import Check, Subject
+from ..errors import DeclarationError, suggest
+from .domains import Domain, Record, as_domain, fixed
+from .space import Prepare, Space, Values
+
+Parameter = inspect.Parameter
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+class Model(Subject):
+    """A function with a domain for each argument, to be checked before training.
+
+    >>> Model(lambda price, a, b: a - b * price, price=(0, 20), a=(50, 200), b=(0.1, 2))
+    Model(model, price, a, b)
+
+    A domain is a pair `(low, high)`, one of `above`, `below`, `inside`, `integers`, `one_of`, `array`,
+    `table` and `fields`, or a Hypothesis strategy. Any other value, or the argument's default, is fixed.
+    """
+
+    stage = "pre"
+
+    def __init__(self, function: Callable[..., Any], /, **domains: Any) -> None:
+        if not callable(function):
+            remedy = "Pass its predict method." if hasattr(function, "predict") else "Do not call it."
+            raise DeclarationError(f"mc.Model needs a function, not {function!r}. {remedy}")
+        self.function = function
+        self.name = function_name(function)
+        self.predicates: tuple[Callable[..., Any], ...] = ()
+        self.declared = frozenset(domains)
+        parameters = _parameters(function, domains)
+        self.positional = [p.name for p in parameters if p.kind is Parameter.POSITIONAL_ONLY]
+        self.domains = self._domains(parameters, domains)
+        self.space = Space(self.domains)
+
+    def _domains(self, parameters: Sequence[Parameter], declared: Mapping[str, Any]) -> dict[str, Domain]:
+        names = [p.name for p in parameters]
+        for name in declared:
+            if name not in names:
+                raise DeclarationError(f"{self.name} has no argument {name!r}. {suggest(name, names)}")
+        missing = [p.name for p in parameters if p.name not in declared and p.default is Parameter.empty]
+        if missing:
+            raise DeclarationError(
+                f"{self.name} needs a domain for {', '.join(missing)}. "
+                f"Give a range, like {missing[0]}=(0, 1), or a fixed value."
+            )
+        return {
+            p.name: as_domain(p.name, declared[p.name]) if p.name in declared else fixed(p.default)
+            for p in parameters
+        }
+
+    def where(self, predicate: Callable[..., Any]) -> Self:
+        """This model on the part of its domain where `predicate` holds. It takes the arguments that it names."""
+        narrowed = copy.copy(self)
+        narrowed.predicates = (*self.predicates, require_function("where", predicate))
+        return narrowed
+
+    def with_domains(self, leaves: Mapping[str, Domain]) -> Self:
+        """This model with other domains for the arguments or leaves with these keys."""
+
+        def replaced(key: str, domain: Domain) -> Domain:
+            if key not in leaves and isinstance(domain, Record):
+                return Record(domain.kind, {n: replaced(f"{key}.{n}", m) for n, m in domain.members.items()})
+            return leaves.get(key, domain)
+
+        changed = copy.copy(self)
+        changed.domains = {name: replaced(name, domain) for name, domain in self.domains.items()}
+        changed.space = Space(changed.domains)
+        changed.declared = self.declared | {key.partition(".")[0] for key in leaves}
+        return changed
+
+    def call(self, values: Values, prepare: Prepare) -> Any:
+        arguments = self.space.arguments(values, prepare)
+        return prepare(self.function)(*[arguments.pop(name) for name in self.positional], **arguments)
+
+    def standard_checks(self) -> Sequence[Check]:
+        from .ranges import finite
+
+        return [finite().explored()]
+
+    def __repr__(self) -> str:
+        return f"Model({', '.join([self.name, *self.domains])})"
+
+
+def require_function(role: str, candidate: Any) -> Callable[..., Any]:
+    if not callable(candidate) or isinstance(candidate, Check):
+        raise DeclarationError(
+            f"{role} needs a function of the arguments that it names, like lambda a, b: ..., not {candidate!r}."
+        )
+    return candidate  # type: ignore[no-any-return]
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else "model"
+
+
+def _parameters(function: Callable[..., Any], declared: Mapping[str, Any]) -> list[Parameter]:
+    """The function's named parameters, and the declared ones that its *args or **kwargs take."""
+    try:
+        signature = list(inspect.signature(function).parameters.values())
+    except ValueError:  # some compiled functions have none
+        signature = [Parameter("args", Parameter.VAR_POSITIONAL)]
+    if hasattr(function, "nin"):  # a ufunc's own names for its arguments mean nothing
+        return [Parameter(name, Parameter.POSITIONAL_ONLY) for name in declared]
+    named = [p for p in signature if p.kind not in _VARIADIC]
+    kinds = {p.kind for p in signature}
+    extra = [name for name in declared if name not in {p.name for p in named}]
+    if Parameter.VAR_KEYWORD in kinds:
+        return named + [Parameter(name, Parameter.KEYWORD_ONLY) for name in extra]
+    if Parameter.VAR_POSITIONAL in kinds and extra:
+        leading = [p if p.kind is Parameter.KEYWORD_ONLY else p.replace(kind=p.POSITIONAL_ONLY) for p in named]
+        return leading + [Parameter(name, Parameter.POSITIONAL_ONLY) for name in extra]
+    return named

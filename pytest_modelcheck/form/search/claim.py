@@ -1,0 +1,125 @@
+"""A claim, as the search sees it: a margin at each trial, which is negative where the claim is broken."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...result import Band
+from ..box import Mask
+from ..evaluator import Evaluator, Mode
+from ..graph.floats import Floats
+from ..scope import Scope
+
+ROUNDINGS_FORGIVEN = 1000
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A broken claim in the user's terms. The last of `points` is the witness."""
+
+    headline: str
+    evidence: Sequence[str]
+    points: Sequence[Floats]
+    element: int = 0
+    axis: int | None = None
+
+
+class Claim(ABC):
+    """A trial is a point of the model, followed by any further numbers that the claim needs."""
+
+    # A breach below this share of the output's usual size may be noise, and has to be confirmed.
+    noise = 1e-9
+    minds_poles = False
+    bands: Sequence[Band] = ()
+    axis: int | None = None
+
+    def __init__(self, scope: Scope, statement: str, *others: Evaluator) -> None:
+        self.scope, self.subject, self.box = scope, scope.subject, scope.box
+        self.statement = statement
+        self.evaluators = [self.subject, *others]
+        self.forgiven = ROUNDINGS_FORGIVEN * self.subject.rounding
+
+    @abstractmethod
+    def room(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
+        """For each output, how far it is from breaking the claim, and the size that rounding scales with."""
+
+    @abstractmethod
+    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
+        """Put into words one trial that breaks the claim, at this element of the output."""
+
+    def extend(self, points: Floats) -> Floats:
+        return points
+
+    def stencil(self, trials: Floats) -> list[Floats]:
+        """The points at which each trial calls the model."""
+        return [trials]
+
+    def applies(self, stencil: list[Floats]) -> Mask:
+        return np.ones(len(stencil[0]), bool)
+
+    def stride(self, stencil: list[Floats]) -> Any:
+        """What a margin is divided by, so that a descent does not gain just by taking shorter steps."""
+        return 1.0
+
+    def is_proved(self) -> bool:
+        return False
+
+    def remarks(self) -> list[str]:
+        """Lines to add to a pass."""
+        return []
+
+    @property
+    def is_fast(self) -> bool:
+        return self.subject.is_fast
+
+    def outputs(self, stencil: list[Floats], mode: Mode) -> list[Floats]:
+        return np.split(self.subject.values(np.concatenate(stencil), mode), len(stencil))
+
+    def margins(self, trials: Floats, mode: Mode = "fast") -> Floats:
+        """Negative where the claim is broken, -inf where the model breaks down, NaN where nothing is claimed."""
+        stencil = self.stencil(trials)
+        rows = np.flatnonzero(self.applies(stencil))
+        for points in stencil if self.scope.conditions else ():
+            rows = rows[self.scope.allows(points[rows], "fast" if mode == "fast" else "real")]
+        margins = np.full(len(trials), np.nan)
+        if len(rows):
+            stencil = stencil if len(rows) == len(trials) else [points[rows] for points in stencil]
+            outputs = self.outputs(stencil, mode)
+            room, size = self.room(stencil, outputs, mode)
+            least = np.fmin.reduce(room + self.forgiven * size, axis=1) / self.stride(stencil)
+            margins[rows] = np.where(self.breaks_down(stencil, outputs, mode), -np.inf, np.maximum(least, -1e308))
+        return margins
+
+    def breaks_down(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> Any:
+        return ~np.all([np.isfinite(block).all(axis=1) for block in outputs], axis=0)
+
+    def fails(self, trial: Floats) -> bool:
+        """Whether the user's own function breaks the claim here, by more than rounding."""
+        margin = self.margins(trial[None], "real")[0]
+        if margin == -np.inf:
+            return all(self.subject.call(points[0]).values.size for points in self.stencil(trial[None]))
+        return bool(margin < 0) and self.is_beyond_rounding(trial)
+
+    def is_beyond_rounding(self, trial: Floats) -> bool:
+        return self.is_gross(trial[None], "real").item() or self.is_confirmed(trial)
+
+    def is_gross(self, trials: Floats, mode: Mode) -> Any:
+        stencil = self.stencil(trials)
+        room, size = self.room(stencil, self.outputs(stencil, mode), mode)
+        usual = np.maximum(size, self.subject.typical)
+        noise = max(self.noise, ROUNDINGS_FORGIVEN * self.subject.rounding)
+        return ((room + self.forgiven * size < 0) & (room + noise * usual < 0)).any(axis=1)
+
+    def is_confirmed(self, trial: Floats) -> bool:
+        """Whether a slight breach is in the formula. Noise does not survive exact arithmetic, or a shake."""
+        if self.subject.graph is not None:
+            return bool(-np.inf < self.margins(trial[None], "exact")[0] < 0)
+        shake = 1 + 1e-3 * self.box.smooth * np.random.default_rng(0).normal(size=(12, len(trial)))
+        if not (shake * trial != trial).any():
+            return False
+        margins = self.margins(np.where(self.box.smooth, self.box.snap(trial * shake), trial), "real")
+        margins = margins[~np.isnan(margins)]
+        return len(margins) >= 6 and bool((margins < 0).all() and margins.min() > 30 * margins.max())

@@ -1,0 +1,83 @@
+"""Where in the domain a claim breaks, so that a known limit of the model can be told from a flaw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..box import Mask
+from ..graph.floats import Floats
+from ..wording import listed, setting
+from .claim import Claim
+
+_MOST_EXAMINED = 24
+
+
+@dataclass(frozen=True)
+class Extent:
+    share: float
+    drivers: list[int]
+    text: str
+
+
+def extent(claim: Claim, trial: Floats) -> Extent:
+    scope = claim.scope
+    trials = claim.extend(scope.ordinary(1000 if claim.is_fast else 200))
+    margins = claim.margins(trials)
+    trials, broken = trials[~np.isnan(margins)], margins[~np.isnan(margins)] < 0
+    columns = np.flatnonzero(scope.box.free)
+    if not len(columns):
+        return Extent(1.0, [], "")
+    if broken.sum() < 10:
+        drivers, condition = _needed(claim, trial, [int(c) for c in columns[:_MOST_EXAMINED]])
+        share = f"{broken.sum() or 'none'} of {len(broken):,} points spread over the domain"
+        return Extent(float(broken.sum() / max(len(broken), 1)), drivers, f"fails at {share}{condition}")
+    splits = sorted((_best_split(claim, trials, broken, int(c)) for c in columns[:200]), reverse=True)
+    splits = [split for split in splits[:2] if split[0] > max(0.03, splits[0][0] / 4)]
+    whole = "the domain" if scope.box.bounded.all() else "the points tried"
+    text = "fails throughout the domain" if broken.all() else f"fails on {min(broken.mean(), 0.99):.0%} of {whole}"
+    mostly = f", mostly where {' and '.join(split[2] for split in splits)}" if splits else ""
+    return Extent(float(broken.mean()), [split[1] for split in splits], text + mostly)
+
+
+def _best_split(claim: Claim, trials: Floats, broken: Mask, column: int) -> tuple[float, int, str]:
+    """The threshold on one column that explains most of the variance of failure, and that share."""
+    space, x = claim.scope.space, trials[:, column]
+    if broken.all() or column in space.pools:
+        return 0.0, column, ""
+    if claim.box.nominal[column]:
+        cuts = np.unique(x)
+        above = x == cuts[:, None]
+    else:
+        cuts = np.quantile(x, np.linspace(0.02, 0.98, 25), method="lower")
+        above = x > cuts[:, None]
+    share = above.mean(axis=1)
+    excess = above @ (broken - broken.mean()) / len(x)
+    explained = np.nan_to_num(excess**2 / (share * (1 - share)), posinf=0) / broken.var()
+    name = space.columns[column].name
+    if claim.box.nominal[column]:
+        best = np.argmax(explained * (excess > 0))
+        return float(explained[best]), column, f"{name} = {space.value(column, cuts[best])!r}"
+    best = explained.argmax()
+    sign = ">" if excess[best] > 0 else "<=" if claim.box.whole[column] else "<"
+    return float(explained[best]), column, f"{name} {sign} {float(f'{cuts[best]:.3g}'):g}"
+
+
+def _needed(claim: Claim, trial: Floats, columns: list[int]) -> tuple[list[int], str]:
+    """The columns that cannot move from the witness without the failure going away."""
+    scope, tries = claim.scope, 12
+    elsewhere = claim.box.ordinary(scope.rng, tries)
+    mode = "fast" if claim.margins(trial[None])[0] < 0 else "real"
+
+    def persists(moved: list[int], values: Floats) -> bool:
+        trials = np.tile(trial, (tries, 1))
+        trials[:, moved] = values
+        margins = claim.margins(trials[claim.box.contains(trials)[:, moved].all(axis=1)], mode)
+        return bool((margins < 0).sum() > (margins >= 0).sum())
+
+    drivers = [column for column in columns if not persists([column], elsewhere[:, [column]])]
+    if len(drivers) == 2 and trial[drivers[0]] == trial[drivers[1]]:
+        low, high = claim.box.low[drivers].max(), claim.box.high[drivers].min()
+        if low < high and persists(drivers, np.clip(elsewhere[:, drivers[:1]], low, high)):
+            return drivers, f"; it fails where {' = '.join(scope.space.columns[c].name for c in drivers)}"
+    needs = listed([setting(scope.space, trial, column) for column in drivers if column not in scope.space.pools])
+    return drivers, f"; it fails at or near {needs}" if needs else ""

@@ -1,0 +1,51 @@
+"""Round a witness to the simplest numbers that still break the claim."""
+
+import numpy as np
+
+from ..graph.floats import Floats
+from .claim import Claim
+
+_DIGITS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14)
+_MOST_ROUNDED_ALONE = 24
+
+
+def rounded(values: Floats, digits: int) -> Floats:
+    return np.array([float(f"{x:.{digits}g}") for x in values.tolist()])
+
+
+def simplify(claim: Claim, trial: Floats) -> Floats:
+    if claim.scope.space.pools:
+        from .strategies import shrink
+
+        trial = shrink(claim, trial)
+    box = claim.box
+    movable = box.free & ~box.nominal
+    margin = claim.margins(trial[None])[0]
+    mode = "fast" if margin < 0 else "real"  # only the function itself may raise here
+    margin = claim.margins(trial[None], mode)[0]
+
+    def first_failing(candidates: Floats, current: Floats) -> Floats:
+        candidates = np.where(movable, candidates, current)
+        candidates = candidates[(box.contains(candidates) | ~movable).all(axis=1)]
+        margins = claim.margins(candidates, mode)
+        # The same kind of failure, and not one that rounding has all but removed.
+        alike = margins == -np.inf if margin == -np.inf else np.isfinite(margins) & (margins <= margin / 100)
+        for candidate in candidates[alike & (margins < 0)][:3]:
+            if (candidate == current).all() or claim.fails(candidate):
+                return candidate  # type: ignore[no-any-return]
+        return current
+
+    # All together first, which keeps a tie between two arguments.
+    trial = first_failing(np.array([rounded(trial, digits) for digits in _DIGITS]), trial)
+    middle = rounded(box.at(np.full(len(box), 0.5)), 1)
+    for column in np.flatnonzero(movable)[:_MOST_ROUNDED_ALONE]:
+        x = trial[column : column + 1]
+        is_extreme = x != 0 and not 1e-3 <= abs(x[0]) <= 1e4
+        tame = [1.0, middle[column], *(np.sign(x[0]) * 10.0**k for k in (1, -1, 2, -2, 3, -3, 4, 6, -6))]
+        values = [*(tame if is_extreme else ()), *(rounded(x, digits)[0] for digits in _DIGITS)]
+        values = values[: values.index(x[0])] if x[0] in values else values
+        if values:
+            candidates = np.tile(trial, (len(values), 1))
+            candidates[:, column] = values
+            trial = first_failing(candidates, trial)
+    return trial

@@ -1,0 +1,215 @@
+"""A model's arguments laid out as columns of numbers, so that a point is one row."""
+
+import copy
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import DeclarationError, suggest
+from .domains import MOST_INPUTS, ArrayOf, Choice, Domain, Drawn, Fixed, Range, Record
+from .graph.floats import Floats
+
+# The value of each leaf by its key. A key for a whole argument, or for one element, overrides its parts.
+Values = dict[str, Any]
+Prepare = Callable[[Any], Any]
+
+
+def as_is(value: Any) -> Any:
+    return value
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    """An argument, or a part of one, that checks can name. `key` is its full path, like `params.a`."""
+
+    key: str
+    domain: Range | Choice | Drawn | Fixed | ArrayOf
+    columns: range
+    in_table: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One number of a point. For a choice among things other than numbers, it is the index of the choice."""
+
+    name: str
+    domain: Range | Choice | Drawn
+    leaf: Leaf
+
+    @property
+    def is_numeric(self) -> bool:
+        return isinstance(self.domain, Range) or (isinstance(self.domain, Choice) and self.domain.is_numeric)
+
+
+class Space:
+    """The layout of the arguments. `pools` holds the values drawn so far from each strategy."""
+
+    def __init__(self, domains: Mapping[str, Domain]) -> None:
+        self.domains = dict(domains)
+        self.leaves: dict[str, Leaf] = {}
+        self.records: dict[str, Record] = {}
+        for name, domain in domains.items():
+            self._lay_out(name, domain, in_table=False)
+        self.columns = [column for leaf in self.leaves.values() for column in self._columns_of(leaf)]
+        self.pools: dict[int, list[Any]] = {
+            index: [] for index, column in enumerate(self.columns) if isinstance(column.domain, Drawn)
+        }
+        self._column_named = {column.name: index for index, column in enumerate(self.columns)}
+
+    def _lay_out(self, key: str, domain: Domain, *, in_table: bool) -> None:
+        if isinstance(domain, Record):
+            self.records[key] = domain
+            for name, member in domain.members.items():
+                self._lay_out(f"{key}.{name}", member, in_table=domain.kind is None)
+            return
+        if isinstance(domain, Choice) and len(domain.values) == 1 and not domain.is_numeric:
+            domain = Fixed(domain.values[0])
+        start = next(reversed(self.leaves.values())).columns.stop if self.leaves else 0
+        size = 0 if isinstance(domain, Fixed) else len(domain.elements) if isinstance(domain, ArrayOf) else 1
+        if start + size > MOST_INPUTS:
+            raise DeclarationError(f"With {key}, the model is over the limit of {MOST_INPUTS:,} inputs.")
+        self.leaves[key] = Leaf(key, domain, range(start, start + size), in_table)
+
+    def _columns_of(self, leaf: Leaf) -> Iterator[Column]:
+        name = self.short_name(leaf.key)
+        if isinstance(leaf.domain, ArrayOf):
+            for index, element in zip(np.ndindex(leaf.domain.shape), leaf.domain.elements, strict=True):
+                yield Column(f"{name}[{', '.join(map(str, index))}]", element, leaf)
+        elif not isinstance(leaf.domain, Fixed):
+            yield Column(name, leaf.domain, leaf)
+
+    def _keys_named(self, name: str) -> list[str]:
+        if name in self.leaves or name in self.records:
+            return [name]
+        return [key for key in (*self.leaves, *self.records) if key.endswith(f".{name}")]
+
+    def short_name(self, key: str) -> str:
+        name = key.partition(".")[2]
+        return name if name and self._keys_named(name) == [key] else key
+
+    def key_of(self, name: object, role: str) -> str:
+        """The key that a user's name means: of an argument, a leaf or an element."""
+        if isinstance(name, str):
+            element = name.replace(", ", ",").replace(",", ", ")
+            if "[" in name and element in self._column_named:
+                return element
+            keys = self._keys_named(name)
+            if len(keys) == 1:
+                return keys[0]
+            if keys:
+                raise DeclarationError(f"{role} names {name!r}, which is ambiguous: write {' or '.join(keys)}.")
+        known = [*self.records, *map(self.short_name, self.leaves)]
+        raise DeclarationError(f"{role} names {name!r}, which is no argument of the model. {suggest(name, known)}")
+
+    def has(self, name: str) -> bool:
+        return bool(self._keys_named(name))
+
+    def leaves_under(self, key: str) -> list[Leaf]:
+        return [leaf for leaf in self.leaves.values() if leaf.key == key or leaf.key.startswith(f"{key}.")]
+
+    def columns_of(self, name: object, role: str) -> list[int]:
+        key = self.key_of(name, role)
+        if key in self._column_named and key not in self.leaves:
+            return [self._column_named[key]]
+        return [column for leaf in self.leaves_under(key) for column in leaf.columns]
+
+    def numeric_columns_of(self, name: object, role: str) -> list[int]:
+        columns = self.columns_of(name, role)
+        if not columns or not all(self.columns[column].is_numeric for column in columns):
+            raise DeclarationError(f"{role} needs {name!r} to be a number. Give it a range, like {name}=(0, 1).")
+        return columns
+
+    def values(self, point: Floats) -> Values:
+        """Each leaf at one point, as a fresh Python value that the function is free to change."""
+        numbers = point.tolist()
+        values: Values = {}
+        for key, leaf in self.leaves.items():
+            if isinstance(leaf.domain, Fixed):
+                values[key] = _private_copy(leaf.domain.value)
+            elif isinstance(leaf.domain, ArrayOf):
+                values[key] = self.array(leaf, point)
+            else:
+                values[key] = self.value(leaf.columns.start, numbers[leaf.columns.start])
+        return values
+
+    def value(self, column: int, number: float) -> Any:
+        domain = self.columns[column].domain
+        if isinstance(domain, Range):
+            return int(number) if domain.whole and number.is_integer() else number
+        if isinstance(domain, Drawn):
+            return copy.deepcopy(self.pools[column][int(number)])
+        if domain.is_numeric:
+            return next((value for value in domain.values if value == number), number)
+        return _private_copy(domain.values[int(number)])
+
+    def pooled(self, column: int, value: Any) -> int:
+        """The number that stands for a new value from this column's strategy."""
+        self.pools[column].append(value)
+        return len(self.pools[column]) - 1
+
+    def array(self, leaf: Leaf, points: Floats) -> Any:
+        """A numeric leaf at one point, or at each of many."""
+        block = points[..., leaf.columns.start : leaf.columns.stop]
+        domain = self.columns[leaf.columns.start].domain
+        is_whole = domain.whole if isinstance(domain, Range) else _all_whole(domain)
+        whole = is_whole and (block % 1 == 0).all() and (np.abs(block) < 2**62).all()
+        shape = leaf.domain.shape if isinstance(leaf.domain, ArrayOf) else ()
+        return block.astype(int if whole else float).reshape(*points.shape[:-1], *shape)
+
+    def lookup(self, key: str, values: Values, prepare: Prepare = as_is) -> Any:
+        """The argument, leaf or element with this key, built from the leaves' values."""
+        if key in values:
+            return values[key]
+        if key not in self.records:
+            leaf = self.columns[self._column_named[key]].leaf
+            return values[leaf.key][(..., *self._index(key))][()]
+        record = self.records[key]
+        members = {name: self.lookup(f"{key}.{name}", values, prepare) for name in record.members}
+        if record.kind is None:
+            return _frame(members)
+        if record.kind in (tuple, list, np.array):
+            return prepare(record.kind)(list(members.values()))
+        return prepare(record.kind)(**members)
+
+    def changed(self, values: Values, changes: Mapping[str, Any], role: str) -> Values:
+        """`values` with some arguments, leaves or elements replaced."""
+        result = dict(values)
+        for name, value in changes.items():
+            key = self.key_of(name, role)
+            if key in self.leaves or key in self.records:
+                result[key] = value
+            else:
+                leaf = self.columns[self._column_named[key]].leaf
+                result[leaf.key] = result[leaf.key] * 1.0
+                result[leaf.key][(..., *self._index(key))] = value
+        return result
+
+    def _index(self, element: str) -> Sequence[Any]:
+        column = self._column_named[element]
+        leaf = self.columns[column].leaf
+        assert isinstance(leaf.domain, ArrayOf)
+        return np.unravel_index(column - leaf.columns.start, leaf.domain.shape)
+
+    def arguments(self, values: Values, prepare: Prepare = as_is) -> dict[str, Any]:
+        return {name: self.lookup(name, values, prepare) for name in self.domains}
+
+
+def _all_whole(domain: Choice | Drawn) -> bool:
+    return isinstance(domain, Choice) and all(isinstance(value, int) for value in domain.values)
+
+
+def _private_copy(value: Any) -> Any:
+    is_data = isinstance(value, list | dict | set | np.ndarray) or hasattr(value, "iloc")
+    return copy.deepcopy(value) if is_data else value
+
+
+def _frame(cells: Mapping[str, Any]) -> Any:
+    import pandas
+
+    rows = max(math.prod(getattr(cell, "shape", ())) for cell in cells.values())
+    return pandas.DataFrame(
+        {name: cell if getattr(cell, "ndim", 0) else [cell] * rows for name, cell in cells.items()}
+    )
