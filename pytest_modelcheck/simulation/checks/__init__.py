@@ -1,0 +1,1 @@
+"""The checks by simulation, one module a family."""

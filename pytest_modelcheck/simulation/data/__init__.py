@@ -1,0 +1,1 @@
+"""Ways to make data whose truth is known."""

@@ -1,0 +1,85 @@
+"""Pack a job so that a process which cannot import the user's modules can still run it."""
+
+import hashlib
+import pickle
+import site
+import sys
+import sysconfig
+import threading
+from collections.abc import Sequence
+from importlib.machinery import PathFinder
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import DeclarationError
+from .job import Job, describe
+from .records import Record
+
+
+class Parcel(NamedTuple):
+    """An array, because joblib sends a large one to each worker once and not with every task."""
+
+    digest: bytes
+    content: NDArray[np.uint8]
+
+
+def pack(job: Job) -> Parcel | None:
+    """None if the job cannot be pickled."""
+    import cloudpickle
+
+    registered = cloudpickle.list_registry_pickle_by_value()
+    local = [module for module in _local_modules() if module.__name__ not in registered]
+    unimportable = [module for module in local if not PathFinder.find_spec(module.__name__.partition(".")[0])]
+    for by_value in (local, unimportable):
+        try:
+            for module in by_value:
+                cloudpickle.register_pickle_by_value(module)
+            content = cloudpickle.dumps(job)
+            return Parcel(hashlib.sha256(content).digest(), np.frombuffer(content, np.uint8))
+        except Exception:  # a lock or a connection; it may only be a module's, so try with fewer by value
+            continue
+        finally:
+            for name in cloudpickle.list_registry_pickle_by_value() - registered:
+                cloudpickle.unregister_pickle_by_value(sys.modules[name])
+    return None
+
+
+def _local_modules() -> list[ModuleType]:
+    """The loaded Python modules that are not installed: tests, conftest files and the project under test."""
+    paths = sysconfig.get_paths()
+    installed = (paths["stdlib"], paths["platstdlib"], *site.getsitepackages(), site.getusersitepackages())
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if type(module) is ModuleType
+        and module.__name__ == name
+        and (file := vars(module).get("__file__") or "").endswith(".py")
+        and not file.startswith(installed)
+        and name.partition(".")[0] not in ("pytest_modelcheck", "__main__")
+    ]
+
+
+# Seeds and warning filters are global, so the threads of a Dask worker must take turns.
+_turn = threading.Lock()
+_unpacked: dict[bytes, Job] = {}
+
+
+def run_parcel(
+    digest: bytes, content: NDArray[np.uint8], n: int, replicates: Sequence[int]
+) -> list[Record] | DeclarationError | str:
+    """In a worker: the records, a mistake in the study, or the reason why it cannot be loaded here."""
+    with _turn:
+        if digest not in _unpacked:
+            if len(_unpacked) >= 2:  # a check alternates between two jobs at most
+                del _unpacked[next(iter(_unpacked))]
+            try:
+                _unpacked[digest] = pickle.loads(content.tobytes())
+            except Exception as error:
+                return describe(error)
+        try:
+            return _unpacked[digest].run_many(n, replicates)
+        except DeclarationError as mistake:
+            return mistake
