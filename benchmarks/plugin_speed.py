@@ -12,10 +12,11 @@ from pathlib import Path
 TIMED_PYTEST = """
 import sys, time, pytest
 start = time.process_time()
-status = pytest.main(["-q", "-p", "no:cacheprovider", *sys.argv[1:]])
+status = pytest.main(["-q", "-p", "no:cacheprovider", "-p", "no:hypothesispytest", *sys.argv[1:]])
 print(time.process_time() - start)
 sys.exit(status)
 """
+DISABLED = ("-p", "no:modelcheck")
 ORDINARY = "import pytest\n" + "@pytest.mark.parametrize('k', range({count}))\ndef test_it(k): pass\n"
 CHECKS = """
 import pytest
@@ -37,8 +38,8 @@ def test_it(k): return Nothing()
 
 
 def least_milliseconds(variants, rounds):
-    """For each (source, arguments), with no other plugin loaded."""
-    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
+    """For each (source, arguments)."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     times = [[] for _ in variants]
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(rounds):
@@ -53,13 +54,11 @@ def least_milliseconds(variants, rounds):
 
 
 if __name__ == "__main__":
-    # By module name, since finding any plugin's entry point is a cost that every run pays already.
-    loaded = ("-p", "pytest_modelcheck.plugin")
     for count, rounds in [(1, 20), (500, 8)]:
         source = ORDINARY.format(count=count)
-        without, unused = least_milliseconds([(source, ()), (source, loaded)], rounds)
+        without, unused = least_milliseconds([(source, DISABLED), (source, ())], rounds)
         print(
             f"{count} ordinary tests: {without:.0f} ms without the plugin, {unused - without:+.1f} ms with it"
         )
-    tests, checks = least_milliseconds([(source, ()), (CHECKS, (*loaded, "--modelcheck"))], 5)
+    tests, checks = least_milliseconds([(source, DISABLED), (CHECKS, ["--modelcheck"])], 5)
     print(f"500 checks that do no work: {checks:.0f} ms, {checks / tests:.1f} times 500 empty tests")
