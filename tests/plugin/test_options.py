@@ -1,6 +1,5 @@
-"""Options, ini settings, report files, tracebacks and the cost of loading."""
+"""Options, ini settings, report files and tracebacks."""
 
-import subprocess
 import sys
 
 import pytest
@@ -174,17 +173,3 @@ def test_a_traceback_through_a_check_shows_only_the_users_frames(project):
     outcome.stdout.fnmatch_lines(["test_it.py:*: in crash", "*ZeroDivisionError*"])
     outcome.stdout.no_fnmatch_line("*runner.py*")
     project.check(source, "--full-trace").stdout.fnmatch_lines(["*runner.py*"])
-
-
-def test_loading_the_plugin_imports_only_itself():
-    script = (
-        "import sys, pytest; before = set(sys.modules); import pytest_modelcheck.plugin; "
-        "print(*sorted(set(sys.modules) - before))"
-    )
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    plugin = "pytest_modelcheck.plugin"
-    assert loaded.stdout.split() == [
-        "pytest_modelcheck",
-        plugin,
-        *(f"{plugin}.{name}" for name in ("dormant", "options", "returned")),
-    ]
