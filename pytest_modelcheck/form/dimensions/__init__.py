@@ -1,0 +1,1 @@
+"""The check that units agree, in dimension and in scale."""

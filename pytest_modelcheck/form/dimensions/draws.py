@@ -1,0 +1,51 @@
+"""Points of the domain, at which exponents that depend on the arguments are compared."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..graph.floats import Floats
+from ..graph.node import Graph, Node
+from ..graph.operations import numeric, read
+from ..scope import Scope
+from .algebra import Exponent
+
+_ORDINARY = 32
+_MODERATE = 1e4
+
+
+def draw_points(scope: Scope) -> Floats:
+    """Ordinary points first, then ones with ends, round numbers and the code's own constants in them."""
+    box, rng = scope.box, scope.rng
+    ordinary = scope.ordinary(_ORDINARY)
+    special = box.special(rng, 2 * _ORDINARY, scope.constants)
+    # At extremes, rounding would pass for a difference.
+    is_moderate = (special == 0) | ((np.abs(special) <= _MODERATE) & (np.abs(special) >= 1 / _MODERATE))
+    base = np.concatenate([ordinary, ordinary])
+    mixed = box.mix(rng, base, np.where(is_moderate, special, base))
+    return np.concatenate([ordinary, mixed[scope.allows(mixed)]])
+
+
+def as_exponent(values: Any) -> Exponent:
+    row = np.ravel(values).astype(float)
+    return Exponent(float(row[0]) if (row == row[0]).all() else row)
+
+
+class Values:
+    """The value of each node at the draws, worked out only if a rule asks for one."""
+
+    def __init__(self, graph: Graph, points: Floats) -> None:
+        self._graph, self._points = graph, points
+
+    def __getitem__(self, node: Node) -> Exponent:
+        return as_exponent(self._value(node, []) if not node.args else self._all[node])
+
+    @cached_property
+    def _all(self) -> dict[Node, Any]:
+        return read(self._graph, "units", self._value)
+
+    def _value(self, node: Node, args: list[Any]) -> Any:
+        if node.args:
+            return numeric(node.op)(*args)
+        return self._points[:, int(node.value)] if node.op == "input" else np.float64(node.value)

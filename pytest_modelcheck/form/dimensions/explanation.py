@@ -1,0 +1,152 @@
+"""A clash of units, told in the user's terms: what, where, and what to do."""
+
+import os
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..graph.node import Node, in_order
+from ..wording import number, output_name
+from .algebra import ORIGIN, Exponent, Reading, Unit
+from .inference import Attempt, Clash
+from .literals import digits, factors
+from .notation import Notation
+
+_VERBS = {
+    "add": "adds {found} to {wanted}",
+    "subtract": "subtracts unlike units, {wanted} and {found}",
+    "where": "gives {wanted} on one branch and {found} on another",
+    "maximum": "takes the larger of {wanted} and {found}",
+    "minimum": "takes the smaller of {wanted} and {found}",
+    "remainder": "takes a remainder between {wanted} and {found}",
+}
+_SHIFTED_USES = {"multiply": "multiplies by", "divide": "divides by", "power": "takes a power of"}
+_LONGEST_QUOTE = 100
+
+
+def explain(attempt: Attempt, notation: Notation) -> list[str]:
+    clash = attempt.clash
+    assert clash is not None
+    found, wanted = _nearest(clash)
+    lines = [_finding(attempt, clash, notation.phrase(found), notation.phrase(wanted)), *_place(clash.node)]
+    missing = wanted.unit / found.unit
+    if missing.is_one:
+        return lines + _about_shift(attempt, clash, found.shift / wanted.shift)
+    subject = _name(attempt, clash.operand)
+    if missing.dimension or missing.unknowns or (log_scale := missing.log_scale.constant()) is None:
+        lines.append(f"{subject} lacks a factor in {notation.unit(missing)}")
+    else:
+        size = f"{np.exp(abs(log_scale)):.6g}"
+        change = "divided" if log_scale > 0 else "multiplied"
+        lines.append(f"{subject} has to be {change} by {size}, a factor in {notation.unit(missing)}")
+    return lines + _remedy(attempt, clash, wanted, missing, notation)
+
+
+def _nearest(clash: Clash) -> tuple[Reading, Reading]:
+    pairs = [(found, wanted) for found in clash.found for wanted in clash.wanted]
+    return min(
+        pairs, key=lambda p: (len((p[0].unit / p[1].unit).dimension), not (p[0].unit / p[1].unit).is_one)
+    )
+
+
+def _finding(attempt: Attempt, clash: Clash, found: str, wanted: str) -> str:
+    model, op = attempt.problem.declaration.scope.model, clash.node.op
+    if clash.kind == "output":
+        name = output_name(model, clash.element, len(attempt.problem.graph.outputs))
+        return f"{name} gives {found}, not {wanted}"
+    if clash.kind == "unlike":
+        return f"{model.name} " + _VERBS.get(op, "compares {wanted} with {found}").format(
+            found=found, wanted=wanted
+        )
+    if clash.kind == "shifted":
+        return f"{model.name} {_SHIFTED_USES.get(op, f'applies {op} to')} {found}, whose zero is arbitrary"
+    use = "has an exponent in" if op == "power" else f"takes {op} of"
+    return f"{model.name} {use} {found}, where it needs a pure number"
+
+
+def _place(node: Node) -> list[str]:
+    if node.site is None:
+        return []
+    line, text = node.site.locate()
+    return [f"{os.path.basename(node.site.code.co_filename)}:{line}: {_shortened(text)}".rstrip(": ")]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}..."
+
+
+def _name(attempt: Attempt, node: Node) -> str:
+    if node.op == "input":
+        return attempt.problem.declaration.scope.space.columns[int(node.value)].name
+    if node.op == "constant":
+        return number(node.value)
+    # A joined branch has the site of its condition, which is not its value.
+    text = node.site.locate()[1] if node.site and node.site != node.args[0].site else ""
+    return _shortened(text) or "it"
+
+
+def _about_shift(attempt: Attempt, clash: Clash, shift: Unit) -> list[str]:
+    if ORIGIN in shift.powers:
+        return [
+            "A temperature in degC or degF has an arbitrary zero: subtract another, or add 273.15 for kelvin.",
+            'If it stands for a difference, or a number of degrees in a fitted formula, declare it "delta_degC".',
+        ]
+
+    def is_shifted(node: Node) -> bool:
+        readings = attempt.readings.get(node.expansion or node) or attempt.readings.get(node)
+        return bool(readings and not readings[0].shift.is_one)
+
+    sides = [clash.operand] if clash.other is None else [clash.operand, clash.other]
+    logs = [
+        n for n in in_order(sides, _parts) if n.op == "log" and is_shifted(n) and n.site != clash.node.site
+    ]
+    return [
+        *(f"the logarithm is taken at {place}" for node in logs[:1] for place in _place(node)),
+        "The logarithm of a quantity moves with its unit. Divide by a reference first, as in log(p / p0), "
+        'or declare as "?" the intercept that absorbs it.',
+    ]
+
+
+def _parts(node: Node) -> tuple[Node, ...]:
+    return node.args if node.expansion is None else (*node.args, node.expansion)
+
+
+def _remedy(attempt: Attempt, clash: Clash, wanted: Reading, missing: Unit, notation: Notation) -> list[str]:
+    value = attempt.problem.numbers.get(clash.operand)
+    if value is not None:
+        unit = notation.spelling(wanted)
+    else:
+        suspects = list(_literal_factors(attempt, clash.operand, 1.0))
+        suspects += _literal_factors(attempt, clash.other, -1.0) if clash.other else []
+        if not suspects:
+            return []
+        value, power = max(suspects, key=lambda suspect: (digits(suspect[0]), suspect[0] not in (0.5, 2)))
+        if not missing.dimension and value in (250, 252):
+            return ['If these are trading days, declare them "trading_day".']
+        unit = notation.unit(missing ** Exponent(1 / power))
+    if not unit or "[" in unit or "..." in unit or " from " in unit:
+        return []
+    text = number(value)
+    return [
+        f'If {text} is in {unit}, say so and leave the code alone: mc.units(...).constants({{{text}: "{unit}"}})'
+    ]
+
+
+def _literal_factors(attempt: Attempt, root: Node, sign: float) -> Iterator[tuple[float, float]]:
+    """The literals by which a node is multiplied, each with its power."""
+    numbers, pending = attempt.problem.numbers, [(root, sign)]
+    for _ in range(100):
+        if not pending:
+            return
+        node, power = pending.pop()
+        if node.op in ("multiply", "divide", "negative", "absolute"):
+            for position, arg in enumerate(node.args):
+                own = -power if node.op == "divide" and position else power
+                if (value := numbers.get(arg)) is None:
+                    pending.append((arg, own))
+                elif value and np.isfinite(value):
+                    written, rest = factors(value, node, position)
+                    parts = [*written, (float(f"{rest:.12g}"), 1.0)]
+                    yield from ((n, own * p) for n, p in parts if p and n != 1 and not np.isclose(n, np.pi))
+        elif node.op == "sqrt" or (node.op == "power" and numbers.get(node.args[1])):
+            pending.append((node.args[0], power * (numbers.get(node.args[-1]) or 0.5)))

@@ -1,0 +1,175 @@
+"""From a declaration and a model to a result, on the graph where there is one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...errors import DeclarationError
+from ...result import Result, Status
+from ..domains import ArrayOf, Domain, Fixed, Range, Record, fixed
+from ..graph.node import Graph
+from ..scope import Scope
+from ..wording import listed, number
+from .algebra import Reading, unknown
+from .declaration import Declaration, Spelled
+from .draws import draw_points
+from .explanation import explain
+from .inference import Attempt, Problem, infer
+from .literals import Literals, fits_any_unit
+from .notation import Notation
+from .rescaling import Rescaling
+
+
+def judge_units(
+    scope: Scope, output: Spelled, arguments: Mapping[str, Spelled], constants: Mapping[float, Spelled]
+) -> Result:
+    def declare(scope: Scope) -> Declaration:
+        return Declaration(scope, draw_points(scope), output, arguments, constants)
+
+    original = declaration = declare(scope)
+    if exposed := _exposed(declaration):
+        model = scope.model.with_domains(exposed)
+        model.declared = scope.model.declared
+        declaration = declare(Scope(model, scope.settings, scope.assumptions))
+    graph = declaration.scope.subject.graph
+    if graph is None or _hidden_keys(declaration) or len(graph.outputs) != len(declaration.outputs):
+        return Rescaling(original).judge()
+    return _on_graph(graph, declaration)
+
+
+def _hidden_keys(declaration: Declaration) -> list[str]:
+    """The arguments with a unit that the trace took for plain numbers."""
+    scope, graph = declaration.scope, declaration.scope.subject.graph
+    if graph is None:
+        return []
+    folded = graph.assumed - {int(node.value) for node in graph.nodes if node.op == "input"}
+    readings = {scope.space.columns[c].leaf.key: r for c, r in declaration.columns.items() if c in folded}
+    return [key for key, r in (readings | declaration.data).items() if r.unit.powers or r.shift.powers]
+
+
+def _exposed(declaration: Declaration) -> dict[str, Domain]:
+    """Domains under which the trace sees those arguments: it follows what can vary, and lists by element."""
+    domains: dict[str, Domain] = {}
+    for key in _hidden_keys(declaration):
+        domain = declaration.scope.space.leaves[key].domain
+        if isinstance(domain, Range):
+            domains[key] = _widened(domain)
+        elif isinstance(domain, ArrayOf):
+            domains[key] = ArrayOf(domain.shape, [_widened(element) for element in domain.elements])
+        elif isinstance(domain, Fixed) and type(domain.value) in (list, tuple):
+            domains[key] = Record(type(domain.value), {str(i): fixed(x) for i, x in enumerate(domain.value)})
+        elif isinstance(domain, Fixed) and type(domain.value) is np.ndarray:
+            domains[key] = fixed(domain.value.astype(float))
+    return domains
+
+
+def _widened(domain: Any) -> Any:
+    if not isinstance(domain, Range):
+        return domain
+    return Range(
+        domain.low, domain.high + (1 if domain.whole else 1e-9 * (abs(domain.high) or 1)), whole=domain.whole
+    )
+
+
+def _on_graph(graph: Graph, declaration: Declaration) -> Result:
+    problem = Problem(graph, declaration, declaration.columns)
+    _require_constants_used(problem)
+    attempt, is_certain = infer(problem)
+    notation = _notation(problem)
+    if attempt.clash is None:
+        return _passed(attempt, notation)
+    _require_units_of_defaults(problem)
+    lines = explain(attempt, notation)
+    if not is_certain:
+        doubt = f"the units of {declaration.scope.model.name} are not shown: its literals can be read in too many ways"
+        advice = 'Declare more units in place of "?", or check its parts one at a time.'
+        return Result(
+            Status.inconclusive, "\n".join([doubt, f"on the best reading, {lines[0]}", *lines[1:], advice])
+        )
+    return Result(Status.failed, "\n".join(lines))
+
+
+def _notation(problem: Problem) -> Notation:
+    pure = {column for column, reading in problem.columns.items() if not reading.unit.dimension}
+    return Notation(problem.declaration, problem.exponent_columns or pure)
+
+
+def _inferred(attempt: Attempt, unknowns: Mapping[str, Reading]) -> dict[str, Reading]:
+    return {name: attempt.solver.resolved(reading) for name, reading in unknowns.items()}
+
+
+def _passed(attempt: Attempt, notation: Notation) -> Result:
+    declaration = attempt.problem.declaration
+    outputs = dict.fromkeys(notation.phrase(attempt.solver.resolved(r)) for r in declaration.outputs)
+    lines = [f"{declaration.scope.model.name} gives {listed(list(outputs))}, and its units agree throughout"]
+    inferred = _inferred(attempt, declaration.unknowns)
+    for name, reading in inferred.items():
+        is_free = reading.unit is declaration.unknowns[name].unit
+        lines.append(
+            f"{name} may have any unit" if is_free else f"{name} is inferred as {notation.phrase(reading)}"
+        )
+    at_draws = any(
+        r.unit.varies or r.shift.varies for found in attempt.readings.values() for r in (found or [])[:1]
+    )
+    if at_draws:
+        lines.append(
+            f"exponents that depend on the arguments were compared at {len(declaration.points)} points"
+        )
+    if invented := declaration.names.invented:
+        lines.append(f"taken as a dimension of its own: {', '.join(invented)}")
+    spellings = {name: notation.spelling(reading) for name, reading in inferred.items()}
+    return Result(Status.passed, "\n".join(lines), proved=not at_draws, details={"inferred": spellings})
+
+
+def _require_constants_used(problem: Problem) -> None:
+    declaration = problem.declaration
+    if not declaration.constants:
+        return
+    literals, seen = Literals(declaration.constants, convert=False), set()
+    uses = [(arg, node, position) for node in problem.numbers for position, arg in enumerate(node.args)]
+    for operand, user, position in [*uses, *((output, None, 0) for output in problem.graph.outputs)]:
+        value = problem.numbers.get(operand)
+        if value is not None and not operand.args and not fits_any_unit(value, is_term=False):
+            literals.readings(value, user, position)
+            seen.add(value)
+    written = {abs(value) for value in declaration.scope.constants}
+    for constant in declaration.constants:
+        if constant not in literals.used and abs(constant) not in written:
+            raise DeclarationError(
+                f"constants gives a unit to {number(constant)}, which {declaration.scope.model.name} never uses. "
+                + (
+                    f"It computes with {listed([number(v) for v in sorted(seen)])}."
+                    if seen
+                    else "Leave it out."
+                )
+            )
+
+
+def _require_units_of_defaults(problem: Problem) -> None:
+    """A clash is the declaration's fault if a unit for some argument left at its default would mend it."""
+    declaration = problem.declaration
+    space = declaration.scope.space
+    names = {column: space.short_name(space.columns[column].leaf.key) for column in problem.literals}
+    if not names:
+        return
+    unknowns = {name: unknown(name) for name in names.values()}
+
+    def attempt_with(free: list[str]) -> Attempt:
+        columns = {column: unknowns[name] for column, name in names.items() if name in free}
+        return infer(Problem(problem.graph, declaration, declaration.columns | columns))[0]
+
+    needed = list(unknowns)
+    if (attempt := attempt_with(needed)).clash is not None:
+        return
+    for name in list(unknowns)[:16]:
+        if (without := attempt_with([other for other in needed if other != name])).clash is None:
+            attempt = without
+            needed.remove(name)
+    inferred, notation = _inferred(attempt, unknowns), _notation(problem)
+    spellings = [(name, notation.spelling(inferred[name])) for name in needed]
+    remedy = ", ".join(f'{name}="{"?" if "[" in text else text}"' for name, text in spellings)
+    raise DeclarationError(
+        f"units gives no unit for {listed(needed)}, and as a pure number the default does not fit. "
+        f"If the code is right, add {remedy}."
+    )
