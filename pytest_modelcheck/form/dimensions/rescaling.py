@@ -17,7 +17,7 @@ from .declaration import Declaration
 from .notation import Notation
 
 # Powers of two, which floats multiply by exactly.
-_MILD, _STRONG = (2.0, 0.5), (32.0, 1 / 32)
+_MILD, _STRONG = (2.0, 0.5), (256.0, 1 / 256)
 # Relative gaps: below the first is agreement, up to the second may be a solver's error, over the third is not.
 _AGREES, _SOLVER_ERROR, _DIFFERS = 1e-6, 5e-3, 0.03
 _FEWEST_POINTS = 8
@@ -137,12 +137,11 @@ class Rescaling:
                 f"it gives 0 or breaks down at nearly every point once {change.name} is rescaled"
             )
         if worst > max(_AGREES, 100 * self._subject.rounding):
-            # A solver's error is everywhere and stays small. A stray term grows with the ratio.
+            # A solver's error differs from point to point, and stays small where a stray term would grow.
             strong = np.array([self._gaps(change, ratio) for ratio in _STRONG])
             worst = max(worst, np.nan_to_num(strong).max())
-            is_everywhere = (gaps[telling] > 0).mean() > 0.75 and np.isfinite(strong).any(axis=(1, 2)).all()
-            grows = np.nanmedian(strong, axis=(1, 2)).max() > 10 * np.nanmedian(gaps, axis=(1, 2)).max()
-            if worst > _SOLVER_ERROR or grows or not is_everywhere:
+            is_scattered = len(np.unique(gaps[telling].astype(np.float32))) > telling.sum() / 3
+            if worst > _SOLVER_ERROR or not is_scattered or not np.isfinite(strong).any(axis=(1, 2)).all():
                 return self._unsure(
                     f"rescaling {change.name} puts it out by up to {worst:.2g} of its size",
                     "That may be a small term in the wrong unit, or a solver's error: tighten its tolerance.",
