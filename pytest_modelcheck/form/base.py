@@ -46,5 +46,7 @@ class FormCheck(Check):
 
 def require_name(check: str, name: object) -> str:
     if not isinstance(name, str):
-        raise DeclarationError(f'{check} takes the name of an argument, as in {check}("price"), not {name!r}.')
+        raise DeclarationError(
+            f'{check} takes the name of an argument, as in {check}("price"), not {name!r}.'
+        )
     return name

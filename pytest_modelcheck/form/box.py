@@ -29,7 +29,9 @@ class Box:
 
     def __init__(self, sides: Sequence[Range | Choice], nominal: Iterable[int] = ()) -> None:
         self.sides = list(sides)
-        self.choices = {i: np.unique(np.array(s.values, float)) for i, s in enumerate(sides) if isinstance(s, Choice)}
+        self.choices = {
+            i: np.unique(np.array(s.values, float)) for i, s in enumerate(sides) if isinstance(s, Choice)
+        }
         ranges = [s if isinstance(s, Range) else Range(min(s.values), max(s.values)) for s in sides]
         self.true_low = np.array([r.low for r in ranges], float)
         self.true_high = np.array([r.high for r in ranges], float)
@@ -70,7 +72,9 @@ class Box:
         snapped = np.clip(points, self.low, self.high)
         snapped[..., self.whole] = np.rint(snapped[..., self.whole])
         for column, values in self.choices.items():
-            snapped[..., column] = values[np.searchsorted((values[1:] + values[:-1]) / 2, snapped[..., column])]
+            snapped[..., column] = values[
+                np.searchsorted((values[1:] + values[:-1]) / 2, snapped[..., column])
+            ]
         return snapped + 0.0  # no negative zero
 
     def without_specks(self, points: Floats) -> Floats:
@@ -87,12 +91,16 @@ class Box:
         if not self.bounded.all():
             spread = np.where(self.whole, 10 ** (2 * shares) - 1, 10 ** (4 * shares - 2))
             end = np.where(np.isfinite(self.true_low), self.low, self.high)
-            inward = np.where(np.isfinite(self.true_low), 1, -1) * np.where(self.whole, 1, np.maximum(abs(end), 1))
+            inward = np.where(np.isfinite(self.true_low), 1, -1) * np.where(
+                self.whole, 1, np.maximum(abs(end), 1)
+            )
             line = np.sinh((2 * shares - 1) * 6) / 10
             endless = np.isinf(self.true_low) & np.isinf(self.true_high)
             even = np.where(self.bounded, even, np.where(endless, line, end + inward * spread))
         for column, values in self.choices.items():
-            even[..., column] = values[np.minimum(shares[..., column] * len(values), len(values) - 1).astype(int)]
+            even[..., column] = values[
+                np.minimum(shares[..., column] * len(values), len(values) - 1).astype(int)
+            ]
         return self.snap(even)
 
     def ordinary(self, rng: Rng, count: int) -> Floats:
@@ -110,7 +118,9 @@ class Box:
         least = np.log(np.where(self.whole, 0.5, least))
         most = np.log(np.where(self.free, self.high - self.low, 1))
         distance = np.exp(most + (least - most) * rng.random(anchor.shape))
-        side = np.where(anchor <= self.low, 1, np.where(anchor >= self.high, -1, rng.choice([-1, 1], anchor.shape)))
+        side = np.where(
+            anchor <= self.low, 1, np.where(anchor >= self.high, -1, rng.choice([-1, 1], anchor.shape))
+        )
         return self.snap(anchor + side * distance)
 
     def corners(self, rng: Rng, count: int) -> Floats:
@@ -151,7 +161,10 @@ class Box:
         target = rng.choice(numeric[self.free[numeric]], len(points))
         source = rng.choice(numeric, len(points))
         # Draw the source again where the ranges overlap, since a narrow overlap is seldom hit.
-        low, high = np.maximum(self.low[source], self.low[target]), np.minimum(self.high[source], self.high[target])
+        low, high = (
+            np.maximum(self.low[source], self.low[target]),
+            np.minimum(self.high[source], self.high[target]),
+        )
         x = points[rows, source]
         x = np.where((low <= high) & ((x < low) | (x > high)), low + (high - low) * rng.random(len(x)), x)
         x = np.where(self.whole[source] | self.whole[target], np.rint(x), x)
@@ -173,7 +186,9 @@ class Box:
         """Every point, if there are at most that many."""
         if self.smooth.any() or not self.bounded.all():
             return None
-        sizes = [len(self.choices.get(i, ())) or int(self.high[i] - self.low[i]) + 1 for i in range(len(self))]
+        sizes = [
+            len(self.choices.get(i, ())) or int(self.high[i] - self.low[i]) + 1 for i in range(len(self))
+        ]
         if math.prod(sizes) > most:
             return None
         axes = [self.choices.get(i, self.low[i] + np.arange(size)) for i, size in enumerate(sizes)]

@@ -103,7 +103,9 @@ def array(shape: int | Sequence[int], domain: Any) -> ArrayOf:
     sizes = shape if isinstance(shape, Sequence) else [shape]
     checked = tuple(require_count("shape", size) for size in sizes)
     if math.prod(checked) > MOST_INPUTS:
-        raise DeclarationError(f"mc.array({shape!r}, ...) is over the limit of {MOST_INPUTS:,} inputs to a model.")
+        raise DeclarationError(
+            f"mc.array({shape!r}, ...) is over the limit of {MOST_INPUTS:,} inputs to a model."
+        )
     element = as_domain("mc.array's domain", domain)
     if not (isinstance(element, Range) or (isinstance(element, Choice) and element.is_numeric)):
         raise DeclarationError(
@@ -120,14 +122,18 @@ def table(**columns: Any) -> Record:
     record = _record("mc.table", None, columns)
     for name, member in record.members.items():
         if isinstance(member, ArrayOf | Record):
-            raise DeclarationError(f"The column {name!r} of mc.table needs the domain of one cell, like (0, 1).")
+            raise DeclarationError(
+                f"The column {name!r} of mc.table needs the domain of one cell, like (0, 1)."
+            )
     return record
 
 
 def fields(kind: Callable[..., Any] = dict, /, **members: Any) -> Record:
     """A dict of parameters, or `kind(**members)`. `tuple`, `list` and `np.array` make a vector in order."""
     if not callable(kind):
-        raise DeclarationError(f"mc.fields takes a class first, not {kind!r}. To pass a dict, write **the_dict.")
+        raise DeclarationError(
+            f"mc.fields takes a class first, not {kind!r}. To pass a dict, write **the_dict."
+        )
     return _record("mc.fields", kind, members)
 
 
@@ -178,7 +184,9 @@ def _record(maker: str, kind: Callable[..., Any] | None, members: Mapping[str, A
 
 def _range(declared: str, low: Any, high: Any, **kind: bool) -> Range:
     if not (is_number(low) and is_number(high)) or math.isnan(low) or math.isnan(high):
-        raise DeclarationError(f"{declared} needs two numbers as its ends. For an open end, write inf or -inf.")
+        raise DeclarationError(
+            f"{declared} needs two numbers as its ends. For an open end, write inf or -inf."
+        )
     if low > high:
         raise DeclarationError(f"{declared} is reversed: write the lower end first, as ({high!r}, {low!r}).")
     if low == high and (math.isinf(low) or kind.get("excludes_low")):

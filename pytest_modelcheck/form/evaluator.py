@@ -29,7 +29,9 @@ _STYLES: tuple[Callable[[Any], Any], ...] = (as_is, lambda x: np.array(x)[()], l
 class Evaluator:
     """`probes` are ordinary points and `specials` unusual ones, on which each shortcut is checked."""
 
-    def __init__(self, name: str, recipe: Recipe, space: Space, box: Box, probes: Floats, specials: Floats) -> None:
+    def __init__(
+        self, name: str, recipe: Recipe, space: Space, box: Box, probes: Floats, specials: Floats
+    ) -> None:
         self.name, self.space = name, space
         self.why_untraced = ""
         self._recipe, self._box = recipe, box
@@ -61,7 +63,9 @@ class Evaluator:
             raise DeclarationError(f"{self.name} returns no numbers, so there is nothing to check.")
         for point, before in zip(self.probes[:8], outcomes, strict=False):
             after = self.call(point)
-            if before.values.shape != after.values.shape or not self._same(before.values, after.values, before):
+            if before.values.shape != after.values.shape or not self._same(
+                before.values, after.values, before
+            ):
                 raise DeclarationError(
                     f"{self.name} gave two different outputs for the same arguments: it is random, or keeps "
                     "state. Fix its seed, or check its mean function; mc.Study is for random ones."
@@ -77,7 +81,12 @@ class Evaluator:
         values = self.space.values(point)
         if self._style is not as_is:
             for key, leaf in self.space.leaves.items():
-                if leaf.columns and is_number(values[key]) and not leaf.in_table and self._box.free[leaf.columns[0]]:
+                if (
+                    leaf.columns
+                    and is_number(values[key])
+                    and not leaf.in_table
+                    and self._box.free[leaf.columns[0]]
+                ):
                     values[key] = self._style(values[key])
         return values
 
@@ -137,7 +146,9 @@ class Evaluator:
         if not len(points):
             return np.zeros((0, self.width))
         if mode == "exact" and self.graph is not None:
-            return np.array([[balls.to_float(ball) for ball in balls.at_point(self.graph, p)] for p in points])
+            return np.array(
+                [[balls.to_float(ball) for ball in balls.at_point(self.graph, p)] for p in points]
+            )
         if mode == "fast":
             if self.graph is not None and not (self.graph.paraphrased and self.takes_batches):
                 return floats.evaluate(self.graph, points)
@@ -165,7 +176,11 @@ class Evaluator:
     def _batch(self, points: Floats) -> Floats:
         """One call for each combination of the choices that cannot be passed as arrays."""
         columns = [i for i in np.flatnonzero(self._box.nominal) if not self.space.columns[i].leaf.in_table]
-        groups = np.unique(points[:, columns], axis=0, return_inverse=True)[1] if columns else np.zeros(len(points))
+        groups = (
+            np.unique(points[:, columns], axis=0, return_inverse=True)[1]
+            if columns
+            else np.zeros(len(points))
+        )
         order = np.argsort(groups.ravel(), kind="stable")
         parts = np.split(points[order], np.flatnonzero(np.diff(groups.ravel()[order])) + 1)
         outputs = [rows_of(self._recipe(self.batch_values(part), as_is), len(part)) for part in parts]
@@ -184,7 +199,9 @@ class Evaluator:
                 array = self.space.array(leaf, points)
                 values[key] = array[:, 0] if is_one_row else array
             elif leaf.in_table or keys:
-                values[key] = np.array([self.space.value(first, x) for x in points[:, first].tolist()], object)
+                values[key] = np.array(
+                    [self.space.value(first, x) for x in points[:, first].tolist()], object
+                )
         return values
 
     def _varies(self, points: Floats, columns: range) -> bool:

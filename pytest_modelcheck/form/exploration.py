@@ -41,20 +41,34 @@ def table_of_ends(scope: Scope) -> Table:
 def _rows(scope: Scope, leaf: Leaf) -> Iterator[tuple[str, str, str]]:
     box, column = scope.box, leaf.columns.start
     draws = scope.subject.probes[:_DRAWS]
-    ends = (box.true_low[column], box.excludes_low[column], 1), (box.true_high[column], box.excludes_high[column], -1)
+    ends = (
+        (box.true_low[column], box.excludes_low[column], 1),
+        (box.true_high[column], box.excludes_high[column], -1),
+    )
     for end, is_excluded, side in ends:
         if math.isinf(end) or is_excluded:
             move = Move(leaf.columns, scope.expected(float(end), "explore"), side=side)
             paths = [Path(scope, point, [move], ordinary=False) for point in draws]
             climber = Climber(scope.subject, paths)
             trends = [climber.trends(path)[0] for path in paths]
-            words = {"oscillates": "keeps swinging", "undefined": "has no real value", "unsettled": "does not settle"}
-            seen = [words.get(trend.kind, trend.value if abs(trend.value) > 4 * trend.error else 0.0) for trend in trends]
+            words = {
+                "oscillates": "keeps swinging",
+                "undefined": "has no real value",
+                "unsettled": "does not settle",
+            }
+            seen = [
+                words.get(trend.kind, trend.value if abs(trend.value) > 4 * trend.error else 0.0)
+                for trend in trends
+            ]
         else:
             points = draws.copy()
             points[:, leaf.columns] = end
             outcomes = [scope.subject.call(point) for point in points]
-            seen = [o.values[0] if np.isfinite(o.values).all() and o.values.size else breakdown(o) for o in outcomes if o.values.size]
+            seen = [
+                o.values[0] if np.isfinite(o.values).all() and o.values.size else breakdown(o)
+                for o in outcomes
+                if o.values.size
+            ]
         first = "its first element: " if scope.subject.width > 1 else ""
         yield scope.space.short_name(leaf.key), f"{end:g}", first + _summary(scope, draws, seen)
 
@@ -66,7 +80,10 @@ def _summary(scope: Scope, draws: Floats, seen: list[float | str]) -> str:
         return kinds[0]
     numbers = [x for x in seen if not isinstance(x, str) and math.isfinite(x)]
     if len(numbers) < len(draws):
-        plain = [kind if isinstance(x, str) or x == 0 or math.isinf(x) else "a finite value" for x, kind in zip(seen, kinds, strict=True)]
+        plain = [
+            kind if isinstance(x, str) or x == 0 or math.isinf(x) else "a finite value"
+            for x, kind in zip(seen, kinds, strict=True)
+        ]
         return f"depends on the other arguments: {' or '.join(dict.fromkeys(plain))}"
     for index, column in enumerate(scope.space.columns):
         if column.is_numeric and np.allclose(draws[:, index], numbers, rtol=1e-6, atol=0):

@@ -118,6 +118,8 @@ def _parameters(function: Callable[..., Any], declared: Mapping[str, Any]) -> li
     if Parameter.VAR_KEYWORD in kinds:
         return named + [Parameter(name, Parameter.KEYWORD_ONLY) for name in extra]
     if Parameter.VAR_POSITIONAL in kinds and extra:
-        leading = [p if p.kind is Parameter.KEYWORD_ONLY else p.replace(kind=p.POSITIONAL_ONLY) for p in named]
+        leading = [
+            p if p.kind is Parameter.KEYWORD_ONLY else p.replace(kind=p.POSITIONAL_ONLY) for p in named
+        ]
         return leading + [Parameter(name, Parameter.POSITIONAL_ONLY) for name in extra]
     return named

@@ -39,7 +39,9 @@ class reduces_to(FormCheck):
     rtol: float = RTOL
 
     def __post_init__(self) -> None:
-        self._set(simpler=require_expected("simpler", self.simpler), when=require_assignments("when", self.when))
+        self._set(
+            simpler=require_expected("simpler", self.simpler), when=require_assignments("when", self.when)
+        )
         require_number("rtol", self.rtol, at_least=0, below=1)
 
     def id_parts(self) -> list[object]:
@@ -56,7 +58,9 @@ class reduces_to(FormCheck):
             beyond |= {name: value for name, value in within.items() if is_number(value)}
             narrowed, ties = pinned(scope, {n: v for n, v in within.items() if n not in beyond}, "reduces_to")
         if beyond:
-            return self._as_limit(narrowed, beyond, [Move(list(c), value, sits=True) for c, value in ties.items()])
+            return self._as_limit(
+                narrowed, beyond, [Move(list(c), value, sits=True) for c, value in ties.items()]
+            )
         return self._where_tied(narrowed, ties)
 
     def _where_tied(self, scope: Scope, ties: Ties) -> Result:
@@ -67,8 +71,14 @@ class reduces_to(FormCheck):
             return scope.box.contains(points)[:, columns].all(axis=1)  # type: ignore[no-any-return]
 
         name, simpler, when = scope.model.name, self._simpler_name(), self._condition("=")
-        words = f"{name} reduces to {simpler} when {when}", f"{name} is not {simpler} when {when}", f"{simpler} gives"
-        claim = Equality(scope, scope.comparable(self.simpler, "reduces_to"), words, self.rtol, ties, is_inside)
+        words = (
+            f"{name} reduces to {simpler} when {when}",
+            f"{name} is not {simpler} when {when}",
+            f"{simpler} gives",
+        )
+        claim = Equality(
+            scope, scope.comparable(self.simpler, "reduces_to"), words, self.rtol, ties, is_inside
+        )
 
         def is_reached(points: Floats) -> Mask:
             tied = claim.stencil(points)[0]
@@ -78,10 +88,14 @@ class reduces_to(FormCheck):
         result = hunt(claim) if reached.any() else None
         if result is not None and (reached.all() or result.status is not Status.passed):
             return result
-        limit = self._as_limit(scope, {}, [Move(list(c), value) for c, value in ties.items()], lambda p: ~is_reached(p))
+        limit = self._as_limit(
+            scope, {}, [Move(list(c), value) for c, value in ties.items()], lambda p: ~is_reached(p)
+        )
         if result is None or limit.status is not Status.passed:
             return limit
-        return replace(result, message=f"{result.message}\nwhere that is outside the domain, the limit agrees")
+        return replace(
+            result, message=f"{result.message}\nwhere that is outside the domain, the limit agrees"
+        )
 
     def _as_limit(
         self,
@@ -109,7 +123,9 @@ class reduces_to(FormCheck):
 
 def require_assignments(role: str, assignments: Any) -> dict[str, Any]:
     if not isinstance(assignments, Mapping) or not assignments:
-        raise DeclarationError(f'{role}={assignments!r} must give values by argument name, like {role}={{"b": 0}}.')
+        raise DeclarationError(
+            f'{role}={assignments!r} must give values by argument name, like {role}={{"b": 0}}.'
+        )
     for name, value in assignments.items():
         if is_number(value) and value != value:
             raise DeclarationError(f"{role} gives {name} the value nan. Give it a number.")
@@ -126,7 +142,9 @@ def _is_beyond(scope: Scope, name: str, value: Any) -> bool:
     return bool(np.isinf(value) or not (is_inside or is_stepped))
 
 
-def pinned(scope: Scope, values: Mapping[str, Any], role: str, *, keep_where: bool = True) -> tuple[Scope, Ties]:
+def pinned(
+    scope: Scope, values: Mapping[str, Any], role: str, *, keep_where: bool = True
+) -> tuple[Scope, Ties]:
     """A scope with these arguments fixed, and the ones among them that other arguments set."""
     space = scope.space
     domains: dict[str, Domain] = {}
@@ -139,10 +157,18 @@ def pinned(scope: Scope, values: Mapping[str, Any], role: str, *, keep_where: bo
         elif key in space.records:
             domains |= _members(scope, key, value, role)
         elif is_numeric and isinstance((leaf := space.columns[columns[0]].leaf).domain, ArrayOf):
-            domains[leaf.key] = _pinned_elements(scope, name, value, domains.get(leaf.key, leaf.domain), columns)
+            domains[leaf.key] = _pinned_elements(
+                scope, name, value, domains.get(leaf.key, leaf.domain), columns
+            )
         else:
             is_real = is_number(value) and bool(columns) and scope.box.smooth[columns[0]]
-            domains[key] = fixed(float(value) if is_real else np.array(value, float) if is_numeric and np.ndim(value) else value)
+            domains[key] = fixed(
+                float(value)
+                if is_real
+                else np.array(value, float)
+                if is_numeric and np.ndim(value)
+                else value
+            )
     model = scope.model.with_domains(domains)
     try:
         narrowed = Scope(model, scope.settings, scope.assumptions) if domains else scope
@@ -153,7 +179,9 @@ def pinned(scope: Scope, values: Mapping[str, Any], role: str, *, keep_where: bo
         model = copy.copy(model)
         model.predicates = ()  # the user has named the point, wherever it is
         narrowed = Scope(model, scope.settings, scope.assumptions)
-    ties = {tuple(narrowed.space.columns_of(n, role)): narrowed.expected(v, role) for n, v in dependent.items()}
+    ties = {
+        tuple(narrowed.space.columns_of(n, role)): narrowed.expected(v, role) for n, v in dependent.items()
+    }
     return narrowed, ties
 
 

@@ -80,4 +80,6 @@ def widened(block: Floats, width: int) -> Floats:
 
 def agree(a: Floats, b: Floats, rtol: float, atol: Any = 0) -> Any:
     """Element by element, whether the two are close, or both broken."""
-    return (np.abs(a - b) <= rtol * np.minimum(np.abs(a), np.abs(b)) + atol) | ~(np.isfinite(a) | np.isfinite(b))
+    return (np.abs(a - b) <= rtol * np.minimum(np.abs(a), np.abs(b)) + atol) | ~(
+        np.isfinite(a) | np.isfinite(b)
+    )

@@ -77,7 +77,10 @@ class invariant(FormCheck):
         other = scope.evaluator(f"{scope.model.name} after the transform", after)
         moved = listed(self._changed_names(scope, changes))
         name = scope.model.name
-        words = f"{name} is unchanged by the transform of {moved}", f"{name} changes with the transform of {moved}"
+        words = (
+            f"{name} is unchanged by the transform of {moved}",
+            f"{name} changes with the transform of {moved}",
+        )
         return hunt(Invariance(scope, other, (*words, "after the transform"), self.rtol))
 
     @staticmethod
@@ -163,7 +166,9 @@ def _distance_from_flipping(node: Node, depth: int = 6) -> Node:
         return node.args[1] - node.args[0]
     inner = [_distance_from_flipping(arg, depth - 1) for arg in node.args] if depth else []
     if inner and node.op in ("logical_and", "logical_or", "logical_not"):
-        return make({"logical_and": "minimum", "logical_or": "maximum", "logical_not": "negative"}[node.op], *inner)
+        return make(
+            {"logical_and": "minimum", "logical_or": "maximum", "logical_not": "negative"}[node.op], *inner
+        )
     if inner and node.op == "where" and node.args[2] is node.args[0]:  # `a and b`, or `a < x < b`
         return make("minimum", *inner[:2])
     return node - 0.5

@@ -72,7 +72,9 @@ class between(FormCheck):
     def __post_init__(self) -> None:
         self._set(low=require_expected("low", self.low), high=require_expected("high", self.high))
         if is_number(self.low) and is_number(self.high) and self.low > self.high:
-            raise DeclarationError(f"between({self.low!r}, {self.high!r}) is reversed: put the lower bound first.")
+            raise DeclarationError(
+                f"between({self.low!r}, {self.high!r}) is reversed: put the lower bound first."
+            )
 
     def id_parts(self) -> list[object]:
         return [bound for bound in (self.low, self.high) if is_number(bound) or isinstance(bound, str)]
@@ -131,11 +133,18 @@ class Bounded(Claim):
 
     def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
         value, point = outputs[0][0, element], stencil[0][0]
-        bounds = [np.broadcast_to(b, outputs[0].shape)[0, element] for b in self.bounds(stencil[0], outputs[0].shape[1], "real")]
+        bounds = [
+            np.broadcast_to(b, outputs[0].shape)[0, element]
+            for b in self.bounds(stencil[0], outputs[0].shape[1], "real")
+        ]
         side = int(value > bounds[1])
         shown, limit = apart(value, bounds[side])
         declared = self._declared[side]
-        bound = limit if is_number(declared) else f"{'its bound' if callable(declared) else describe(declared)} ({limit})"
+        bound = (
+            limit
+            if is_number(declared)
+            else f"{'its bound' if callable(declared) else describe(declared)} ({limit})"
+        )
         verb = "is negative" if declared == 0 and not side else f"{('falls below', 'exceeds')[side]} {bound}"
         at = settings(self.scope.space, point, np.flatnonzero(self.box.free))
         name = output_name(self.scope.model, element, outputs[0].shape[1])
@@ -143,7 +152,10 @@ class Bounded(Claim):
 
     def is_proved(self) -> bool:
         graphs = [bound and bound.graph for bound in self._bounds]
-        if any(bound and (graph is None or graph.paraphrased) for bound, graph in zip(self._bounds, graphs, strict=True)):
+        if any(
+            bound and (graph is None or graph.paraphrased)
+            for bound, graph in zip(self._bounds, graphs, strict=True)
+        ):
             return False
 
         def holds(low: Floats, high: Floats) -> Mask:

@@ -33,7 +33,9 @@ class NothingAllowed(DeclarationError):
 class Scope:
     """A model on its domain, less what `where` leaves out. All its randomness comes from the seed."""
 
-    def __init__(self, model: Model, settings: Settings, assumptions: Sequence[Callable[..., Any]] = ()) -> None:
+    def __init__(
+        self, model: Model, settings: Settings, assumptions: Sequence[Callable[..., Any]] = ()
+    ) -> None:
         self.model = model.with_domains({})  # a space of its own, since the pools are filled by seed
         self.space, self.settings = self.model.space, settings
         self.rng = np.random.default_rng(settings.seed)
@@ -77,7 +79,11 @@ class Scope:
 
         def recipe(values: Values, prepare: Prepare) -> Any:
             def value(key: str | None) -> Any:
-                return self.model.call(values, prepare) if key is None else self.space.lookup(key, values, prepare)
+                return (
+                    self.model.call(values, prepare)
+                    if key is None
+                    else self.space.lookup(key, values, prepare)
+                )
 
             # The model goes last, since it may change its arguments.
             given = {name: value(key) for name, key in sorted(keys.items(), key=lambda item: item[1] is None)}
@@ -153,14 +159,20 @@ class Scope:
             starts, ends = (points[self.rng.integers(len(points), size=2 * count)] for _ in range(2))
             steps = self.rng.normal(size=starts.shape) * 10 ** self.rng.uniform(-6, -0.5, (len(starts), 1))
             moved = starts + steps * self.box.scale(starts) * (self.rng.random(starts.shape) < 0.7)
-            more = self.box.snap(np.concatenate([moved, starts + (ends - starts) * self.rng.random((len(ends), 1))]))
-            points = self.rng.permutation(np.unique(np.concatenate([points, more[self.allows(more)]]), axis=0))
+            more = self.box.snap(
+                np.concatenate([moved, starts + (ends - starts) * self.rng.random((len(ends), 1))])
+            )
+            points = self.rng.permutation(
+                np.unique(np.concatenate([points, more[self.allows(more)]]), axis=0)
+            )
         return points[np.arange(count) % len(points)]
 
     def _rare_points(self, tries: int) -> Floats:
         base = self.box.ordinary(self.rng, tries)
         unusual = [self.box.wide(self.rng, tries), self.box.special(self.rng, tries, self.constants)]
-        points = np.concatenate([base, self.box.tied(self.rng, base), *(self.box.mix(self.rng, base, u) for u in unusual)])
+        points = np.concatenate(
+            [base, self.box.tied(self.rng, base), *(self.box.mix(self.rng, base, u) for u in unusual)]
+        )
         points = points[self.allows(points)]
         if not len(points):
             raise NothingAllowed(
@@ -197,9 +209,15 @@ class Scope:
         """What a pass does not cover."""
         lines = []
         if self.subject.graph is None:
-            lines.append(f"checked on floats: {self.model.name} cannot be traced, as {self.subject.why_untraced}")
+            lines.append(
+                f"checked on floats: {self.model.name} cannot be traced, as {self.subject.why_untraced}"
+            )
         reach = [f"unbounded ends out to {FARTHEST:g}"] if not self.box.bounded.all() else []
-        reach += [f"excluded ends in to {NEAREST:g}"] if (self.box.excludes_low | self.box.excludes_high).any() else []
+        reach += (
+            [f"excluded ends in to {NEAREST:g}"]
+            if (self.box.excludes_low | self.box.excludes_high).any()
+            else []
+        )
         return [*lines, f"the search took {' and '.join(reach)}"] if reach else lines
 
 
@@ -207,7 +225,9 @@ def require_expected(role: str, expected: Expected) -> Expected:
     """Refuse at declaration what cannot be an expected value."""
     if callable(expected) or isinstance(expected, str):
         return expected
-    if not all(is_number(x) and x == x for x in np.ravel(np.array(expected, object))) or not np.size(expected):
+    if not all(is_number(x) and x == x for x in np.ravel(np.array(expected, object))) or not np.size(
+        expected
+    ):
         raise DeclarationError(
             f"{role}={expected!r} must be a number, an argument's name, or a function of the arguments."
         )

@@ -40,7 +40,11 @@ class _ShapeCheck(FormCheck):
         values = len(box.choices.get(first, ())) or box.high[first] - box.low[first] + 1
         if self.derivative == 2 and not box.smooth[first] and values < 3:
             raise DeclarationError(f"{kind} needs three values of {self.argument}, and its domain has two.")
-        return hunt(Shape(scope, f"{scope.model.name} is {kind} in {self.argument}", columns, self.derivative, self.sign))
+        return hunt(
+            Shape(
+                scope, f"{scope.model.name} is {kind} in {self.argument}", columns, self.derivative, self.sign
+            )
+        )
 
 
 class increasing(_ShapeCheck):
@@ -89,7 +93,9 @@ class Shape(Claim):
         x, scale = points[rows, column], box.scale(points)[rows, column]
         scale = np.where((rng.random(len(x)) < 0.4) & (x != 0), np.minimum(np.abs(x), scale), scale)
         step = scale * self._shortest ** (rng.random(len(x)) ** 2)
-        step = np.where(box.smooth[column], step, np.maximum(step, 1 + (rng.random(len(x)) < 0.5) * scale / 2))
+        step = np.where(
+            box.smooth[column], step, np.maximum(step, 1 + (rng.random(len(x)) < 0.5) * scale / 2)
+        )
         # The point is the middle of the pair or one of its ends, since it may sit on a jump or a kink.
         behind, ahead = np.array([[1, 1], [0, 1], [1, 0]])[rng.integers(3, size=len(x))].T
         first, second = points.copy(), points.copy()
@@ -142,12 +148,18 @@ class Shape(Claim):
         values = [block[0, element] for block in outputs]
         name = output_name(self.scope.model, element, outputs[0].shape[1])
         if self._derivative == 1:
-            headline, texts, chord = f"{name} {'falls' if self._sign > 0 else 'rises'} with {argument}", apart(*values), []
+            headline, texts, chord = (
+                f"{name} {'falls' if self._sign > 0 else 'rises'} with {argument}",
+                apart(*values),
+                [],
+            )
         else:
             headline = f"{name} bends {'downward' if self._sign > 0 else 'upward'} in {argument}"
             *texts, on_chord = apart(*values, self._chord(stencil, outputs)[0, element])
             chord = [f"the middle one is {'above' if self._sign > 0 else 'below'} the chord, at {on_chord}"]
-        calls = ", ".join(f"{argument} = {number(p[axis])} gives {t}" for p, t in zip(points, texts, strict=True))
+        calls = ", ".join(
+            f"{argument} = {number(p[axis])} gives {t}" for p, t in zip(points, texts, strict=True)
+        )
         others = settings(space, points[0], (c for c in np.flatnonzero(self.scope.box.free) if c != axis))
         return Finding(headline, [calls + aside(others), *chord], points, element, axis)
 

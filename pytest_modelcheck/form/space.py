@@ -100,9 +100,13 @@ class Space:
             if len(keys) == 1:
                 return keys[0]
             if keys:
-                raise DeclarationError(f"{role} names {name!r}, which is ambiguous: write {' or '.join(keys)}.")
+                raise DeclarationError(
+                    f"{role} names {name!r}, which is ambiguous: write {' or '.join(keys)}."
+                )
         known = [*self.records, *map(self.short_name, self.leaves)]
-        raise DeclarationError(f"{role} names {name!r}, which is no argument of the model. {suggest(name, known)}")
+        raise DeclarationError(
+            f"{role} names {name!r}, which is no argument of the model. {suggest(name, known)}"
+        )
 
     def has(self, name: str) -> bool:
         return bool(self._keys_named(name))
@@ -119,7 +123,9 @@ class Space:
     def numeric_columns_of(self, name: object, role: str) -> list[int]:
         columns = self.columns_of(name, role)
         if not columns or not all(self.columns[column].is_numeric for column in columns):
-            raise DeclarationError(f"{role} needs {name!r} to be a number. Give it a range, like {name}=(0, 1).")
+            raise DeclarationError(
+                f"{role} needs {name!r} to be a number. Give it a range, like {name}=(0, 1)."
+            )
         return columns
 
     def values(self, point: Floats) -> Values:
@@ -157,7 +163,7 @@ class Space:
         is_whole = domain.whole if isinstance(domain, Range) else _all_whole(domain)
         whole = is_whole and (block % 1 == 0).all() and (np.abs(block) < 2**62).all()
         shape = leaf.domain.shape if isinstance(leaf.domain, ArrayOf) else ()
-        return block.astype(int if whole else float).reshape(*points.shape[:-1], *shape)
+        return block.astype(int if whole else float).reshape((*points.shape[:-1], *shape))
 
     def lookup(self, key: str, values: Values, prepare: Prepare = as_is) -> Any:
         """The argument, leaf or element with this key, built from the leaves' values."""

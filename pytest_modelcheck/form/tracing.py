@@ -74,6 +74,8 @@ def disagreements(graph: Graph, points: Floats, real: Floats, *, ordinary: bool)
     differs = ~agree(traced, real, 1e-10, 1e-300) & np.isfinite(real)
     if differs.any():
         rng = np.random.default_rng(0)
-        noise = np.max([np.abs(floats.evaluate(graph, points, jitter=rng) - traced) for _ in range(4)], axis=0)
+        noise = np.max(
+            [np.abs(floats.evaluate(graph, points, jitter=rng) - traced) for _ in range(4)], axis=0
+        )
         differs &= ~(np.abs(traced - real) <= 100 * noise) & (ordinary | np.isfinite(traced))
     return differs.any(axis=1)

@@ -93,6 +93,10 @@ def _argument_text(space: Space, key: str, values: Values) -> str:
 
 def _literal(value: Any) -> str:
     if isinstance(value, np.ndarray):
-        return f"np.array({value.tolist()})" if value.size <= 200 else f"<{value.size:,} numbers: see the witness>"
+        return (
+            f"np.array({value.tolist()})"
+            if value.size <= 200
+            else f"<{value.size:,} numbers: see the witness>"
+        )
     text = repr(value)
     return text if len(text) <= 2000 and "\n" not in text else f"<{type(value).__name__}>"

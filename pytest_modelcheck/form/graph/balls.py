@@ -12,7 +12,7 @@ from .operations import OPERATIONS, read
 # Smaller than any float, so a ball inside it is zero for every purpose.
 NEGLIGIBLE = arb(10) ** -400
 # An infinite constant, as in `min(x, inf)`, only has to lie beyond every point that is tried.
-_INFINITY = arb(2) ** (10**80)
+_INFINITY = arb((1, 10**80))
 
 
 def exact(number: float) -> Exact:
@@ -45,7 +45,9 @@ def is_sharp(ball: arb) -> bool:
     return bool(ball.is_finite() and (ball.rel_accuracy_bits() >= 60 or abs(ball) < NEGLIGIBLE))
 
 
-def sharpen(compute: Callable[[], Iterable[Exact]], precisions: Iterable[int] = (128, 512, 2048)) -> list[arb]:
+def sharpen(
+    compute: Callable[[], Iterable[Exact]], precisions: Iterable[int] = (128, 512, 2048)
+) -> list[arb]:
     """Run `compute` at rising precision, until all that it gives is sharp."""
     found: list[arb] = []
     for bits in precisions:

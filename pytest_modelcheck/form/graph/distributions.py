@@ -51,7 +51,9 @@ _HALF_LINE = (0, math.inf)
 
 FAMILIES = {
     "norm": Family(_normal_log_density, sp.ndtr, lambda x: sp.ndtr(-x), sp.ndtri),
-    "logistic": Family(lambda x: sp.log_expit(x) + sp.log_expit(-x), sp.expit, lambda x: sp.expit(-x), sp.logit),
+    "logistic": Family(
+        lambda x: sp.log_expit(x) + sp.log_expit(-x), sp.expit, lambda x: sp.expit(-x), sp.logit
+    ),
     "laplace": Family(lambda x: -abs(x) - math.log(2), lambda x: _laplace_tail(-x), _laplace_tail),
     "cauchy": Family(
         lambda x: -np.log(math.pi * (1 + x * x)),
@@ -66,7 +68,11 @@ FAMILIES = {
     ),
     "uniform": Family(lambda x: x * 0, lambda x: x, lambda x: 1 - x, lambda q: q, support=(0, 1)),
     "expon": Family(
-        lambda x: -x, lambda x: -np.expm1(-x), lambda x: np.exp(-x), lambda q: -np.log1p(-q), support=_HALF_LINE
+        lambda x: -x,
+        lambda x: -np.expm1(-x),
+        lambda x: np.exp(-x),
+        lambda q: -np.log1p(-q),
+        support=_HALF_LINE,
     ),
     "t": Family(
         lambda x, df: -sp.betaln(df / 2, 0.5) - np.log(df) / 2 - (df + 1) / 2 * np.log1p(x * x / df),

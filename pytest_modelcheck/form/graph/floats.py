@@ -16,7 +16,10 @@ _EXACT = TRUTHS | {"where", "maximum", "minimum", "absolute", "negative", "sign"
 
 
 def evaluate(
-    graph: Graph, points: Floats, nodes: Sequence[Node] | None = None, jitter: np.random.Generator | None = None
+    graph: Graph,
+    points: Floats,
+    nodes: Sequence[Node] | None = None,
+    jitter: np.random.Generator | None = None,
 ) -> Floats:
     """The value of each of `nodes` (by default the outputs), a row for each point.
 

@@ -98,7 +98,9 @@ def _interpolate(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) 
     knots = range(len(xp) - 1)
     pieces = [(fp[i + 1] - fp[i]) / (xp[i + 1] - xp[i]) * (x - xp[i]) + fp[i] for i in knots]
     tests = [x < xp[0], *(x < xp[i + 1] for i in knots), x == xp[-1]]
-    return _select(tests, [fp[0] if left is None else left, *pieces, fp[-1]], fp[-1] if right is None else right)
+    return _select(
+        tests, [fp[0] if left is None else left, *pieces, fp[-1]], fp[-1] if right is None else right
+    )
 
 
 def _nan_to_num(x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
@@ -137,7 +139,9 @@ FUNCTION_IDIOMS.update(
         **dict.fromkeys([np.zeros_like, np.empty_like], lambda x, dtype=None: _filled(np.shape(x), 0.0)),
         **dict.fromkeys([np.max, np.amax], _reduction(np.maximum)),
         **dict.fromkeys([np.min, np.amin], _reduction(np.minimum)),
-        **dict.fromkeys([np.round, np.around], lambda x, decimals=0: np.rint(x * 10.0**decimals) / 10.0**decimals),
+        **dict.fromkeys(
+            [np.round, np.around], lambda x, decimals=0: np.rint(x * 10.0**decimals) / 10.0**decimals
+        ),
     }
 )
 
@@ -214,7 +218,9 @@ def _spaced(start: Any, stop: Any, num: Any = 50, endpoint: bool = True) -> Any:
 
 
 def _counted(original: Idiom) -> Idiom:
-    return lambda *args, **options: original(*(x.__index__() if isinstance(x, Scalar) else x for x in args), **options)
+    return lambda *args, **options: original(
+        *(x.__index__() if isinstance(x, Scalar) else x for x in args), **options
+    )
 
 
 def _is_close(a: Any, b: Any, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> Any:
@@ -257,7 +263,10 @@ _SAME_NAME = (
 )
 _MATH: dict[str, Idiom] = {
     **{name: getattr(np, name) for name in _SAME_NAME.split()},
-    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+    **{
+        f"a{name}": getattr(np, f"arc{name}")
+        for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
+    },
     **{name: _op(name) for name in ("erf", "erfc", "gamma")},
     "lgamma": _op("gammaln"),
     "pow": np.power,

@@ -84,7 +84,9 @@ def maximum(f: Function, a: Interval, b: Interval) -> Interval:
 def where(_: Function, test: Interval, a: Interval, b: Interval) -> Interval:
     never, always = (test.low == 0) & (test.high == 0), ~_holds_zero(test)
     either = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
-    return Interval(*(np.select([always, never], ends[:2], ends[2]) for ends in zip(a, b, either, strict=True)))
+    return Interval(
+        *(np.select([always, never], ends[:2], ends[2]) for ends in zip(a, b, either, strict=True))
+    )
 
 
 def _truth(always: Any, never: Any) -> Interval:
@@ -111,7 +113,9 @@ def monotone(
     def rule(f: Function, x: Interval) -> Interval:
         ends = [f(x.low), f(x.high)]
         # exp(0) is exactly 1, which is what keeps 1 - exp(-x) from dipping below 0.
-        errors = [0 if exact else _LIBRARY_ERROR * ((at != 0) | (end != 1)) for at, end in zip(x, ends, strict=True)]
+        errors = [
+            0 if exact else _LIBRARY_ERROR * ((at != 0) | (end != 1)) for at, end in zip(x, ends, strict=True)
+        ]
         widened = [_outward(end, end, error) for end, error in zip(ends, errors, strict=True)]
         low, high = _hull([bound for end in widened for bound in end], 0)
         inside = (x.low >= domain[0]) & (x.high <= domain[1])

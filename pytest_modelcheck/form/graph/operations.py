@@ -79,7 +79,9 @@ OPERATIONS: dict[str, Operation] = {
     "negative": Operation(lambda a: -a, lambda sp, a: -a, intervals.negative, "own"),
     "power": Operation(balls.power, "Pow", intervals.power, "own"),
     "sqrt": _defined(lambda x: make("power", x, 0.5), ball="sqrt", interval=monotone(_POSITIVE)),
-    "cbrt": _defined(lambda x: make("sign", x) * make("power", make("absolute", x), 1 / 3), interval=monotone()),
+    "cbrt": _defined(
+        lambda x: make("sign", x) * make("power", make("absolute", x), 1 / 3), interval=monotone()
+    ),
     "hypot": _defined(lambda a, b: make("sqrt", make("power", a, 2) + make("power", b, 2))),
     "absolute": Operation(abs, "Abs", intervals.absolute, "keep"),
     "sign": Operation(balls.sign, "sign", monotone(values=_SIGNED), "drop"),
@@ -97,7 +99,9 @@ OPERATIONS: dict[str, Operation] = {
         "own",
         numeric=lambda test, a, b: np.where(test != 0, a, b),
     ),
-    "less": Operation(balls.less, lambda sp, a, b: sp.Piecewise((1, a < b), (0, True)), intervals.less, "compare"),
+    "less": Operation(
+        balls.less, lambda sp, a, b: sp.Piecewise((1, a < b), (0, True)), intervals.less, "compare"
+    ),
     "equal": Operation(
         balls.equal, lambda sp, a, b: sp.Piecewise((1, sp.Eq(a, b)), (0, True)), intervals.equal, "compare"
     ),
@@ -106,7 +110,9 @@ OPERATIONS: dict[str, Operation] = {
     "less_equal": _defined(lambda a, b: make("logical_not", make("less", b, a)), units="compare"),
     "logical_not": _defined(lambda x: make("equal", x, 0)),
     "logical_and": _defined(lambda a, b: make("absolute", make("sign", a) * make("sign", b))),
-    "logical_or": _defined(lambda a, b: make("maximum", make("logical_and", a, 1), make("logical_and", b, 1))),
+    "logical_or": _defined(
+        lambda a, b: make("maximum", make("logical_and", a, 1), make("logical_and", b, 1))
+    ),
     "isfinite": Operation(balls.is_defined, lambda sp, x: sp.S.One, intervals.is_finite, "drop"),
     "isnan": _defined(lambda x: make("logical_not", make("isfinite", x))),
     "exp": Operation("exp", "exp", monotone(), "own"),
@@ -133,11 +139,18 @@ OPERATIONS: dict[str, Operation] = {
     "erf": Operation(balls.erf, "erf", monotone(values=_SIGNED)),
     "erfcx": _defined(lambda x: _exp(x * x) * make("erfc", x), interval=monotone(), units="pure"),
     "erfinv": Operation("erfinv", "erfinv", monotone(_SIGNED)),
-    "ndtr": _defined(lambda x: make("erfc", -x / make("sqrt", 2)) / 2, interval=monotone(values=_UNIT), units="pure"),
+    "ndtr": _defined(
+        lambda x: make("erfc", -x / make("sqrt", 2)) / 2, interval=monotone(values=_UNIT), units="pure"
+    ),
     "log_ndtr": _defined(lambda x: _log(make("ndtr", x)), interval=monotone(), units="pure"),
-    "ndtri": Operation(balls.normal_quantile, lambda sp, p: sp.sqrt(2) * sp.erfinv(2 * p - 1), monotone(_UNIT)),
+    "ndtri": Operation(
+        balls.normal_quantile, lambda sp, p: sp.sqrt(2) * sp.erfinv(2 * p - 1), monotone(_UNIT)
+    ),
     "expit": _defined(
-        lambda x: make("divide", 1, _exp(-x) + 1), ball=balls.expit, interval=monotone(values=_UNIT), units="pure"
+        lambda x: make("divide", 1, _exp(-x) + 1),
+        ball=balls.expit,
+        interval=monotone(values=_UNIT),
+        units="pure",
     ),
     "logit": _defined(lambda p: _log(p / (-p + 1)), interval=monotone(_UNIT), units="pure"),
     "log_expit": _defined(lambda x: -make("logaddexp", 0, -x), units="pure"),
@@ -154,7 +167,9 @@ OPERATIONS: dict[str, Operation] = {
     "rgamma": Operation("rgamma", lambda sp, x: 1 / sp.gamma(x)),
     "gammainc": Operation(balls.lower_gamma, lambda sp, a, x: sp.lowergamma(a, x) / sp.gamma(a)),
     "gammaincc": Operation(balls.upper_gamma, lambda sp, a, x: sp.uppergamma(a, x) / sp.gamma(a)),
-    "betainc": Operation(balls.series("beta_lower", regularized=1), lambda sp, a, b, x: sp.betainc_regularized(a, b, 0, x)),
+    "betainc": Operation(
+        balls.series("beta_lower", regularized=1), lambda sp, a, b, x: sp.betainc_regularized(a, b, 0, x)
+    ),
     "hyp2f1": Operation(balls.series("hypgeom_2f1"), lambda sp, a, b, c, x: sp.hyper([a, b], [c], x)),
     "hyp1f1": Operation(balls.series("hypgeom_1f1"), lambda sp, a, b, x: sp.hyper([a], [b], x)),
     "jv": Operation(balls.series("bessel_j"), "besselj"),

@@ -134,7 +134,9 @@ def is_traced(value: Any) -> bool:
         return any(map(is_traced, value))
     # Series and plain arrays of objects can hold scalars too.
     holds_objects = getattr(value, "dtype", None) == np.dtype(object) and not isinstance(value, type)
-    return isinstance(value, _Traced) or (holds_objects and any(isinstance(x, Scalar) for x in np.ravel(value)))
+    return isinstance(value, _Traced) or (
+        holds_objects and any(isinstance(x, Scalar) for x in np.ravel(value))
+    )
 
 
 def objects(value: Any) -> Any:

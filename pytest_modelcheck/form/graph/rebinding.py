@@ -94,7 +94,9 @@ class Rebinder:
         for name in {name for code in codes(function.__code__) for name in code.co_names}:
             if name in function.__globals__:
                 namespace[name] = self(function.__globals__[name])
-        for name, cell, old in zip(function.__code__.co_freevars, cells, function.__closure__ or (), strict=True):
+        for name, cell, old in zip(
+            function.__code__.co_freevars, cells, function.__closure__ or (), strict=True
+        ):
             if _is_filled(old):
                 cell.cell_contents = old.cell_contents if name == "__class__" else self(old.cell_contents)
         return twin
@@ -102,7 +104,9 @@ class Rebinder:
     def _class(self, kind: type) -> type:
         """A subclass whose methods are copies. A class that watches its subclasses is left alone."""
         own = [base for base in kind.__mro__ if not is_library(base.__module__)]
-        is_watched = type(kind) not in (type, ABCMeta) or any("__init_subclass__" in vars(base) for base in own)
+        is_watched = type(kind) not in (type, ABCMeta) or any(
+            "__init_subclass__" in vars(base) for base in own
+        )
         if not own or is_watched or issubclass(kind, BaseException):
             return kind
         members = {name: member for base in reversed(own) for name, member in vars(base).items()}

@@ -22,7 +22,19 @@ _MOST_COUNTS = 64
 
 # Never copied or re-bound: their work is done in C, or by our stand-ins.
 LIBRARIES = sys.stdlib_module_names | {
-    *("numpy", "scipy", "pandas", "polars", "sklearn", "statsmodels", "torch", "jax", "numba", "sympy", "pint"),
+    *(
+        "numpy",
+        "scipy",
+        "pandas",
+        "polars",
+        "sklearn",
+        "statsmodels",
+        "torch",
+        "jax",
+        "numba",
+        "sympy",
+        "pint",
+    ),
     *("xgboost", "lightgbm", "hypothesis", "pytest", "_pytest", "pytest_modelcheck"),
 }
 
@@ -56,7 +68,9 @@ class Recording:
         return self._nodes.setdefault(column, Node("input", value=column))
 
     def constant(self, number: object) -> Node:
-        if not isinstance(number, Real | np.bool_) or (isinstance(number, np.floating) and number.itemsize < 8):
+        if not isinstance(number, Real | np.bool_) or (
+            isinstance(number, np.floating) and number.itemsize < 8
+        ):
             self.refuse(f"it computes with a {type(number).__name__}")
         return self._nodes.setdefault(float(number).hex(), Node("constant", value=float(number)))
 

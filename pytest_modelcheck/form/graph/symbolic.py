@@ -11,6 +11,9 @@ from .operations import OPERATIONS, read
 
 Expression = Any
 
+# Longer exponents keep sympy inside one big-integer operation, where no time limit reaches.
+_LONGEST = 100_000
+
 
 def number(value: float) -> Expression:
     if not math.isfinite(value):
@@ -33,6 +36,8 @@ def expressions(
             return args[1] if args[0] else args[2]
         if (settled := settle(node.op, args)) is not None:
             return settled
+        if node.op == "power" and any(max(abs(r.p), r.q) > _LONGEST for r in args[1].atoms(sympy.Rational)):
+            raise NotImplementedError("sympy would raise a whole number to this exponent's numerator")
         how = OPERATIONS[node.op].symbolic
         assert how is not None
         return getattr(sympy, how)(*args) if isinstance(how, str) else how(sympy, *args)

@@ -48,19 +48,27 @@ class limit(FormCheck):
         require_name("limit", self.argument)
         self._set(to=require_expected("to", self.to))
         if (self.equals is None) == (self.like is None):
-            raise DeclarationError("limit needs exactly one of equals= (its value) and like= (its leading order).")
+            raise DeclarationError(
+                "limit needs exactly one of equals= (its value) and like= (its leading order)."
+            )
         if self.like is None:
             self._set(equals=require_expected("equals", self.equals))
         elif not (callable(self.like) or isinstance(self.like, str)):
-            raise DeclarationError(f"like={self.like!r} must be a function of the arguments. For a number, use equals=.")
+            raise DeclarationError(
+                f"like={self.like!r} must be a function of the arguments. For a number, use equals=."
+            )
         for name, value, known in (("side", self.side, _SIDES), ("approach", self.approach, _APPROACHES)):
             if value not in list(known):
-                raise DeclarationError(f"{name}={value!r} must be {' or '.join(map(repr, filter(None, known)))}.")
+                raise DeclarationError(
+                    f"{name}={value!r} must be {' or '.join(map(repr, filter(None, known)))}."
+                )
         if self.order is not None:
             require_number("order", self.order, above=0, hint="A gap that shrinks as 1/x has order 1.")
         require_number("rtol", self.rtol, at_least=0, below=1)
         if (self.approach or self.order) and is_number(self.equals) and math.isinf(self.equals):
-            raise DeclarationError("approach= and order= describe the gap to a finite limit. For growth, use like=.")
+            raise DeclarationError(
+                "approach= and order= describe the gap to a finite limit. For growth, use like=."
+            )
         if is_number(self.to) and math.isinf(self.to) and _SIDES[self.side] == math.copysign(1, self.to):
             raise DeclarationError(f"side={self.side!r} is not a side of {self.to}. Leave it out.")
 
@@ -70,15 +78,25 @@ class limit(FormCheck):
     def judge(self, scope: Scope) -> Result:
         columns = scope.space.numeric_columns_of(self.argument, "limit")
         for role, value in (("to", self.to), ("equals", self.equals)):
-            named = scope.named_by(value, role).values() if callable(value) else [value] * isinstance(value, str)
+            named = (
+                scope.named_by(value, role).values() if callable(value) else [value] * isinstance(value, str)
+            )
             if any(key and scope.space.columns_of(key, role) == columns for key in named):
-                remedy = "For leading-order behaviour, use like=." if role == "equals" else "Name another argument."
-                raise DeclarationError(f"{role} depends on {self.argument}, which is going to its limit. {remedy}")
+                remedy = (
+                    "For leading-order behaviour, use like=."
+                    if role == "equals"
+                    else "Name another argument."
+                )
+                raise DeclarationError(
+                    f"{role} depends on {self.argument}, which is going to its limit. {remedy}"
+                )
         move = Move(columns, scope.expected(self.to, "to"), side=_SIDES[self.side])
         target = "its target" if callable(self.to) else describe(self.to)
         terms = f"{self.argument} → {target}", self.rtol, _APPROACHES[self.approach], self.order
         if self.like is None:
-            claim = LimitClaim(scope.subject, scope.comparable(self.equals, "equals"), describe(self.equals), *terms)
+            claim = LimitClaim(
+                scope.subject, scope.comparable(self.equals, "equals"), describe(self.equals), *terms
+            )
         else:
             claim = LimitClaim(self._ratio(scope), scope.expected(1, "like"), "1", *terms)
         return judge_limit(scope, claim, paths_to(scope, [move]))
@@ -94,4 +112,6 @@ class limit(FormCheck):
             leading = like(values, prepare)
             return np.divide(scope.model.call(values, prepare), leading)
 
-        return scope.evaluator(f"{scope.model.name} / {'its leading term' if name == 'model' else name}", ratio)
+        return scope.evaluator(
+            f"{scope.model.name} / {'its leading term' if name == 'model' else name}", ratio
+        )

@@ -22,7 +22,9 @@ _DECISIVE = 10
 Rung = tuple[int, arb]
 
 
-def values_at(graph: Graph, path: Path, exponent: int, factor: object = 1, nudged: float | None = None) -> list[arb]:
+def values_at(
+    graph: Graph, path: Path, exponent: int, factor: object = 1, nudged: float | None = None
+) -> list[arb]:
     precisions = (192, 256 + 4 * exponent, 512 + 16 * exponent) if exponent in NEAR else (384, 1280)
     return balls.sharpen(lambda: balls.evaluate(graph, path.exactly(exponent, factor), nudged), precisions)
 
@@ -41,7 +43,9 @@ def climb(subject: Evaluator, path: Path) -> list[Trend]:
             sharp = [rung for rung in rungs if balls.is_sharp(rung[1])]
             if math.isinf(trend.value) and _changes_sign(graph, path, element, sharp):
                 trend = Trend("oscillates")
-            trends.append(replace(trend, rungs=trend.rungs or [_shown(path, rung) for rung in _telling(sharp)]))
+            trends.append(
+                replace(trend, rungs=trend.rungs or [_shown(path, rung) for rung in _telling(sharp)])
+            )
     return trends
 
 
@@ -59,7 +63,9 @@ def _trend(rungs: list[Rung]) -> Trend:
     rises = [_decades(b) - _decades(a) for a, b in pairwise(values[-3:])]
     side = 1 if values[-1] > 0 else -1
     is_fast = rises[-1] > _DECISIVE and rises[-1] > 0.9 * rises[0] > 0
-    is_steady = sharp[-1][0] >= FAR[-2] and all(0 < 0.9 * side * a < side * b for a, b in pairwise(steps[-3:]))
+    is_steady = sharp[-1][0] >= FAR[-2] and all(
+        0 < 0.9 * side * a < side * b for a, b in pairwise(steps[-3:])
+    )
     if is_fast or is_steady:
         return Trend("settles", side * math.inf)
     turns = sum(a * b < 0 for a, b in pairwise(steps))
@@ -78,7 +84,9 @@ def _decades(value: arb) -> arb:
 def _vanishes(rungs: list[Rung]) -> bool:
     """Judged by upper bounds, which are known even where the phase of an oscillation is lost."""
     rungs = list(rungs)
-    while len(rungs) > 1 and not (balls.is_sharp(rungs[-1][1]) or rungs[-1][1].abs_upper() < rungs[-2][1].abs_upper()):
+    while len(rungs) > 1 and not (
+        balls.is_sharp(rungs[-1][1]) or rungs[-1][1].abs_upper() < rungs[-2][1].abs_upper()
+    ):
         rungs.pop()
     if len(rungs) < 3 or rungs[-1][0] < 16:
         return False
@@ -94,7 +102,7 @@ def _changes_sign(graph: Graph, path: Path, element: int, sharp: list[Rung]) -> 
     if not any(node.op in ("sin", "cos", "tan", "remainder", "floor", "power") for node in graph.nodes):
         return False
     near = [rung for rung in sharp if rung[0] in NEAR]
-    if len(near) < 3 or sharp[-1][0] in FAR and not path.scope.box.whole[path.column]:
+    if len(near) < 3 or (sharp[-1][0] in FAR and not path.scope.box.whole[path.column]):
         return False
     exponent, reference = near[-1]
     phases = [values_at(graph, path, exponent, fmpq(17 + i, 17))[element] for i in range(1, 12)]
@@ -130,7 +138,8 @@ def is_still_turning(graph: Graph, path: Path, element: int) -> bool:
     steps = Graph([node for node in graph.nodes if node.args])
     before, after = (values_at(steps, path, exponent) for exponent in NEAR[-2:])
     return any(
-        (0 < 2 * abs(a) < abs(b) < 1e-3) or (abs(a) > 2 * abs(b) > 1e3) for a, b in zip(before, after, strict=True)
+        (0 < 2 * abs(a) < abs(b) < 1e-3) or (abs(a) > 2 * abs(b) > 1e3)
+        for a, b in zip(before, after, strict=True)
     )
 
 
@@ -147,7 +156,11 @@ def rounding_of_constants(graph: Graph, path: Path, element: int) -> float:
 def _telling(sharp: list[Rung]) -> list[Rung]:
     """The last rungs that a reader can take in: the near ones, unless the value still moves after them."""
     readable = [rung for rung in sharp if rung[0] <= 64 and (1e-300 < abs(rung[1]) < 1e300 or rung[0] <= 2)]
-    is_late = readable and 1e-300 < abs(sharp[-1][1]) < 1e300 and abs(sharp[-1][1] - readable[-1][1]) > 1e-3 * abs(readable[-1][1])
+    is_late = (
+        readable
+        and 1e-300 < abs(sharp[-1][1]) < 1e300
+        and abs(sharp[-1][1] - readable[-1][1]) > 1e-3 * abs(readable[-1][1])
+    )
     return [*readable[-2:], sharp[-1]] if is_late else readable[-3:]
 
 
@@ -159,4 +172,5 @@ def _shown(path: Path, rung: Rung) -> tuple[str, str]:
     else:
         sign = "-" if path.moves[0].side == -1 else "+"
         place = f"{path.end:.6g} {sign} 0.7e-{power}" if path.end else f"{sign.strip('+')}0.7e-{power}"
-    return place, f"{balls.to_float(value):.6g}"
+    shown = balls.to_float(value)
+    return place, "almost 0" if 0 < abs(shown) < 1e-300 else f"{shown:.6g}"

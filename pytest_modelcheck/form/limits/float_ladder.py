@@ -34,9 +34,15 @@ def ladders(subject: Evaluator, path: Path) -> list[Ladder]:
     steps = np.concatenate([_FINE[0 if math.isinf(path.end) else 6 :], _COARSE])
     points = path.at(steps)
     places = points[:, path.column]
-    keep = np.append(True, np.diff(places) != 0) & (np.abs(places - path.end) > 8 * np.spacing(np.abs(places)))
+    keep = np.append(True, np.diff(places) != 0) & (
+        np.abs(places - path.end) > 8 * np.spacing(np.abs(places))
+    )
     steps, points = steps[keep], points[keep]
-    values = subject.values(points) if subject.graph is None and subject.takes_batches else _one_by_one(subject, points)
+    values = (
+        subject.values(points)
+        if subject.graph is None and subject.takes_batches
+        else _one_by_one(subject, points)
+    )
     return [_usable(steps[: len(values)], points[: len(values), path.column], column) for column in values.T]
 
 
@@ -47,7 +53,11 @@ def _one_by_one(subject: Evaluator, points: Floats) -> Floats:
     for point in points:
         started = time.thread_time()
         try:
-            rows.append(within(10 * patience, lambda p=point: subject.call(p)).values[None] if rows else subject.call(point).values[None])  # type: ignore[misc]
+            rows.append(
+                within(10 * patience, lambda p=point: subject.call(p)).values[None]
+                if rows
+                else subject.call(point).values[None]
+            )  # type: ignore[misc]
         except OutOfTime:
             break
         seconds = time.thread_time() - started
@@ -101,7 +111,10 @@ def _before_collapse(steps: Floats, changes: Floats) -> int:
 
 def trend(ladder: Ladder, usual_size: float) -> Trend:
     values = ladder.values
-    rungs = [(number(float(f"{x:.15g}" if abs(x) < 1e6 else f"{x:.2g}")), f"{y:.6g}") for x, y in zip(ladder.places[-3:], values[-3:], strict=True)]
+    rungs = [
+        (number(float(f"{x:.15g}" if abs(x) < 1e6 else f"{x:.2g}")), f"{y:.6g}")
+        for x, y in zip(ladder.places[-3:], values[-3:], strict=True)
+    ]
     if len(values) < 4:
         return Trend("unsettled" if len(values) else "undefined", rungs=rungs, source="floats")
     changes = np.diff(values)[-8:]
@@ -112,7 +125,13 @@ def trend(ladder: Ladder, usual_size: float) -> Trend:
     is_one_way = bool((changes > 0).all() or (changes < 0).all())
     if is_one_way and (sizes[1:] > 0.99 * sizes[:-1]).all() and late > 1e-9 * abs(values[-1]):
         return Trend("settles", math.copysign(math.inf, changes[-1]), 0, rungs, "floats")
-    error = late * max(1, ratio / (1 - ratio)) if ratio < 0.95 else late if not is_one_way or late <= 1e-13 * scale else math.inf
+    error = (
+        late * max(1, ratio / (1 - ratio))
+        if ratio < 0.95
+        else late
+        if not is_one_way or late <= 1e-13 * scale
+        else math.inf
+    )
     if error <= 1e-4 * scale:
         return Trend("settles", float(values[-1]), float(error), rungs, "floats")
     is_swinging = not is_one_way and ratio > 0.7 and ladder.steps[-1] > 1e6 and sizes.max() > 1e-2 * scale

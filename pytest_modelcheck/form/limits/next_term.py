@@ -31,7 +31,9 @@ class NextTerm:
 
     def is_like(self, other: "NextTerm") -> bool:
         same_order = self.order == other.order or abs((self.order or 0) - (other.order or 0)) < self.tolerance
-        return same_order and not abs(self.coefficient - other.coefficient) > self.tolerance * abs(self.coefficient)
+        return same_order and not abs(self.coefficient - other.coefficient) > self.tolerance * abs(
+            self.coefficient
+        )
 
 
 def next_term(subject: Evaluator, path: Path, element: int, *, exact: bool) -> NextTerm | None:
@@ -46,7 +48,9 @@ def _exactly(subject: Evaluator, path: Path, element: int) -> NextTerm | None:
     is_hidden = False
     with ctx.workprec(_BITS):
         for exponent in _EXPONENTS:
-            near, far = (arb(balls.evaluate(graph, path.exactly(exponent, factor))[element]) for factor in (1, 2))
+            near, far = (
+                arb(balls.evaluate(graph, path.exactly(exponent, factor))[element]) for factor in (1, 2)
+            )
             change = near - far
             if change.is_finite() and change.rel_accuracy_bits() > 30 and not change.is_zero():
                 found.append((exponent, change))
@@ -68,7 +72,11 @@ def _exactly(subject: Evaluator, path: Path, element: int) -> NextTerm | None:
         if not abs(slopes[0] - slopes[1]) < 1e-4 * slopes[0] or side is None:
             return NextTerm(side, None)
         exponent, change = found[0]
-        order = slopes[0] if abs(float(slopes[0]) - round(float(slopes[0]), 3)) > 1e-9 else arb(str(round(float(slopes[0]), 3)))
+        order = (
+            slopes[0]
+            if abs(float(slopes[0]) - round(float(slopes[0]), 3)) > 1e-9
+            else arb(str(round(float(slopes[0]), 3)))
+        )
         scale = (arb(2).sqrt() * arb(10) ** exponent) ** order / (1 - arb(2) ** -order)
         return NextTerm(side, float(order), float(change * scale))
 
@@ -84,7 +92,9 @@ def _in_floats(subject: Evaluator, path: Path, element: int) -> NextTerm | None:
     side = int(np.sign(changes[clear[-1]]))
     if len(clear) < 3:
         return NextTerm(side)
-    distances = 1 / np.abs(ladder.places[clear]) if math.isinf(path.end) else np.abs(ladder.places[clear] - path.end)
+    distances = (
+        1 / np.abs(ladder.places[clear]) if math.isinf(path.end) else np.abs(ladder.places[clear] - path.end)
+    )
     slopes = np.diff(np.log(np.abs(changes[clear]))) / np.diff(np.log(distances))
     if slopes[1] > 1.5 * abs(slopes[0]):
         return NextTerm(side)
@@ -104,7 +114,9 @@ def setters(subject: Evaluator, path: Path, element: int, term: NextTerm, *, exa
         columns = [c for c in leaf.columns if c not in moving and not scope.box.nominal[c]]
         if columns and (scope.box.free[columns].any() or leaf.key.partition(".")[0] in scope.model.declared):
             point = path.point.copy()
-            point[columns] += np.where(scope.box.whole[columns], 1, point[columns] * 0.1 + (point[columns] == 0) * 0.1)
+            point[columns] += np.where(
+                scope.box.whole[columns], 1, point[columns] * 0.1 + (point[columns] == 0) * 0.1
+            )
             other = next_term(subject, replace(path, point=point), element, exact=exact)
             if other is not None and not term.is_like(other):
                 names.append(scope.space.short_name(leaf.key))

@@ -15,6 +15,7 @@ from ..graph.ball_rules import Exact
 from ..graph.floats import Floats
 from ..scope import Scope
 from ..search import crossings
+from ..search.witness import shortened
 
 ORDINARY_DRAWS = 8
 # The other arguments go this far, since a ladder has to leave every one of them behind.
@@ -79,7 +80,7 @@ class Path:
         for move in self.moves:
             assert move.target.graph is not None
             target = balls.evaluate(move.target.graph, inputs)[0]
-            if not move.sits and abs(target) > 1e308:
+            if not move.sits and abs(arb(target)) > 1e308:
                 is_whole = self.scope.box.whole[move.columns[0]] and 0 <= exponent <= 256
                 target = (_whole(exponent, rung) if is_whole else rung) * (1 if target > 0 else -1)
             elif not move.sits:
@@ -101,10 +102,12 @@ def _whole(exponent: float, rung: arb) -> fmpq:
     return fmpq(near + (near + int(exponent).bit_length()) % 2)
 
 
-def paths_to(scope: Scope, moves: Sequence[Move], keeps: Callable[[Floats], Mask] | None = None) -> list[Path]:
+def paths_to(
+    scope: Scope, moves: Sequence[Move], keeps: Callable[[Floats], Mask] | None = None
+) -> list[Path]:
     """A path from each side, for ordinary values of the other arguments and then for unusual ones."""
     ordinary = scope.ordinary(400 if keeps or scope.conditions else ORDINARY_DRAWS)
-    unusual = _unusual(scope, moves)
+    ordinary, unusual = shortened(scope, ordinary), _unusual(scope, moves)
     if keeps:
         ordinary, unusual = ordinary[keeps(ordinary)], unusual[keeps(unusual)]
     moving = [column for move in moves for column in move.columns]
@@ -113,14 +116,18 @@ def paths_to(scope: Scope, moves: Sequence[Move], keeps: Callable[[Floats], Mask
     for index, point in enumerate([*ordinary[: 3 * ORDINARY_DRAWS], *unusual]):
         if (key := np.delete(point, moving).tobytes()) not in seen:
             seen.add(key)
-            paths += _from_each_side(Path(scope, point, moves, index < min(len(ordinary), 3 * ORDINARY_DRAWS)))
+            paths += _from_each_side(
+                Path(scope, point, moves, index < min(len(ordinary), 3 * ORDINARY_DRAWS))
+            )
     if scope.conditions:
         # A `where` that holds all the way to the limit chooses among the paths. If it never does, the limit
         # lies outside it.
         allowed = [path for path in paths if scope.allows(path.at(np.array([1e6, 1e9])), "real").all()]
         paths = allowed if any(path.ordinary for path in allowed) else paths
     if not any(path.ordinary for path in paths):
-        raise DeclarationError("The point that the limit goes to has no value on the domain. Check its function.")
+        raise DeclarationError(
+            "The point that the limit goes to has no value on the domain. Check its function."
+        )
     return paths
 
 
@@ -135,7 +142,9 @@ def _from_each_side(path: Path) -> list[Path]:
         sides = [side for side, has in has_side.items() if has] or [-1, 1]
         is_chosen = move.sits or move.side is not None or math.isinf(target)
         options.append([move] if is_chosen else [replace(move, side=side) for side in sides])
-    return [replace(path, moves=[o[min(i, len(o) - 1)] for o in options]) for i in range(max(map(len, options)))]
+    return [
+        replace(path, moves=[o[min(i, len(o) - 1)] for o in options]) for i in range(max(map(len, options)))
+    ]
 
 
 def _unusual(scope: Scope, moves: Sequence[Move]) -> Floats:
@@ -147,7 +156,10 @@ def _unusual(scope: Scope, moves: Sequence[Move]) -> Floats:
     moving = [column for move in moves for column in move.columns]
     corners = box.corners(rng, 8 * count)
     corners[:, moving] = base[0, moving]
-    found = [np.unique(corners, axis=0)[: None if graph else 8], box.mix(rng, base, box.special(rng, count, constants))]
+    found = [
+        np.unique(corners, axis=0)[: None if graph else 8],
+        box.mix(rng, base, box.special(rng, count, constants)),
+    ]
     if graph:
         found += [box.tied(rng, base), box.mix(rng, base, box.wide(rng, count))]
         staying = box.smooth & ~np.isin(np.arange(len(box)), moving)
@@ -162,6 +174,10 @@ def _tamed(scope: Scope, points: Floats) -> Floats:
     box = scope.box
     farthest, nearest = (_FARTHEST, _NEAREST) if scope.subject.graph else (100, 0.01)
     inset = nearest * np.minimum(1, box.true_high - box.true_low)
-    low = np.where(np.isinf(box.true_low), np.minimum(box.high, 0) - farthest, box.true_low + inset * box.excludes_low)
-    high = np.where(np.isinf(box.true_high), np.maximum(box.low, 0) + farthest, box.true_high - inset * box.excludes_high)
+    low = np.where(
+        np.isinf(box.true_low), np.minimum(box.high, 0) - farthest, box.true_low + inset * box.excludes_low
+    )
+    high = np.where(
+        np.isinf(box.true_high), np.maximum(box.low, 0) + farthest, box.true_high - inset * box.excludes_high
+    )
     return box.snap(np.clip(np.where(np.abs(points) < inset / 2, 0, points), low, high))

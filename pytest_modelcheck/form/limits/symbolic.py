@@ -33,7 +33,9 @@ def pinned_limit(graph: Graph, path: Path, element: int, seconds: float) -> floa
     def work() -> float | None:
         inputs = [number(x) for x in path.point.tolist()]
         value = sympy.limit(_along(graph, path, inputs)[element], _RUNG, sympy.oo)
-        is_plain = value.is_number and value.is_extended_real and not value.has(sympy.AccumBounds, sympy.Limit)
+        is_plain = (
+            value.is_number and value.is_extended_real and not value.has(sympy.AccumBounds, sympy.Limit)
+        )
         return float(value) if is_plain else None
 
     return _attempt(seconds, graph, work)
@@ -69,7 +71,9 @@ def leading_gap(graph: Graph, path: Path, element: int, term: NextTerm) -> str |
         gap = (output - sympy.limit(output, _RUNG, sympy.oo)).subs(_RUNG, 1 / distance)
         coefficient, order = gap.leadterm(distance)
         at_point = dict(zip(symbols, path.point.tolist(), strict=True))
-        if not term.is_like(NextTerm(term.side, float(order.subs(at_point)), float(coefficient.subs(at_point)))):
+        if not term.is_like(
+            NextTerm(term.side, float(order.subs(at_point)), float(coefficient.subs(at_point)))
+        ):
             return None
         x, move = symbols[path.column], path.moves[0]
         if math.isinf(path.end):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...result import Picture, Result, Series, Status
 from ..evaluator import Evaluator
+from ..graph.floats import Floats
 from ..outputs import widened
 from ..scope import Scope
 from ..search.witness import rounded
@@ -57,7 +58,9 @@ class Climber:
     def _graph_holds(self, paths: Sequence[Path]) -> bool:
         """The trace was checked inside the domain, and a limit may lie outside it."""
         graph, moves = self.subject.graph, paths[0].moves
-        if graph is None or any(move.target.graph is None or graph.assumed & {*move.columns} for move in moves):
+        if graph is None or any(
+            move.target.graph is None or graph.assumed & {*move.columns} for move in moves
+        ):
             return False
         points = np.concatenate([path.at(np.array([14.0, 1414.0])) for path in paths[:2]])
         return not disagreements(graph, points, self.subject.values(points, "real"), ordinary=False).any()
@@ -72,7 +75,10 @@ class Climber:
         ]
 
     def _in_floats(self, path: Path) -> list[Trend]:
-        return [float_ladder.trend(ladder, self.subject.typical) for ladder in float_ladder.ladders(self.subject, path)]
+        return [
+            float_ladder.trend(ladder, self.subject.typical)
+            for ladder in float_ladder.ladders(self.subject, path)
+        ]
 
     def _second_opinion(self, path: Path, element: int) -> Trend:
         from .symbolic import pinned_limit
@@ -85,7 +91,11 @@ class Climber:
             self._questions_left = max(self._questions_left - 2, 0)
         trend = self._in_floats(path)[element]
         # Floats stop far short of the exact ladder, so they cannot overrule it on slow growth.
-        return trend if trend.kind == "settles" and math.isfinite(trend.value) else replace(trend, kind="unsettled")
+        return (
+            trend
+            if trend.kind == "settles" and math.isfinite(trend.value)
+            else replace(trend, kind="unsettled")
+        )
 
 
 def judge_limit(scope: Scope, claim: LimitClaim, paths: Sequence[Path]) -> Result:
@@ -100,7 +110,7 @@ def judge_limit(scope: Scope, claim: LimitClaim, paths: Sequence[Path]) -> Resul
     unsure = next((sighting for sighting in seen if sighting.agrees is None and sighting.path.ordinary), None)
     if unsure or not agreed:
         return _unsure(scope, claim, unsure)
-    if (claim.side or claim.order) and (objection := _wrong_approach(scope, claim, agreed)):
+    if (claim.side or claim.order) and (objection := _wrong_approach(scope, claim, agreed)) is not None:
         return objection
     return _shown(scope, claim, climber, agreed)
 
@@ -119,7 +129,9 @@ def _sightings(claim: LimitClaim, climber: Climber, path: Path) -> list[Sighting
     ]
 
 
-def _agrees(claim: LimitClaim, climber: Climber, path: Path, element: int, trend: Trend, expected: float) -> bool | None:
+def _agrees(
+    claim: LimitClaim, climber: Climber, path: Path, element: int, trend: Trend, expected: float
+) -> bool | None:
     if trend.kind == "unsettled" or math.isnan(expected) or (trend.kind == "undefined" and not path.ordinary):
         return None  # a model with no value at a tie or an end is for `finite` to report
     if trend.kind == "settles":
@@ -133,12 +145,20 @@ def _agrees(claim: LimitClaim, climber: Climber, path: Path, element: int, trend
         if trend.source == "floats" and gap <= allowed + 100 * trend.error:
             return None
         is_slight = climber.graph and trend.source == "exact" and math.isfinite(gap)
-        if is_slight and climber.graph and gap <= allowed + exact_ladder.rounding_of_constants(climber.graph, path, element):
+        if (
+            is_slight
+            and climber.graph
+            and gap <= allowed + exact_ladder.rounding_of_constants(climber.graph, path, element)
+        ):
             return True
     if trend.source == "floats" and not path.ordinary and trend.kind != "settles":
         return None
     is_early = climber.graph and trend.source == "exact" and trend.kind == "settles"
-    return None if is_early and climber.graph and exact_ladder.is_still_turning(climber.graph, path, element) else False
+    return (
+        None
+        if is_early and climber.graph and exact_ladder.is_still_turning(climber.graph, path, element)
+        else False
+    )
 
 
 def _with_round_numbers(claim: LimitClaim, climber: Climber, wrong: Sighting) -> Sighting:
@@ -160,7 +180,9 @@ def _name(claim: LimitClaim, sighting: Sighting) -> str:
 
 
 def _course(claim: LimitClaim, path: Path) -> str:
-    side = {None: "", -1: " from the left", 1: " from the right"}[None if math.isinf(path.end) else path.moves[0].side]
+    side = {None: "", -1: " from the left", 1: " from the right"}[
+        None if math.isinf(path.end) else path.moves[0].side
+    ]
     return f"as {claim.condition}{side}"
 
 
@@ -179,14 +201,35 @@ def _evidence(scope: Scope, sighting: Sighting) -> list[str]:
 
 
 def _floats_only(scope: Scope) -> str:
-    return scope.caveats()[0] if scope.subject.graph is None else "checked on floats: exact arithmetic does not reach"
+    return (
+        scope.caveats()[0]
+        if scope.subject.graph is None
+        else "checked on floats: exact arithmetic does not reach"
+    )
+
+
+def _telling_point(claim: LimitClaim, sighting: Sighting) -> Floats:
+    """The first point of the path at which the function itself shows where it is heading."""
+    path, heading, expected = sighting.path, sighting.trend.value, sighting.expected
+    points = path.at(10.0 ** np.array([4, 6, 8, 12, 16, 32, 64, 2, 1][: 9 if claim.subject.graph else 3]))
+    points = points[(points[:, path.column] != path.end) | (np.arange(len(points)) == 0)]
+    fallback = None
+    for point in points:
+        values = claim.subject.call(point).values
+        value = values[min(sighting.element, len(values) - 1)] if len(values) else math.nan
+        if sighting.trend.kind == "undefined" and not math.isfinite(value):
+            return point
+        if math.isfinite(value):
+            fallback = point if fallback is None else fallback
+            is_far = (value - expected) * math.copysign(1, heading) > 1 + abs(expected)
+            if is_far if math.isinf(heading) else abs(value - heading) <= abs(value - expected) / 10:
+                return point
+    return points[0] if fallback is None else fallback
 
 
 def _failed(scope: Scope, claim: LimitClaim, sighting: Sighting, lines: list[str]) -> Result:
     path = sighting.path
-    nearby = path.at(np.array([1e8, 1e6, 1e4, 1e2, 10]))
-    has_value = np.isfinite(scope.subject.values(nearby, "real")).all(axis=1) if scope.subject.graph else nearby[:, path.column] == nearby[2, path.column]
-    point = nearby[int(has_value.argmax())]
+    point = _telling_point(claim, sighting)
     moving = {scope.space.columns[column].leaf.key for move in path.moves for column in move.columns}
     whole = {key for key in moving if len(scope.space.leaves[key].columns) <= len(path.moves[0].columns)}
     return Result(
@@ -207,7 +250,9 @@ def _wrong_limit(scope: Scope, claim: LimitClaim, wrong: Sighting, seen: list[Si
         "undefined": f"has no real value {course}, so it does not tend to {wanted}",
     }[trend.kind]
     lines = [f"{_name(claim, wrong)} {headline}", *_evidence(scope, wrong)]
-    same_course = [s for s in seen if s.agrees and s.element == wrong.element and _course(claim, s.path) == course]
+    same_course = [
+        s for s in seen if s.agrees and s.element == wrong.element and _course(claim, s.path) == course
+    ]
     if same_course and wrong.path.others:
         holds = settings(scope.space, rounded(same_course[0].path.point, 3), wrong.path.others)
         lines.append(f"the limit depends on the other arguments: the claim holds near {holds}")
@@ -249,7 +294,8 @@ def _wrong_approach(scope: Scope, claim: LimitClaim, agreed: list[Sighting]) -> 
         else:
             continue
         others = settings(scope.space, sighting.path.point, sighting.path.others)
-        lines = [headline, *_about_next_term(claim, sighting, term), *([f"for {others}"] if others else [])]
+        lines = [headline, *_about_next_term(claim, sighting, term)]
+        lines += [f"for {others}"] if others not in lines[-1] else []
         return _failed(scope, claim, sighting, lines)
     if measured:
         return None
@@ -267,7 +313,7 @@ def _about_next_term(claim: LimitClaim, sighting: Sighting, term: NextTerm | Non
     if term is None or term.side == 0:
         return [] if term is None else ["near the limit, no gap to it is left"]
     path, exact = sighting.path, sighting.trend.source != "floats"
-    line = f"it comes {_SIDES[term.side]}, {_pace(term)}"
+    line, formula = f"it comes {_SIDES[term.side]}, {_pace(term)}", None
     if math.isfinite(term.coefficient):
         if exact and claim.subject.graph and len(path.moves) == len(path.moves[0].columns) == 1:
             from .symbolic import leading_gap
@@ -276,7 +322,7 @@ def _about_next_term(claim: LimitClaim, sighting: Sighting, term: NextTerm | Non
             line += f": the next term is {formula}" if formula else ""
         names = setters(claim.subject, path, sighting.element, term, exact=exact)
         line += f", set by {listed(names)}" if names else ""
-    return [line]
+    return [line if formula else line + aside(settings(path.scope.space, path.point, path.others))]
 
 
 def _shown(scope: Scope, claim: LimitClaim, climber: Climber, agreed: list[Sighting]) -> Result:
@@ -294,7 +340,10 @@ def _shown(scope: Scope, claim: LimitClaim, climber: Climber, agreed: list[Sight
     if math.isfinite(first.expected):
         lines += _about_next_term(claim, first, _term(claim, first))
     if "floats" in sources:
-        lines += [f"seen{draws}, up to {first.trend.rungs[-1][0]}" if first.trend.rungs else "", _floats_only(scope)]
+        lines += [
+            f"seen{draws}, up to {first.trend.rungs[-1][0]}" if first.trend.rungs else "",
+            _floats_only(scope),
+        ]
     elif "sympy" in sources:
         lines.append(f"symbolic only: sympy finds it{draws}, where it moves too slowly for numbers to tell")
     else:
@@ -311,7 +360,9 @@ def _shown(scope: Scope, claim: LimitClaim, climber: Climber, agreed: list[Sight
 def _picture(scope: Scope, claim: LimitClaim, sighting: Sighting) -> Picture | None:
     path = sighting.path
     is_exact = sighting.trend.source != "floats"
-    steps = np.geomspace(0.03 if math.isinf(path.end) else 1.5, 1e6 if is_exact else 1e3, 48 if is_exact else 16)
+    steps = np.geomspace(
+        0.03 if math.isinf(path.end) else 1.5, 1e6 if is_exact else 1e3, 48 if is_exact else 16
+    )
     points = path.at(steps)
     y = claim.subject.values(points, "exact" if is_exact else "fast")
     y = y[:, min(sighting.element, y.shape[1] - 1)]
@@ -327,4 +378,6 @@ def _picture(scope: Scope, claim: LimitClaim, sighting: Sighting) -> Picture | N
     if math.isfinite(sighting.expected):
         series.append(Series("claimed limit", [x.min(), x.max()], [sighting.expected] * 2, "reference"))
     is_steep = y.min() > 0 and y.max() > 1e3 * np.median(y) and sighting.expected > 0
-    return Picture(label, _name(claim, sighting), series, x_scale="log", y_scale="log" if is_steep else "linear")
+    return Picture(
+        label, _name(claim, sighting), series, x_scale="log", y_scale="log" if is_steep else "linear"
+    )

@@ -90,7 +90,9 @@ class Claim(ABC):
             outputs = self.outputs(stencil, mode)
             room, size = self.room(stencil, outputs, mode)
             least = np.fmin.reduce(room + self.forgiven * size, axis=1) / self.stride(stencil)
-            margins[rows] = np.where(self.breaks_down(stencil, outputs, mode), -np.inf, np.maximum(least, -1e308))
+            margins[rows] = np.where(
+                self.breaks_down(stencil, outputs, mode), -np.inf, np.maximum(least, -1e308)
+            )
         return margins
 
     def breaks_down(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> Any:

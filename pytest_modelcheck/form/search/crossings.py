@@ -14,7 +14,7 @@ from ..graph.operations import COMPARISONS
 
 _MOST_LANDMARKS = 48
 _PAIRS_EACH = 8
-_STEPPED = frozenset({"floor", "ceil", "rint", "floor_divide"})
+STEPPED = frozenset({"floor", "ceil", "rint", "floor_divide"})
 _SINGULAR_AT_ZERO = frozenset({"log", "log10", "log2", "sqrt", "power", "sign", "absolute", "arctan2"})
 
 
@@ -48,12 +48,14 @@ def landmarks(evaluators: Sequence[Evaluator], rng: Rng) -> tuple[Graph, int] | 
             critical[found] = found
     first, rest = (list(group.values()) for group in (critical, sums))
     first = [first[i] for i in rng.permutation(len(first))[: _MOST_LANDMARKS - min(8, len(rest))]]
-    rest = [rest[i] for i in rng.permutation(len(rest)) if rest[i] not in critical][: _MOST_LANDMARKS - len(first)]
+    rest = [rest[i] for i in rng.permutation(len(rest)) if rest[i] not in critical][
+        : _MOST_LANDMARKS - len(first)
+    ]
     return (Graph([*first, *rest]), len(first)) if first or rest else None
 
 
 def _singularity(node: Node) -> Node | None:
-    if node.op in _STEPPED:
+    if node.op in STEPPED:
         return node
     if node.op == "divide":
         return node.args[1]
@@ -74,7 +76,7 @@ def _singularity(node: Node) -> Node | None:
 
 def sides_of(graph: Graph) -> Callable[[Floats], Floats]:
     """A function that labels the side of each landmark that each point is on."""
-    stepped = np.array([node.op in _STEPPED for node in graph.outputs])
+    stepped = np.array([node.op in STEPPED for node in graph.outputs])
 
     def sides(points: Floats) -> Floats:
         values = floats.evaluate(graph, points)
@@ -83,7 +85,9 @@ def sides_of(graph: Graph) -> Callable[[Floats], Floats]:
     return sides
 
 
-def find(sides: Callable[[Floats], Floats], points: Floats, moving: Mask, rng: Rng, most: int = 400) -> Crossings:
+def find(
+    sides: Callable[[Floats], Floats], points: Floats, moving: Mask, rng: Rng, most: int = 400
+) -> Crossings:
     """Crossings between these points, along the `moving` columns."""
     labels = sides(points)
     starts, ends, which = [], [], []
@@ -107,14 +111,20 @@ def find(sides: Callable[[Floats], Floats], points: Floats, moving: Mask, rng: R
     rows = np.arange(len(near))
     start = sides(near)[rows, column]
     kept = rng.permutation(np.flatnonzero(sides(far)[rows, column] != start))[:most]
-    return bisect(lambda middle: sides(middle)[rows[: len(kept)], column[kept]] == start[kept], near[kept], far[kept])
+    return bisect(
+        lambda middle: sides(middle)[rows[: len(kept)], column[kept]] == start[kept], near[kept], far[kept]
+    )
 
 
 def bisect(is_near: Callable[[Floats], Mask], near: Floats, far: Floats) -> Crossings:
     for step in range(104 if len(near) else 0):
         middle = (near + far) / 2
         # Bisection towards zero never runs out of bits.
-        if step >= 48 and step % 8 == 0 and ((middle == near) | (middle == far) | (abs(far - near) < 1e-19)).all():
+        if (
+            step >= 48
+            and step % 8 == 0
+            and ((middle == near) | (middle == far) | (abs(far - near) < 1e-19)).all()
+        ):
             break
         stays = is_near(middle)[:, None]
         near, far = np.where(stays, middle, near), np.where(stays, far, middle)

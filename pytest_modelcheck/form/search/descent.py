@@ -29,9 +29,15 @@ def descend(objective: Objective, starts: Floats, box: Box, rng: Rng, *, rounds:
             break
         lengths = reach[:, None] * 10 ** rng.uniform(-1.2, 0.6, (len(starts), tries))
         # Steps in proportion to the range, or to the value itself, in all directions or only a few.
-        unit = np.where(rng.random((len(starts), tries, 1)) < 0.7, box.scale(best)[:, None], abs(best)[:, None])
-        moved = movable & (rng.random(unit.shape) < rng.choice([1, 1.5 / movable.sum()], (len(starts), tries, 1)))
-        trials = box.without_specks(best[:, None] + lengths[..., None] * unit * moved * rng.normal(size=unit.shape))
+        unit = np.where(
+            rng.random((len(starts), tries, 1)) < 0.7, box.scale(best)[:, None], abs(best)[:, None]
+        )
+        moved = movable & (
+            rng.random(unit.shape) < rng.choice([1, 1.5 / movable.sum()], (len(starts), tries, 1))
+        )
+        trials = box.without_specks(
+            best[:, None] + lengths[..., None] * unit * moved * rng.normal(size=unit.shape)
+        )
         if movable.sum() > 4 and round_ % max(3, int(movable.sum()) // tries) == 0:
             downhill = _along_gradient(lowest, best, value, box, rng, reach)
             trials = np.concatenate([trials, downhill], axis=1)
@@ -45,7 +51,9 @@ def descend(objective: Objective, starts: Floats, box: Box, rng: Rng, *, rounds:
     return best
 
 
-def _along_gradient(lowest: Objective, best: Floats, value: Floats, box: Box, rng: Rng, reach: Floats) -> Floats:
+def _along_gradient(
+    lowest: Objective, best: Floats, value: Floats, box: Box, rng: Rng, reach: Floats
+) -> Floats:
     """Steps down the slope, and towards the corner that it points at. Random ones fail in many dimensions."""
     columns = rng.permutation(np.flatnonzero(box.free & ~box.nominal))[:_MOST_PROBED]
     scale = box.scale(best)

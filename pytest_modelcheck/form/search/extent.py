@@ -29,12 +29,18 @@ def extent(claim: Claim, trial: Floats) -> Extent:
         return Extent(1.0, [], "")
     if broken.sum() < 10:
         drivers, condition = _needed(claim, trial, [int(c) for c in columns[:_MOST_EXAMINED]])
-        share = f"{broken.sum() or 'none'} of {len(broken):,} points spread over the domain"
-        return Extent(float(broken.sum() / max(len(broken), 1)), drivers, f"fails at {share}{condition}")
+        share = f"{broken.sum()} of {len(broken):,} points spread over the domain"
+        return Extent(
+            float(broken.sum() / max(len(broken), 1)), drivers, f"a narrow fault, seen at {share}{condition}"
+        )
     splits = sorted((_best_split(claim, trials, broken, int(c)) for c in columns[:200]), reverse=True)
     splits = [split for split in splits[:2] if split[0] > max(0.03, splits[0][0] / 4)]
     whole = "the domain" if scope.box.bounded.all() else "the points tried"
-    text = "fails throughout the domain" if broken.all() else f"fails on {min(broken.mean(), 0.99):.0%} of {whole}"
+    text = (
+        "fails throughout the domain"
+        if broken.all()
+        else f"fails on {min(broken.mean(), 0.99):.0%} of {whole}"
+    )
     mostly = f", mostly where {' and '.join(split[2] for split in splits)}" if splits else ""
     return Extent(float(broken.mean()), [split[1] for split in splits], text + mostly)
 
@@ -78,6 +84,8 @@ def _needed(claim: Claim, trial: Floats, columns: list[int]) -> tuple[list[int],
     if len(drivers) == 2 and trial[drivers[0]] == trial[drivers[1]]:
         low, high = claim.box.low[drivers].max(), claim.box.high[drivers].min()
         if low < high and persists(drivers, np.clip(elsewhere[:, drivers[:1]], low, high)):
-            return drivers, f"; it fails where {' = '.join(scope.space.columns[c].name for c in drivers)}"
-    needs = listed([setting(scope.space, trial, column) for column in drivers if column not in scope.space.pools])
-    return drivers, f"; it fails at or near {needs}" if needs else ""
+            return drivers, f": it is where {' = '.join(scope.space.columns[c].name for c in drivers)}"
+    needs = listed(
+        [setting(scope.space, trial, column) for column in drivers if column not in scope.space.pools]
+    )
+    return drivers, f": it is at or near {needs}" if needs else ""

@@ -92,7 +92,10 @@ class _Search:
         plainest = broken[np.argsort(extremity, kind="stable")]
         tame = plainest[: max(count, len(plainest) // 4)]
         rows = [*tame[np.argsort(margins[tame], kind="stable")][:1], *plainest[:count]]
-        rows += [*broken[np.argsort(margins[broken], kind="stable")[:count]], *self.rng.permutation(broken)[:count]]
+        rows += [
+            *broken[np.argsort(margins[broken], kind="stable")[:count]],
+            *self.rng.permutation(broken)[:count],
+        ]
         return list(dict.fromkeys(rows)) + self._one_of_each_regime(trials, plainest)
 
     def _one_of_each_regime(self, trials: Floats, rows: np.ndarray) -> list[int]:
@@ -124,10 +127,16 @@ class _Search:
             )
         proved = is_exhaustive or claim.is_proved()
         if is_exhaustive:
-            evidence = "checked at the one point" if self.tried == 1 else f"checked at all {self.tried:,} points"
+            evidence = (
+                "checked at the one point" if self.tried == 1 else f"checked at all {self.tried:,} points"
+            )
         else:
             evidence = f"no breach in {self.tried:,} trials, nor in Hypothesis's search"
-        lines = ["proved for the whole domain by interval arithmetic"] if proved and not is_exhaustive else [evidence]
+        lines = (
+            ["proved for the whole domain by interval arithmetic"]
+            if proved and not is_exhaustive
+            else [evidence]
+        )
         lines += [*claim.remarks(), *([] if proved else scope.caveats())]
         point = claim.stencil(self.example[None])[0][0]
         return Result(
@@ -146,7 +155,9 @@ def breakdown_at(scope: Scope, point: Floats) -> Finding | None:
     at = settings(scope.space, point, np.flatnonzero(scope.box.free))
     element = int(np.isfinite(outcome.values).argmin())
     where = f" in element {element}" if outcome.values.size > 1 else ""
-    return Finding(f"{scope.model.name} {breakdown(outcome)}{where}", [f"at {at}"] if at else [], [point], element)
+    return Finding(
+        f"{scope.model.name} {breakdown(outcome)}{where}", [f"at {at}"] if at else [], [point], element
+    )
 
 
 def _failure(claim: Claim, trial: Floats) -> Result:
@@ -188,13 +199,22 @@ def failure(
 ) -> Result:
     point = finding.points[-1]
     axes = [finding.axis, *(drivers or ())]
-    details = {} if share is None else {"share": share, "drivers": [scope.space.columns[c].name for c in drivers or ()]}
+    details = (
+        {}
+        if share is None
+        else {"share": share, "drivers": [scope.space.columns[c].name for c in drivers or ()]}
+    )
     return Result(
         Status.failed,
         "\n".join(filter(None, [finding.headline, *finding.evidence, *lines, scope.reproduce(point)])),
         witness=scope.witness(point),
         picture=slice_through(
-            scope, point, axes, element=finding.element, marked=finding.points, bands=claim.bands if claim else ()
+            scope,
+            point,
+            axes,
+            element=finding.element,
+            marked=finding.points,
+            bands=claim.bands if claim else (),
         ),
         details={**details, "traced": scope.subject.graph is not None},
     )

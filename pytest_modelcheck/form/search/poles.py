@@ -17,7 +17,10 @@ def find_pole(scope: Scope, found: Crossings) -> Finding | None:
     subject, box = scope.subject, scope.box
     # At an end that is excluded, a pole is outside the domain.
     moved = found.near != found.far
-    is_inner = ~(moved & ((np.minimum(found.near, found.far) <= box.low) | (np.maximum(found.near, found.far) >= box.high))).any(axis=1)
+    is_inner = ~(
+        moved
+        & ((np.minimum(found.near, found.far) <= box.low) | (np.maximum(found.near, found.far) >= box.high))
+    ).any(axis=1)
     kept = is_inner & scope.allows(found.near) & scope.allows(found.far)
     found = Crossings(found.near[kept], found.far[kept])
     for side in (1, -1):

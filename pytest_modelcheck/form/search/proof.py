@@ -19,8 +19,12 @@ def prove(scope: Scope, holds: Callable[[Floats, Floats], Mask]) -> bool:
     box, graph = scope.box, scope.subject.graph
     if graph is None or graph.paraphrased:
         return False
-    low = np.where(box.excludes_low, np.nextafter(box.true_low, np.inf), np.maximum(box.true_low, -_LARGEST))[None]
-    high = np.where(box.excludes_high, np.nextafter(box.true_high, -np.inf), np.minimum(box.true_high, _LARGEST))[None]
+    low = np.where(box.excludes_low, np.nextafter(box.true_low, np.inf), np.maximum(box.true_low, -_LARGEST))[
+        None
+    ]
+    high = np.where(
+        box.excludes_high, np.nextafter(box.true_high, -np.inf), np.minimum(box.true_high, _LARGEST)
+    )[None]
     columns = np.flatnonzero(box.free)
     for round_ in range(int(np.clip(_MOST_STEPS // len(graph.nodes), 1, 16))):
         open_ = ~holds(low, high)

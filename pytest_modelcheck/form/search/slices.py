@@ -27,7 +27,11 @@ def slice_through(
         return None
     count = 200 if scope.subject.is_fast else 40
     marks = [float(mark[axis]) for mark in marked]
-    ends = box.at(np.tile([[0.0], [1.0]], len(box)))[:, axis] if box.bounded[axis] else _window(scope, point, axis)
+    ends = (
+        box.at(np.tile([[0.0], [1.0]], len(box)))[:, axis]
+        if box.bounded[axis]
+        else _window(scope, point, axis)
+    )
     low, high = min([*ends, *marks]), max([*ends, *marks])
     is_log = low > 0 and high > 1e3 * low
     grid = (np.geomspace if is_log else np.linspace)(low, high, count)
@@ -55,7 +59,11 @@ def slice_through(
 def _window(scope: Scope, point: Floats, axis: int) -> Floats:
     """The part of an unbounded range to draw: from its finite end to a little past the point."""
     box = scope.box
-    reach = max(10, 2 * abs(point[axis]), *(2 * abs(e) for e in (box.true_low[axis], box.true_high[axis]) if abs(e) < np.inf))
+    reach = max(
+        10,
+        2 * abs(point[axis]),
+        *(2 * abs(e) for e in (box.true_low[axis], box.true_high[axis]) if abs(e) < np.inf),
+    )
     inset = 1e-3 * reach
     low = box.low[axis] + 2 * inset * box.excludes_low[axis]
     return np.array([max(low, -reach), min(box.high[axis] - 2 * inset * box.excludes_high[axis], reach)])

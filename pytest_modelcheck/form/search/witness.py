@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..graph.floats import Floats
+from ..scope import Scope
 from .claim import Claim
 
 _DIGITS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14)
@@ -11,6 +12,21 @@ _MOST_ROUNDED_ALONE = 24
 
 def rounded(values: Floats, digits: int) -> Floats:
     return np.array([float(f"{x:.{digits}g}") for x in values.tolist()])
+
+
+def _short_numbers_near(x: float) -> list[float]:
+    """Shortest first. Each rounding comes with its neighbours, since a witness may sit on a fault's edge."""
+    units = [(digits, 10.0 ** (np.floor(np.log10(abs(x) or 1)) + 1 - digits)) for digits in _DIGITS]
+    return [float(f"{x + step * unit:.{digits}g}") for digits, unit in units for step in (0, 1, -1)]
+
+
+def shortened(scope: Scope, points: Floats) -> Floats:
+    """The points with three digits, which sympy and readers can work with, unless that makes one special."""
+    short = np.where(scope.box.smooth, [rounded(point, 3) for point in points], points)
+    usable = scope.box.contains(short).all(axis=1) & scope.allows(short, "real")
+    usable &= [len(set(a)) == len(set(b)) for a, b in zip(short.tolist(), points.tolist(), strict=True)]
+    usable[usable] = np.isfinite(scope.subject.values(short[usable])).all(axis=1)
+    return np.where(usable[:, None], short, points)
 
 
 def simplify(claim: Claim, trial: Floats) -> Floats:
@@ -42,7 +58,7 @@ def simplify(claim: Claim, trial: Floats) -> Floats:
         x = trial[column : column + 1]
         is_extreme = x != 0 and not 1e-3 <= abs(x[0]) <= 1e4
         tame = [1.0, middle[column], *(np.sign(x[0]) * 10.0**k for k in (1, -1, 2, -2, 3, -3, 4, 6, -6))]
-        values = [*(tame if is_extreme else ()), *(rounded(x, digits)[0] for digits in _DIGITS)]
+        values = [*(tame if is_extreme else ()), *_short_numbers_near(x[0])]
         values = values[: values.index(x[0])] if x[0] in values else values
         if values:
             candidates = np.tile(trial, (len(values), 1))

@@ -1,0 +1,72 @@
+"""Places where code with no graph may jump, found by zooming in on the roughest part of a line."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..graph.floats import Floats
+from ..scope import Scope
+from .crossings import Crossings
+
+_CELLS = 24
+# Differences of this order all but cancel a smooth curve, and leave a jump as it is.
+_ORDER = 4
+_SMOOTH = 3e-7
+
+
+def rough_spots(scope: Scope) -> Iterator[Crossings]:
+    box, rng = scope.box, scope.rng
+    columns = rng.permutation(np.flatnonzero(box.smooth))
+    yield _at_constants(scope, columns[:8])
+    count = 256 if scope.subject.is_fast else max(16, min(2 * len(columns), 64))
+    starts, rows, column = scope.ordinary(count), np.arange(count), np.resize(columns, count)
+    # Whole ranges, and parts of them, since the roughest place on a line may be a mere kink.
+    shares = np.sort(rng.random((2, count, len(box))), axis=0)
+    shares[:, : max(count // 4, min(len(columns), count // 2))] = np.array([0.0, 1.0])[:, None, None]
+    ends = starts.copy()
+    starts[rows, column], ends[rows, column] = (box.at(share)[rows, column] for share in shares)
+    yield _zoom(scope, starts, ends)
+
+
+def _at_constants(scope: Scope, columns: np.ndarray) -> Crossings:
+    box = scope.box
+    numbers = dict.fromkeys([0.0, 1.0, *scope.constants])
+    places = [(c, x) for c in columns for x in numbers if box.low[c] <= x <= box.high[c]][:64]
+    near = scope.ordinary(max(len(places), 1))[: len(places)]
+    far = near.copy()
+    for row, (column, x) in enumerate(places):
+        step = max(np.spacing(abs(x)), 1e-20)
+        near[row, column], far[row, column] = x, x + step if x < box.high[column] else x - step
+    return Crossings(near, far)
+
+
+def _zoom(scope: Scope, starts: Floats, ends: Floats) -> Crossings:
+    subject = scope.subject
+    shares = np.linspace(0, 1, _CELLS + 1)[None, :, None]
+    near, far = [starts[:0]], [ends[:0]]
+    for round_ in range(48):
+        if not len(starts):
+            break
+        grid = starts[:, None] + (ends - starts)[:, None] * shares
+        flat = grid.reshape(-1, grid.shape[2])
+        allowed = scope.allows(flat)
+        values = np.full((len(flat), subject.width), np.nan)
+        values[allowed] = subject.values(flat[allowed])[:, : subject.width]
+        values = values.reshape(*grid.shape[:2], -1)
+        values /= np.nan_to_num(np.abs(values)).max(axis=1, keepdims=True) + subject.typical + 1e-290
+        steps, bends = (np.nan_to_num(np.abs(np.diff(values, n, axis=1))).max(axis=2) for n in (1, _ORDER))
+        rows, steepest = np.arange(len(grid)), steps.argmax(axis=1)
+        stands_out = steps.max(axis=1) > 10 * np.sort(steps, axis=1)[:, -2]
+        first = np.where(stands_out, steepest, bends.argmax(axis=1))
+        starts, ends = grid[rows, first], grid[rows, first + np.where(stands_out, 1, _ORDER)]
+        roughness = bends.max(axis=1)
+        is_rough = roughness > max(_SMOOTH, 300 * subject.rounding)
+        if round_ >= 3:  # by now the smooth lines are gone, and a few rough ones are enough
+            is_rough &= roughness >= np.sort(roughness)[-(32 if subject.is_fast else 6) :][0]
+        is_done = (np.abs(ends - starts) <= np.maximum(_CELLS * np.spacing(np.abs(starts)), 1e-19)).all(
+            axis=1
+        )
+        near.append(starts[is_rough & is_done])
+        far.append(ends[is_rough & is_done])
+        starts, ends = starts[is_rough & ~is_done], ends[is_rough & ~is_done]
+    return Crossings(np.concatenate(near), np.concatenate(far))
