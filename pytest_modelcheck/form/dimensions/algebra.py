@@ -165,7 +165,8 @@ def factor(number: float) -> Unit:
 class Reading(NamedTuple):
     """One way to read a value: a number of `unit`s, plus the logarithm of `shift`.
 
-    log(price) has the shift USD. `conversions` counts the literals that were taken for conversion factors.
+    log(price) has the shift USD. `conversions` counts the literals that were taken for conversion factors,
+    an unfamiliar one twice.
     """
 
     unit: Unit = ONE
@@ -177,7 +178,7 @@ class Reading(NamedTuple):
 
 
 PURE = Reading()
-MOST_CONVERSIONS = 4
+MOST_CONVERSIONS = 5
 
 
 def unknown(name: str) -> Reading:

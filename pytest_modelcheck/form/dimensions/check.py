@@ -46,11 +46,11 @@ class units(FormCheck):
             )
 
     def constants(self, units: Mapping[float, Any]) -> Self:
-        """Give units to numbers in the code, as in `{9.81: "m/s**2"}`. Each use may also stay a pure number."""
+        """Give units to numbers in the code, as in `{9.81: "m/s**2"}`. Each use may also stay pure."""
         if not isinstance(units, Mapping) or not 0 < len(units) <= MOST_CONSTANTS - len(self.literals):
             raise DeclarationError(
-                f'constants takes a dict of 1 to {MOST_CONSTANTS} numbers with their units, like {{100: "USD"}}, '
-                f"not {units!r:.200}."
+                f"constants takes a dict of 1 to {MOST_CONSTANTS} numbers with their units, "
+                f'like {{100: "USD"}}, not {units!r:.200}.'
             )
         literals = dict(self.literals)
         for value, unit in units.items():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError
-from ..domains import Fixed
+from ..domains import ArrayOf, Fixed
 from ..graph.floats import Floats
 from ..outputs import outcome_of
 from ..scope import Scope
@@ -49,20 +49,16 @@ def spellings_in(spelled: Spelled) -> Iterator[Spelling]:
             yield from spellings_in(part)
 
 
-def is_numeric_data(leaf: Leaf) -> bool:
+def _is_data(leaf: Leaf) -> bool:
     """Whether this is a fixed list, series or large array of numbers, which has no columns of its own."""
-    if not isinstance(leaf.domain, Fixed) or callable(leaf.domain.value):
-        return False
-    try:
-        return np.asarray(leaf.domain.value).dtype.kind in "fiu"
-    except (TypeError, ValueError):
-        return False
+    return isinstance(leaf.domain, Fixed) and _is_numbers(leaf.domain.value)
 
 
 class Declaration:
     """`columns` has a reading for each column with a unit, and `data` for each fixed collection with one.
 
     `literals` are the columns left at a default and given no unit. `unknowns` has each "?" by name.
+    With `by_element`, a "?" for an array stands for one unit at each place on its last axis.
     """
 
     def __init__(
@@ -72,8 +68,10 @@ class Declaration:
         output: Spelled,
         arguments: Mapping[str, Spelled],
         constants: Mapping[float, Spelled],
+        *,
+        by_element: bool = False,
     ) -> None:
-        self.scope, self.points = scope, points
+        self.scope, self.points, self._by_element = scope, points, by_element
         spellings = list(spellings_in([*arguments.values(), output, *constants.values()]))
         self.names = Names(base for s in spellings for base, _ in s.terms if isinstance(base, str))
         self.exponent_columns: set[int] = set()
@@ -97,7 +95,7 @@ class Declaration:
             for member, part in _matched(spelled, members, key).items():
                 self._assign(f"{key}.{member}", part)
         elif key in space.leaves and not space.leaves[key].columns:
-            if is_numeric_data(space.leaves[key]):
+            if _is_data(space.leaves[key]):
                 if not isinstance(spelled, Spelling):
                     raise DeclarationError(
                         f"{key} takes one unit. For one an element, declare it with mc.array."
@@ -107,12 +105,14 @@ class Declaration:
             self._assign_columns(space.columns_of(key, "units"), spelled, space.short_name(key))
 
     def _assign_columns(self, columns: list[int], spelled: Spelled, name: str) -> None:
-        if isinstance(spelled, Spelling):
+        leaf = self.scope.space.columns[columns[0]].leaf
+        places = leaf.domain.shape[-1] if isinstance(leaf.domain, ArrayOf) and len(columns) > 1 else 1
+        if isinstance(spelled, Spelling) and not (self._by_element and spelled.is_unknown and places > 1):
             self.columns |= dict.fromkeys(columns, self._reading(spelled, name))
             return
-        shape = getattr(self.scope.space.columns[columns[0]].leaf.domain, "shape", (1,))
-        for index, part in _matched(spelled, range(shape[-1]), name).items():
-            self._assign_columns(columns[index :: shape[-1]], _single(part, name), f"{name}[{index}]")
+        for index, part in _matched(spelled, range(places), name).items():
+            reading = self._reading(_single(part, name), f"{name}[{index}]")
+            self.columns |= dict.fromkeys(columns[index::places], reading)
 
     def _undeclared(self) -> dict[int, float]:
         space, model = self.scope.space, self.scope.model
@@ -123,8 +123,11 @@ class Declaration:
             pool = space.pools.get(index, ())
             if column.leaf.key.partition(".")[0] not in model.declared:
                 literals[index] = float(self.points[0, index])
-            elif column.is_numeric or any(np.asarray(x, object).size and _has_floats(x) for x in pool):
+            elif column.is_numeric or any(map(_is_numbers, pool)):
                 missing.append(space.short_name(column.leaf.key))
+        for key, leaf in space.leaves.items():
+            if key.partition(".")[0] in model.declared and key not in self.data and _is_data(leaf):
+                missing.append(space.short_name(key))
         if missing := list(dict.fromkeys(missing)):
             raise DeclarationError(
                 f'units gives no unit for {listed(missing)}. Add one, as in {missing[0]}="USD"; '
@@ -203,8 +206,11 @@ class Declaration:
         return self.points[:, columns[0]]
 
 
-def _has_floats(value: Any) -> bool:
-    return all(isinstance(x, float | int) and not isinstance(x, bool) for x in np.asarray(value, object).flat)
+def _is_numbers(value: Any) -> bool:
+    try:
+        return not callable(value) and np.asarray(value).dtype.kind in "fiu" and np.size(value) > 0
+    except (TypeError, ValueError):
+        return False
 
 
 def _single(spelled: Spelled, name: str) -> Spelling:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..graph.floats import Floats
+from ..graph.intervals import enclose
 from ..graph.node import Graph, Node
 from ..graph.operations import numeric, read
 from ..scope import Scope
@@ -13,6 +14,7 @@ from .algebra import Exponent
 
 _ORDINARY = 32
 _MODERATE = 1e4
+_FLIPPED = 0.2
 
 
 def draw_points(scope: Scope) -> Floats:
@@ -35,8 +37,9 @@ def as_exponent(values: Any) -> Exponent:
 class Values:
     """The value of each node at the draws, worked out only if a rule asks for one."""
 
-    def __init__(self, graph: Graph, points: Floats) -> None:
-        self._graph, self._points = graph, points
+    def __init__(self, graph: Graph, points: Floats, scope: Scope) -> None:
+        self._graph, self._points, self._scope = graph, points, scope
+        self._rng = np.random.default_rng(scope.settings.seed)
 
     def __getitem__(self, node: Node) -> Exponent:
         return as_exponent(self._value(node, []) if not node.args else self._all[node])
@@ -46,6 +49,18 @@ class Values:
         return read(self._graph, "units", self._value)
 
     def _value(self, node: Node, args: list[Any]) -> Any:
+        if node.op in ("less", "less_equal", "logical_and", "logical_or"):
+            return self._both_ways(node, numeric(node.op)(*args))
         if node.args:
             return numeric(node.op)(*args)
         return self._points[:, int(node.value)] if node.op == "input" else np.float64(node.value)
+
+    def _both_ways(self, test: Node, truths: Any) -> Any:
+        """A condition that the draws take only one way goes the other way at some, unless it never can."""
+        if self._scope.conditions or not np.ndim(truths) or (truths != truths[0]).any():
+            return truths
+        box = self._scope.box
+        bounds = enclose(Graph([test]), box.low[None], box.high[None], [test])
+        if bounds.low.item() == bounds.high.item():
+            return truths
+        return np.where(self._rng.random(len(truths)) < _FLIPPED, 1 - truths, truths)

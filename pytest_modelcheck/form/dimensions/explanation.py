@@ -32,14 +32,17 @@ def explain(attempt: Attempt, notation: Notation) -> list[str]:
     missing = wanted.unit / found.unit
     if missing.is_one:
         return lines + _about_shift(attempt, clash, found.shift / wanted.shift)
-    subject = _name(attempt, clash.operand)
+    operand, remedy = clash.operand, _remedy(attempt, clash, wanted, missing, notation)
     if missing.dimension or missing.unknowns or (log_scale := missing.log_scale.constant()) is None:
-        lines.append(f"{subject} lacks a factor in {notation.unit(missing)}")
-    else:
-        size = f"{np.exp(abs(log_scale)):.6g}"
-        change = "divided" if log_scale > 0 else "multiplied"
-        lines.append(f"{subject} has to be {change} by {size}, a factor in {notation.unit(missing)}")
-    return lines + _remedy(attempt, clash, wanted, missing, notation)
+        return [*lines, f"{_name(attempt, operand)} lacks a factor in {notation.unit(missing)}", *remedy]
+    if clash.other is not None and attempt.problem.numbers[operand] is not None:  # in 1 + rate, the rate
+        operand, missing, log_scale = clash.other, missing.inverse, -log_scale
+    change = f"{'divided' if log_scale > 0 else 'multiplied'} by {np.exp(abs(log_scale)):.6g}"
+    return [
+        *lines,
+        f"{_name(attempt, operand)} has to be {change}, a factor in {notation.unit(missing)}",
+        *remedy,
+    ]
 
 
 def _nearest(clash: Clash) -> tuple[Reading, Reading]:
@@ -88,8 +91,8 @@ def _name(attempt: Attempt, node: Node) -> str:
 def _about_shift(attempt: Attempt, clash: Clash, shift: Unit) -> list[str]:
     if ORIGIN in shift.powers:
         return [
-            "A temperature in degC or degF has an arbitrary zero: subtract another, or add 273.15 for kelvin.",
-            'If it stands for a difference, or a number of degrees in a fitted formula, declare it "delta_degC".',
+            "degC and degF have an arbitrary zero: subtract another temperature, or convert to kelvin.",
+            'Declare a difference, or the number of degrees in a fitted formula, as "delta_degC".',
         ]
 
     def is_shifted(node: Node) -> bool:
@@ -114,22 +117,21 @@ def _parts(node: Node) -> tuple[Node, ...]:
 def _remedy(attempt: Attempt, clash: Clash, wanted: Reading, missing: Unit, notation: Notation) -> list[str]:
     value = attempt.problem.numbers.get(clash.operand)
     if value is not None:
-        unit = notation.spelling(wanted)
+        unit = notation.spelling(wanted) if missing.dimension or abs(value) != 1 else ""
     else:
         suspects = list(_literal_factors(attempt, clash.operand, 1.0))
         suspects += _literal_factors(attempt, clash.other, -1.0) if clash.other else []
         if not suspects:
             return []
         value, power = max(suspects, key=lambda suspect: (digits(suspect[0]), suspect[0] not in (0.5, 2)))
-        if not missing.dimension and value in (250, 252):
-            return ['If these are trading days, declare them "trading_day".']
+        if not missing.dimension:  # to call a wrong conversion a constant would only hide it
+            return ['If these are trading days, declare them "trading_day".'] if value in (250, 252) else []
         unit = notation.unit(missing ** Exponent(1 / power))
     if not unit or "[" in unit or "..." in unit or " from " in unit:
         return []
     text = number(value)
-    return [
-        f'If {text} is in {unit}, say so and leave the code alone: mc.units(...).constants({{{text}: "{unit}"}})'
-    ]
+    declared = f'mc.units(...).constants({{{text}: "{unit}"}})'
+    return [f"If {text} is in {unit}, say so and leave the code alone: {declared}"]
 
 
 def _literal_factors(attempt: Attempt, root: Node, sign: float) -> Iterator[tuple[float, float]]:

@@ -63,4 +63,7 @@ def on_another_scale(readings: Sequence[Reading], added: float) -> Iterator[Read
         degree = math.exp(log_degree)
         for start in _SCALE_STARTS:
             if abs((origin - added) * degree - start) <= _NEAR_START < abs(added * degree) / 2:
-                yield Reading(unit, Unit.of(ORIGIN, start / degree), conversions)
+                named = (
+                    Unit.of(KELVIN) if not start and math.isclose(degree, 1) and not unit.unknowns else unit
+                )
+                yield Reading(named, Unit.of(ORIGIN, start / degree), conversions)

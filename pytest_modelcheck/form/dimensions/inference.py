@@ -1,7 +1,6 @@
 """The graph read in units: each node gets every reading that its literals allow."""
 
 import itertools
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,8 +19,6 @@ from .literals import Literals, fits_any_unit
 from .solver import Solver
 
 _MOST_READINGS = 256
-_MOST_ATTEMPTS = 256
-_MOST_STEPS = 100_000
 
 # None fits any unit, as 0 does.
 Readings = list[Reading] | None
@@ -51,7 +48,7 @@ class Problem:
 
     def __init__(self, graph: Graph, declaration: Declaration, columns: Mapping[int, Reading]) -> None:
         self.graph, self.declaration = graph, declaration
-        self.values = Values(graph, declaration.points)
+        self.values = Values(graph, declaration.points, declaration.scope)
         self.literals = {c: value for c, value in declaration.literals.items() if c not in columns}
         self.numbers: dict[Node, float | None] = read(graph, "units", self._number)
         self.stand_ins = stand_ins_for_zero(graph, self.numbers.get)
@@ -120,6 +117,17 @@ class Attempt:
                 self._check_output(element, output, results[output])
         except Clash as clash:
             self.clash = clash
+
+    @property
+    def rests_on_draws(self) -> bool:
+        """Whether some unit has an exponent that is not a literal, and so is known only at the draws."""
+        return any(
+            found[0].unit.varies
+            or found[0].shift.varies
+            or (node.op == "power" and found[0].unit.powers and self.problem.numbers[node.args[1]] is None)
+            for node, found in self.readings.items()
+            if found
+        )
 
     def _check_output(self, element: int, output: Node, found: Readings) -> None:
         if (value := self.problem.numbers[output]) is not None and not output.args:
@@ -236,9 +244,11 @@ class Attempt:
         except Clash:
             # Under `if n == 1`, USD**n is USD: each branch has to be right only where it is taken.
             test = self._values[node.args[0]]
-            is_of_exponents = test.varies and _columns_in(node.args[:1]) <= self.problem.exponent_columns
+            is_of_exponents = _columns_in(node.args[:1]) <= self.problem.exponent_columns
             if not (left and right and is_of_exponents and (left[0].unit.varies or right[0].unit.varies)):
                 raise
+            if not test.varies:
+                return left if test.value else right
         taken = test.value != 0
         return [
             Reading(
@@ -285,13 +295,11 @@ class Attempt:
 
     def _product(self, left: list[Reading], right: list[Reading], value: Callable[[], Exponent]) -> Readings:
         pairs = _pairs(left, right)
-        fewest = pairs[0][0].conversions + pairs[0][1].conversions
-        pairs = [(a, b) for a, b in pairs if a.conversions + b.conversions <= fewest + MOST_CONVERSIONS]
+        most = _conversions(*pairs[0]) + MOST_CONVERSIONS
+        pairs = [pair for pair in pairs if _conversions(*pair) <= most]
         self.is_exhaustive &= len(pairs) <= 4 * _MOST_READINGS
         return [
-            Reading(
-                a.unit * b.unit, a.shift ** value() if a.shift.powers else ONE, a.conversions + b.conversions
-            )
+            Reading(a.unit * b.unit, a.shift ** value() if a.shift.powers else ONE, _conversions(a, b))
             for a, b in pairs[: 4 * _MOST_READINGS]
         ]
 
@@ -314,6 +322,14 @@ class Attempt:
         return found and [Reading(ONE, r.unit, r.conversions) for r in self._unshifted(node, 0, found)]
 
 
+def _conversions(a: Reading, b: Reading) -> int:
+    """The count for a product. An unfamiliar factor, like 2.54, is familiar the second time."""
+    repeats = min(a.conversions, b.conversions) > 1 and any(
+        x.is_number and x in a.unit.powers for x in b.unit.powers
+    )
+    return a.conversions + b.conversions - repeats
+
+
 def _firmness(shift: Unit) -> int:
     return (
         0 if shift.is_one else 1 if len(shift.unknowns) == len(shift.powers) else 2 if shift.unknowns else 3
@@ -325,38 +341,3 @@ def _either(a: Unit, b: Unit, taken: Mask) -> Unit:
         (atom, Exponent(np.where(taken, a.powers.get(atom, ZERO).value, b.powers.get(atom, ZERO).value)))
         for atom in a.powers | b.powers
     )
-
-
-def infer(problem: Problem) -> tuple[Attempt, bool]:
-    """The attempt that got furthest, and whether a clash in it is certain. Plain readings are tried first."""
-    constants = problem.declaration.constants
-    best = Attempt(problem, Literals(constants, convert=False))
-    if best.clash is None:
-        return best, True
-    literals = Literals(constants, convert=True)
-    pending: deque[list[int]] = deque([[]])
-    is_exhaustive = True
-    for _ in range(max(4, min(_MOST_ATTEMPTS, _MOST_STEPS // len(problem.numbers)))):
-        choices = pending.popleft()
-        attempt = Attempt(problem, literals, choices)
-        if attempt.clash is None:
-            return attempt, True
-        if not choices or _progress(attempt) > _progress(best):
-            best = attempt
-        if _is_final(attempt.clash) and not constants:
-            return attempt, True
-        is_exhaustive &= attempt.is_exhaustive
-        for depth, ways in list(enumerate(attempt.solver.forks))[len(choices) :]:
-            pending += ([*choices, *[0] * (depth - len(choices)), way] for way in range(1, ways))
-        if not pending:
-            break
-    return best, is_exhaustive and not pending
-
-
-def _progress(attempt: Attempt) -> tuple[int, int]:
-    return len(attempt.readings), attempt.clash.element if attempt.clash else 0
-
-
-def _is_final(clash: Clash) -> bool:
-    """Whether other conversions could not help. They can for temperatures, as in 1.8 * celsius + 32."""
-    return clash.is_of_dimension and not any(ORIGIN in r.shift.powers for r in [*clash.found, *clash.wanted])

@@ -15,6 +15,7 @@ _MOST_FACTORS = 6
 _POWERS = (1, -1, 2, -2, 0.5, -0.5, 3, 4)
 _PI_POWERS = (0, 1, -1, 2, -2, 0.5, -0.5)
 _SIMPLE = 12
+_FAMILIAR = (1.8, 3.6, 7, 12, 24, 30, 52, 60, 180, 360, 365, 365.25, 1024, 1440, 3600, 8760, 86400)
 
 # A number and the power to which it is raised.
 Factor = tuple[float, float]
@@ -30,7 +31,7 @@ def digits(value: float) -> int:
 
 
 def factors(value: float, user: Node | None, position: int) -> tuple[list[Factor], float]:
-    """The literals that Python folded into this operand, as in 0.5 * 9.81, and what they leave unexplained."""
+    """The literals that Python folded into this operand, as in 0.5 * 9.81, and the factor left over."""
     is_binary = user is not None and user.op in ("add", "subtract", "multiply", "divide")
     written = _written(user.site, user.op, position) if user and is_binary and user.site else None
     if written is None or len(written) > _MOST_FACTORS:
@@ -101,7 +102,9 @@ class Literals:
                 yield from (r if value * constant > 0 else r.negated() for r in readings)
 
     def _as_conversion(self, number: float) -> list[Reading]:
-        return [Reading(factor(number).inverse, conversions=1)] if self._convert else []
+        # Among many arbitrary coefficients, some product would be near any factor by chance.
+        is_familiar = _is_familiar(number)
+        return [Reading(factor(number).inverse, conversions=1 if is_familiar else 2)] if self._convert else []
 
     def _of_factor(self, number: float, *, is_computed: bool) -> list[Reading]:
         declared = []
@@ -135,6 +138,11 @@ class Literals:
                         math.log(number) - sum(s * math.log(abs(c)) for c, s in powers), True, False
                     ):
                         yield powers
+
+
+def _is_familiar(number: float) -> bool:
+    size = math.log10(number)
+    return abs(size - round(size)) < 1e-9 or any(abs(abs(size) - math.log10(n)) < 1e-9 for n in _FAMILIAR)
 
 
 def _is_plain(log_ratio: float, is_computed: bool, allows_fractions: bool) -> bool:

@@ -39,6 +39,10 @@ _SYNONYMS = _table(
     kg="kg",
     km="km",
     mmHg="mmhg",
+    kPa="kpa",
+    psi="psi",
+    kcal="Cal kcal",
+    oil_barrel="bbl barrel",
     square_foot="sqft",
     tonne="metric_ton",
     revolution="rev",
@@ -68,7 +72,7 @@ _PURE = re.compile(
 _EVERYDAY = re.compile(
     r"count|point|pt|bag|dot|shot|link|section|hand|chain|rod|pole|grade|grad|blob|jig|pond|perch|barn|den|"
     r"league|circle|quad|shake|fifth|ct|pc|pk|cp|cps|fps|rps|pel|px|nit|fur|mil|th|at|are|alpha|gamma|"
-    r"lambda|sigma|zeta|[aceuR]|AU"
+    r"lambda|sigma|zeta|[aceuR]|AU|aus"
 )
 _AMBIGUOUS = {
     "pound": '"GBP" for money or "lb" for weight',
@@ -117,7 +121,7 @@ def _look_up(word: str, table: dict[str, Any]) -> Any:
 def _pint_name(word: str) -> str | None:
     """pint's full name for a word, unless it only gets there by an odd prefix or plural."""
     stem = word.removesuffix("s") if len(word) > 2 else word
-    if _EVERYDAY.fullmatch(word) or _EVERYDAY.fullmatch(stem) or not word.isidentifier() and "°" not in word:
+    if _EVERYDAY.fullmatch(word) or _EVERYDAY.fullmatch(stem) or not (word.isidentifier() or "°" in word):
         return None
     for prefix, name, _ in sorted(_registry().parse_unit_name(word)):
         if not prefix or word.startswith(prefix) or _PREFIXED.fullmatch(word) or _PREFIXED.fullmatch(stem):
@@ -193,7 +197,8 @@ class Names:
     def _multiple(self, word: str) -> Atom | None:
         if parts := _OWN_PREFIXED.fullmatch(word):
             return self._atom(word, word, {parts[2]: 1}, math.log(_SMALL_SIZES[parts[1]]))
-        if (multiple := _look_up(word, _MULTIPLES)) is None:
+        is_of_money = word in ("M", "B") and any(_look_up(other, _CURRENCIES) for other in self._words)
+        if (multiple := (_SIZES[word], "") if is_of_money else _look_up(word, _MULTIPLES)) is None:
             return None
         dimension, log_scale, tolerance = _measure(multiple[1])
         return self._atom(str(multiple), word, dimension, log_scale + math.log(multiple[0]), tolerance)

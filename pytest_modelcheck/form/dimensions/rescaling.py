@@ -1,4 +1,4 @@
-"""Units of code that cannot be traced: measure the inputs in another unit, and see that the output follows."""
+"""Units of code that cannot be traced: change the unit of the inputs, and see that the output follows."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,8 +18,9 @@ from .notation import Notation
 
 # Powers of two, which floats multiply by exactly.
 _MILD, _STRONG = (2.0, 0.5), (256.0, 1 / 256)
-# Relative gaps: below the first is agreement, up to the second may be a solver's error, over the third is not.
+# Relative gaps: agreement, what may be a solver's error, and what is not.
 _AGREES, _SOLVER_ERROR, _DIFFERS = 1e-6, 5e-3, 0.03
+_EXACT = 1e-13
 _FEWEST_POINTS = 8
 _STEP = 1e-4
 
@@ -67,6 +68,10 @@ class Rescaling:
         self._known = [r for r in dict.fromkeys([*self._inputs, *declaration.outputs]) if not r.unit.unknowns]
         self._notation = Notation(declaration, declaration.exponent_columns)
         self._largest_gap = 0.0
+        untraced = self._scope.caveats()[0] if self._subject.graph is None else ""
+        self._caveat = (
+            untraced or "checked on floats: the trace cannot follow a fixed argument that has a unit"
+        )
 
     def judge(self) -> Result:
         units = [part for reading in self._known for part in (reading.unit, reading.shift.without(ORIGIN))]
@@ -112,14 +117,12 @@ class Rescaling:
             ),
         ]
         spellings = {name: self._notation.spelling(reading) for name, reading in inferred.items()}
-        return Result(
-            Status.passed, "\n".join([*lines, *self._scope.caveats()[:1]]), details={"inferred": spellings}
-        )
+        return Result(Status.passed, "\n".join([*lines, self._caveat]), details={"inferred": spellings})
 
     def _unsure(self, reason: str, *remedy: str) -> Result:
         lines = [
             f"the units of {self._subject.name} are not shown: {reason}",
-            *self._scope.caveats()[:1],
+            self._caveat,
             *remedy,
         ]
         return Result(Status.inconclusive, "\n".join(lines))
@@ -137,10 +140,10 @@ class Rescaling:
                 f"it gives 0 or breaks down at nearly every point once {change.name} is rescaled"
             )
         if worst > max(_AGREES, 100 * self._subject.rounding):
-            # A solver's error differs from point to point, and stays small where a stray term would grow.
+            # A solver's error is at nearly every point, and stays small where a stray term would grow.
             strong = np.array([self._gaps(change, ratio) for ratio in _STRONG])
             worst = max(worst, np.nan_to_num(strong).max())
-            is_scattered = len(np.unique(gaps[telling].astype(np.float32))) > telling.sum() / 3
+            is_scattered = (gaps[telling] > _EXACT).mean() > 0.9
             if worst > _SOLVER_ERROR or not is_scattered or not np.isfinite(strong).any(axis=(1, 2)).all():
                 return self._unsure(
                     f"rescaling {change.name} puts it out by up to {worst:.2g} of its size",
@@ -226,7 +229,7 @@ class Rescaling:
             f"{call_text(model, self._subject.values_at(point))} gives {before}",
             f"in a unit {'half' if ratio > 1 else 'twice'} the size, "
             f"{call_text(model, self._values(change, ratio, row))} gives {after}, not {expected}",
-            *self._scope.caveats()[:1],
+            self._caveat,
             "Either a term has the wrong unit, or a number in the code hides one.",
             *([f"No unit is declared for {listed(list(defaults))}, taken as pure."] if defaults else []),
         ]

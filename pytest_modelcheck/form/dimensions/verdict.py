@@ -12,20 +12,23 @@ from ..graph.node import Graph
 from ..scope import Scope
 from ..wording import listed, number
 from .algebra import Reading, unknown
+from .attempts import infer
 from .declaration import Declaration, Spelled
 from .draws import draw_points
 from .explanation import explain
-from .inference import Attempt, Problem, infer
+from .inference import Attempt, Problem
 from .literals import Literals, fits_any_unit
 from .notation import Notation
 from .rescaling import Rescaling
+
+_MOST_UNKNOWNS = 64
 
 
 def judge_units(
     scope: Scope, output: Spelled, arguments: Mapping[str, Spelled], constants: Mapping[float, Spelled]
 ) -> Result:
-    def declare(scope: Scope) -> Declaration:
-        return Declaration(scope, draw_points(scope), output, arguments, constants)
+    def declare(scope: Scope, *, by_element: bool = False) -> Declaration:
+        return Declaration(scope, draw_points(scope), output, arguments, constants, by_element=by_element)
 
     original = declaration = declare(scope)
     if exposed := _exposed(declaration):
@@ -34,8 +37,18 @@ def judge_units(
         declaration = declare(Scope(model, scope.settings, scope.assumptions))
     graph = declaration.scope.subject.graph
     if graph is None or _hidden_keys(declaration) or len(graph.outputs) != len(declaration.outputs):
-        return Rescaling(original).judge()
-    return _on_graph(graph, declaration)
+        graph, declaration = None, original
+
+    def judge(declaration: Declaration) -> Result:
+        return Rescaling(declaration).judge() if graph is None else _on_graph(graph, declaration)
+
+    result = judge(declaration)
+    if result.status is not Status.passed and declaration.unknowns:
+        # An array is most often of one unit, but a vector of coefficients is not.
+        finer = declare(declaration.scope, by_element=True)
+        if len(declaration.unknowns) < len(finer.unknowns) <= _MOST_UNKNOWNS:
+            return judge(finer)
+    return result
 
 
 def _hidden_keys(declaration: Declaration) -> list[str]:
@@ -82,7 +95,8 @@ def _on_graph(graph: Graph, declaration: Declaration) -> Result:
     _require_units_of_defaults(problem)
     lines = explain(attempt, notation)
     if not is_certain:
-        doubt = f"the units of {declaration.scope.model.name} are not shown: its literals can be read in too many ways"
+        name = declaration.scope.model.name
+        doubt = f"the units of {name} are not shown: its literals can be read in too many ways"
         advice = 'Declare more units in place of "?", or check its parts one at a time.'
         return Result(
             Status.inconclusive, "\n".join([doubt, f"on the best reading, {lines[0]}", *lines[1:], advice])
@@ -109,9 +123,7 @@ def _passed(attempt: Attempt, notation: Notation) -> Result:
         lines.append(
             f"{name} may have any unit" if is_free else f"{name} is inferred as {notation.phrase(reading)}"
         )
-    at_draws = any(
-        r.unit.varies or r.shift.varies for found in attempt.readings.values() for r in (found or [])[:1]
-    )
+    at_draws = attempt.rests_on_draws
     if at_draws:
         lines.append(
             f"exponents that depend on the arguments were compared at {len(declaration.points)} points"
@@ -137,7 +149,8 @@ def _require_constants_used(problem: Problem) -> None:
     for constant in declaration.constants:
         if constant not in literals.used and abs(constant) not in written:
             raise DeclarationError(
-                f"constants gives a unit to {number(constant)}, which {declaration.scope.model.name} never uses. "
+                f"constants gives a unit to {number(constant)}, "
+                f"which {declaration.scope.model.name} never uses. "
                 + (
                     f"It computes with {listed([number(v) for v in sorted(seen)])}."
                     if seen
