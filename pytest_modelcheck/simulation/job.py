@@ -148,7 +148,7 @@ class Trial:
 def isolated() -> Iterator[list[warnings.WarningMessage]]:
     """Run user code alike in every process: one BLAS thread, warnings collected, global seeds put back."""
     with globals_restored(), _thread_pools(len(sys.modules)).limit(limits=1):  # noqa: SIM117
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
             warnings.simplefilter("always")
             yield caught
 

@@ -12,6 +12,7 @@ from . import crossings
 from .claim import Claim
 from .crossings import Crossings
 from .descent import descend
+from .peaks import summits
 
 # Points in each batch: for code that takes arrays or has a graph, and for code called once a point.
 FAST_BATCH, SLOW_BATCH = 4096, 320
@@ -70,6 +71,16 @@ class Sweep:
         if found and found[1]:
             yield extend(self._towards_zero(Graph(found[0].outputs[: found[1]]), base[:256]))
         yield self._descent(extend(base[:4]))
+        if self.claim.minds_poles and self.scope.subject.graph is None:
+            self.crossings.append(summits(self.scope, self._highest(base[:128], pool[-128:])))
+            yield self._beside(self.crossings[-1])
+
+    def _highest(self, *batches: Floats) -> Floats:
+        allowed = [points[self.scope.allows(points)] for points in batches]
+        heights = [np.abs(self.scope.subject.values(points)).max(axis=1) for points in allowed]
+        return np.concatenate(
+            [points[np.argsort(h)[-1:]] for points, h in zip(allowed, heights, strict=True)]
+        )
 
     def _around_crossings(self, pool: Floats, graph: Graph | None) -> Iterator[Floats]:
         box, subject = self.scope.box, self.scope.subject

@@ -1,0 +1,128 @@
+"""What every check by simulation does around its own statistic."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import MISSING, dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...check import Check, Context
+from ...errors import DeclarationError, require_count
+from ...progress import progress
+from ...result import Result, Status
+from ..job import isolated
+from ..sampler import PLAIN, Sampler, Stop
+from ..store import Arm
+from ..workers import WorkerDied, Workers
+
+if TYPE_CHECKING:
+    from ..study import Study
+
+
+@dataclass(frozen=True)
+class StudyCheck(Check):
+    """`n` replaces the study's size, and `parameters` picks the ones to judge, by name or by place."""
+
+    stage = "post"
+    n: int | None = field(default=None, kw_only=True)
+    parameters: str | int | Sequence[str | int] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.n is not None:
+            self._set(n=require_count("n", self.n))
+        if (given := self.parameters) is not None:
+            chosen = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+            if not chosen or not all(isinstance(each, str | int) for each in chosen):
+                raise DeclarationError(
+                    f'parameters={given!r} must name at least one, as in parameters=["a", "beta[0]"].'
+                )
+            self._set(parameters=chosen)
+
+    @abstractmethod
+    def judge(self, sampler: Sampler, n: int) -> Result:
+        """The verdict, from fits at `n` and whatever other sizes it takes."""
+
+    def arms(self) -> Sequence[Arm]:
+        """The fits that a replay of one replicate runs."""
+        return [PLAIN]
+
+    def evaluate(self, subject: "Study", context: Context) -> Result:
+        n = subject.n if self.n is None else subject.require_size("n", self.n)
+        chosen: Any = self.parameters
+        # Infinities and NaN are expected of a statistic, and never pass a comparison.
+        with Workers(context.settings) as workers, progress() as show, np.errstate(all="ignore"):
+            sampler = Sampler(subject, context, workers, chosen, lambda text: show(f"{self.id}, {text}"))
+            if context.settings.replay is not None:
+                return self._replay(sampler, *context.settings.replay)
+            context.interim = lambda: _interim(sampler)
+            try:
+                result = self.judge(sampler, n)
+                if result.status is Status.passed:
+                    sampler.require_few_failures()
+            except Stop as stop:
+                result = stop.result
+            except WorkerDied as death:
+                result = _death(sampler, death)
+        return sampler.finished(result)
+
+    def id_parts(self) -> Sequence[object]:
+        """The arguments that differ from their defaults: positional ones by value, the rest by name too."""
+        parts: list[object] = []
+        for part in sorted(fields(self), key=lambda part: part.kw_only is True):
+            value = getattr(self, part.name)
+            if part.init and (part.default is MISSING or _label(value) != _label(part.default)):
+                parts += [part.name] * (part.kw_only is True) + [_label(value)] * (value is not True)
+        return parts
+
+    def require_room(self, study: "Study", n: int, factor: int) -> None:
+        """Refuse a ladder that the cap on n leaves no room for."""
+        if study.max_n is not None and n * factor > study.max_n:
+            room = study.max_n // factor
+            remedy = f"Start lower, with {type(self).__name__}(n={room})" if room > 1 else "Use more data"
+            raise DeclarationError(
+                f"{type(self).__name__} needs sizes from n = {n:,} to {n * factor:,}, but "
+                f"{study.cap_explained()}. {remedy}, or lift the cap."
+            )
+        study.require_size(f"{factor} × n", n * factor)
+
+    def refuse_parameters(self) -> None:
+        if self.parameters is not None:
+            raise DeclarationError(
+                f"{type(self).__name__} judges the whole fit here, not its parameters: leave out parameters=."
+            )
+
+    def _replay(self, sampler: Sampler, n: int, replicate: int) -> Result:
+        """An exception of the fit's propagates, so that a debugger can stop at it."""
+        lines = [f"replayed replicate {replicate} at n = {n:,}, which shows no claim"]
+        for arm in self.arms():
+            job = sampler.store.job(sampler.study.require_size("n", n), arm)
+            with isolated() as caught:
+                record = job.run(n, replicate, catch=False)
+            who = "rival" if arm.rival is not None else "contaminated" if arm.contamination else "fit"
+            for part in ("estimate", "truth", "se", "low", "high", "pvalue", "measured"):
+                if (value := getattr(record, part)) is not None:
+                    lines.append(f"{who} {part}: {np.array2string(np.asarray(value), threshold=12)}")
+            lines += dict.fromkeys(f"{each.category.__name__}: {each.message}" for each in caught)
+        return Result(Status.inconclusive, "\n".join(lines), fits=len(self.arms()))
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "-".join(map(_label, value))
+    if isinstance(value, float | int):
+        return f"{value:g}"
+    name = value if isinstance(value, str) else getattr(value, "__name__", type(value).__name__)
+    return str(name).strip("<>_")
+
+
+def _interim(sampler: Sampler) -> Result:
+    with np.errstate(all="ignore"):
+        return sampler.finished(sampler.interim())
+
+
+def _death(sampler: Sampler, death: WorkerDied) -> Result:
+    cause = "it killed a second worker too" if death.repeats else "it did not do so again: was memory short?"
+    message = f"{death}\n{cause}\n{sampler.replay_line(death.n, death.replicate)}"
+    status = Status.failed if death.repeats else Status.inconclusive
+    return Result(status, message, witness=sampler.witness(death.n, death.replicate))

@@ -1,0 +1,185 @@
+"""Checks that climb through sizes until a mean loss is shown to be below its target, or to have stalled."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from ...errors import DeclarationError, require_count
+from ...result import Series, Status
+from ..rule import (
+    LEAST_FITS,
+    LOOKS,
+    MARGIN,
+    SURPRISE,
+    WILD_FITS,
+    count_to_trust,
+    relative_error,
+    student,
+    wildest,
+)
+from ..sampler import Sampler
+from ..study import LARGEST_N, Study
+from ..values import Flags, Floats
+from .base import StudyCheck
+
+_PASS_MARGIN = 3.2  # wider than elsewhere, since every rung is another chance to pass
+_TOP = 4096
+_MOST_FOR_TAILS = 512
+_WORTH_STAYING = 256  # replicates; beyond them, the next rung is the cheaper way to a verdict
+_HALVED, _STILL_FALLING = 0.5, 0.7  # shares of the loss left after 16 times the data
+
+
+@dataclass(frozen=True)
+class LadderCheck(StudyCheck):
+    """For costly fits, `sizes` replaces the ladder and `replicates` fixes the fits on each rung."""
+
+    sizes: Sequence[int] | None = field(default=None, kw_only=True)
+    replicates: int | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.replicates is not None:
+            self._set(replicates=require_count("replicates", self.replicates, at_least=5, at_most=10**7))
+        if (given := self.sizes) is not None:
+            sizes = tuple(require_count("a size", n) for n in given) if isinstance(given, Iterable) else ()
+            if not sizes or any(small >= large for small, large in pairwise(sizes)):
+                raise DeclarationError(f"sizes={given!r} must be a rising list, such as (100, 400, 1600).")
+            self._set(sizes=sizes)
+
+    def ladder(self, study: Study, n: int, first: int) -> list[int]:
+        """By fours from `first` times n. A cap well above the last of them is a rung too."""
+        if self.sizes is not None:
+            return [study.require_size("a size", size) for size in self.sizes]
+        self.require_room(study, n, 16)
+        top = min(_TOP * n, study.max_n or LARGEST_N)
+        sizes = [size for step in range(7) if (size := first * n * 4**step) <= top]
+        return [*sizes, top] if top >= 1.5 * sizes[-1] else sizes
+
+
+@dataclass(frozen=True)
+class Rung:
+    """The losses at one size: their mean, the standard error of its log, and what their tails call for."""
+
+    n: int
+    count: int
+    mean: Floats
+    error: Floats
+    to_trust: Floats
+    wildest: Floats
+
+    @classmethod
+    def of(cls, n: int, losses: Floats) -> "Rung":
+        to_trust = np.nan_to_num(count_to_trust(losses), posinf=0)
+        return cls(n, len(losses), losses.mean(axis=0), relative_error(losses), to_trust, wildest(losses))
+
+
+@dataclass
+class Climb:
+    """One ascent. `losses(n, count)` has a row a replicate, and a column for each entry of `target`.
+
+    `lookout` gives further losses, fetched only before a pass, in which to look for wild fits.
+    """
+
+    sampler: Sampler
+    losses: Callable[[int, int], Floats]
+    target: Floats
+    replicates: int | None
+    lookout: Callable[[], Rung] | None = None
+    rungs: list[Rung] = field(default_factory=list)
+    status: Status = Status.inconclusive
+
+    def __post_init__(self) -> None:
+        self.passed: Flags = np.zeros(self.target.shape, bool)
+        self.failed: Flags = np.zeros(self.target.shape, bool)
+        self.bound: Floats = np.full(self.target.shape, np.inf)  # on the mean loss, once passed
+        self._lookouts: list[Rung] = []
+
+    def run(self, sizes: Sequence[int], first_count: int = LOOKS[0], *, one_size: bool = False) -> None:
+        """With `one_size` the claim is about that size alone, so a loss above the target there fails."""
+        for place, n in enumerate(sizes):
+            least = first_count if place == 0 else LOOKS[0]
+            for count in [self.replicates] if self.replicates else [look for look in LOOKS if look >= least]:
+                self.rungs[place:] = [Rung.of(n, self.losses(n, count))]
+                self._judge(one_size)
+                if self.status is not Status.inconclusive:
+                    return
+                if not self._worth_more(last=n == sizes[-1], one_size=one_size):
+                    break
+
+    @property
+    def column(self) -> int:
+        """The parameter that decided the status, or is furthest from its target."""
+        worst = np.where(self.passed, self.bound, self.rungs[-1].mean) / self.target
+        return int(np.lexsort((-worst, self.passed, ~self.failed))[0])
+
+    @property
+    def earlier(self) -> Rung | None:
+        """The rung against which the last is seen to have stalled: 16 times smaller, where there is one."""
+        n, lower = self.rungs[-1].n, self.rungs[:-1]
+        far = [rung for rung in lower if 16 * rung.n <= n]
+        return far[-1] if far else lower[0] if len(lower) > 1 and 4 * lower[0].n <= n else None
+
+    @property
+    def upper(self) -> Floats:
+        """The bound on the mean loss that the last rung shows."""
+        last = self.rungs[-1]
+        return np.asarray(last.mean * np.exp(self._quantile(_PASS_MARGIN) * last.error))
+
+    def series(self, label: str, column: int, shift: float = 0) -> Series:
+        means = np.array([rung.mean[column] for rung in self.rungs])
+        margins = np.exp([MARGIN * rung.error[column] for rung in self.rungs])
+        y, low, high = ((shift + each).tolist() for each in (means, means / margins, means * margins))
+        return Series(label, [rung.n for rung in self.rungs], y, "points", low, high)
+
+    def _quantile(self, z: float) -> float:
+        return student(z, self.rungs[-1].count) if self.replicates else z
+
+    def _judge(self, one_size: bool) -> None:
+        last = self.rungs[-1]
+        below = (self.upper < self.target) & ~self.passed
+        if below.any() and not self.replicates:
+            if self.lookout and not self._lookouts:
+                self._lookouts.append(self.lookout())
+            below &= (last.count >= self._count_to_pass()) & (self.sampler.fits >= LEAST_FITS)
+        self.bound = np.where(below, self.upper, self.bound)
+        self.passed |= below
+        above = np.log(last.mean / self.target) > self._quantile(SURPRISE) * last.error
+        self.failed = above & ~self.passed & (one_size or self._stalled(self._quantile(MARGIN)))
+        if self.failed.any() or self.passed.all():
+            self.status = Status.failed if self.failed.any() else Status.passed
+
+    def _count_to_pass(self) -> Floats:
+        seen = [*self._lookouts, *self.rungs]
+        for_tails = np.minimum(_MOST_FOR_TAILS, np.max([rung.to_trust for rung in self.rungs], axis=0))
+        # Enough to meet again a wild fit seen lower down, were such fits common enough to break the bound.
+        for_wild = np.minimum(WILD_FITS, 5 * np.max([rung.wildest for rung in seen], axis=0) / self.target)
+        return np.asarray(np.maximum(for_tails, for_wild if self.lookout else 0))
+
+    def _stalled(self, margin: float) -> Flags:
+        last, earlier = self.rungs[-1], self.earlier
+        if earlier is None:
+            return np.zeros(self.target.shape, bool)
+        span, change = math.log(last.n / earlier.n, 16), np.log(last.mean / earlier.mean)
+        not_halved = change - margin * np.hypot(last.error, earlier.error) > span * math.log(_HALVED)
+        return np.asarray(not_halved & (change > span * math.log(_STILL_FALLING)))
+
+    def _worth_more(self, *, last: bool, one_size: bool) -> bool:
+        """Whether more replicates on this rung look like giving a verdict."""
+        rung, undecided = self.rungs[-1], ~self.passed
+        gap = np.log(rung.mean / self.target)
+        needed = rung.count * (np.where(gap < 0, _PASS_MARGIN, SURPRISE) * rung.error / gap) ** 2
+        if one_size:
+            return True
+        affordable = needed <= (8 * _WORTH_STAYING if last else _WORTH_STAYING)
+        if (affordable & (gap < 0))[undecided].all():
+            return True
+        stalling = (affordable & (gap > 0) & undecided & self._stalled(0)).any()
+        if not stalling or rung.count >= _WORTH_STAYING // 2 or self.replicates:
+            return False
+        if (earlier := self.earlier) and earlier.count < 2 * rung.count:
+            place = [each.n for each in self.rungs].index(earlier.n)
+            self.rungs[place] = Rung.of(earlier.n, self.losses(earlier.n, 2 * rung.count))
+        return True

@@ -1,0 +1,125 @@
+"""Does the variance fall as fast as it should?"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...errors import require_number
+from ...result import Picture, Result, Series, Status
+from ..readings import errors_or_estimates
+from ..rule import (
+    WILD_FITS,
+    Evidence,
+    count_to_trust,
+    deviations,
+    error_of_mean,
+    normal_evidence,
+    wildest,
+)
+from ..sampler import Sample, Sampler
+from ..values import Floats
+from .sequential import MOST_SHOWN, SequentialCheck, Verdict, rounded_up
+
+_SPAN = 16
+_EXTRA_AT_N = 4  # fits at n are the cheap ones
+_LEAST_AT_TOP = 128
+
+
+@dataclass(frozen=True)
+class variance_rate(SequentialCheck):
+    """From n to 16n, the variance of each estimate falls as n to the power `exponent`, within `tolerance`.
+
+    The spread is measured by the mean absolute deviation, which heavy tails disturb less. It needs no truth.
+    """
+
+    quantity = "exponent"
+    exponent: float = -1
+    tolerance: float = 0.2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("exponent", self.exponent, at_most=0, hint="A variance that falls as 1/n has -1.")
+        require_number("tolerance", self.tolerance, above=0)
+
+    def judge(self, sampler: Sampler, n: int) -> Result:
+        self.require_room(sampler.study, n, _SPAN)
+        return super().judge(sampler, n)
+
+    def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
+        samples = _samples(sampler, n, count)
+        small, large = (deviations(sample.values) for sample in samples)
+        before, after = np.abs(small).mean(axis=0), np.abs(large).mean(axis=0)
+        scale = 2 / math.log(_SPAN)
+        exponent = scale * np.where(before == after, 0.0, np.log(after / before))
+        error = np.nan_to_num(scale * np.hypot(_error_of_log_spread(small), _error_of_log_spread(large)))
+        to_judge = np.maximum(count_to_trust(np.abs(small)) / _EXTRA_AT_N, count_to_trust(np.abs(large)))
+        if count == self.last_look:
+            to_judge[np.isinf(to_judge)] = 0
+        # Wild fits at n may be as common at 16n, where fewer replicates have had the chance to show one.
+        wild = (wildest(np.abs(small)) > 0) | (wildest(np.abs(large)) > 0)
+        return normal_evidence(
+            samples[0].names,
+            count,
+            exponent,
+            error,
+            allowed=(self.exponent - self.tolerance, self.exponent + self.tolerance),
+            ideal=self.exponent,
+            to_judge=to_judge,
+            to_pass=np.where(wild, WILD_FITS, _LEAST_AT_TOP),
+        )
+
+    def text(self, value: float) -> str:
+        return f"{value:.2f}"
+
+    def finding(self, verdict: Verdict) -> str:
+        span = f"from n = {verdict.n:,} to {_SPAN * verdict.n:,}"
+        if verdict.status is Status.failed:
+            seen = verdict.evidence.value[verdict.column]
+            how = "does not fall" if seen > -0.1 else f"falls as n^{seen:.2f}"
+            return f"the variance of {verdict.name} {how} {span}, where n^{self.exponent:g} is claimed"
+        claim = f"the variance of {verdict.subject} falls as n^{self.exponent:g} {span}"
+        return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
+
+    def within_reach(self, verdict: Verdict) -> str:
+        evidence = verdict.evidence
+        reach = np.fmax(evidence.high - self.exponent, self.exponent - evidence.low).max()
+        return f"tolerance={rounded_up(float(reach))}"
+
+    def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
+        samples, sizes = _samples(sampler, verdict.n, verdict.evidence.count), [verdict.n, _SPAN * verdict.n]
+        # π/2 times the squared mean absolute deviation is the variance of a normal estimate.
+        variances = np.array([math.pi / 2 * np.abs(deviations(s.values)).mean(axis=0) ** 2 for s in samples])
+        series = [
+            Series(verdict.evidence.names[column], sizes, variances[:, column].tolist(), "points")
+            for column in sorted(verdict.order[:MOST_SHOWN])
+        ]
+        start = float(variances[0, verdict.column])
+        claimed = Series(f"n^{self.exponent:g}", sizes, [start, start * _SPAN**self.exponent], "reference")
+        picture = Picture("n", "variance", [*series, claimed], x_scale="log", y_scale="log")
+        lines = [result.message]
+        if verdict.status is Status.failed:
+            if not variances[:, verdict.column].any():
+                lines.append("it never varies: if it is held fixed, leave it out with parameters=")
+            elif verdict.evidence.value[verdict.column] > self.exponent:
+                lines.append(
+                    "look for rows that go unused, a parameter that the data cannot identify, or an optimiser "
+                    "that stops early; a penalty that holds the fit back at small n calls for a larger n="
+                )
+            else:
+                lines.append("if the fit is only erratic on small samples, start from a larger n=")
+            lines.append(sampler.replay_line(sizes[1], 0))
+        return replace(result, message="\n".join(lines), picture=picture)
+
+
+def _samples(sampler: Sampler, n: int, count: int) -> tuple[Sample, Sample]:
+    return (
+        sampler.sample(n, _EXTRA_AT_N * count, errors_or_estimates),
+        sampler.sample(_SPAN * n, count, errors_or_estimates),
+    )
+
+
+def _error_of_log_spread(spread: Floats) -> Floats:
+    """Under skew, an error in the mean moves the mean absolute deviation too."""
+    size = np.abs(spread)
+    return error_of_mean((size - np.sign(spread).mean(axis=0) * spread) / size.mean(axis=0))

@@ -1,0 +1,246 @@
+"""Is the error no larger than a rival's, the least possible, or that on clean data?"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from ...errors import DeclarationError, require_number, suggest
+from ...result import Result, Status
+from ..data.simulator import Simulator
+from ..estimator import Estimator
+from ..job import Contamination, isolated
+from ..losses import prediction_loss, prediction_losses
+from ..readings import errors, estimates
+from ..rule import LEAST_FITS, WILD_FITS, Evidence, count_to_trust, deviations, error_of_mean, normal_evidence
+from ..sampler import PLAIN, Sample, Sampler
+from ..store import Arm
+from ..values import Floats
+from ..vetting import fingerprint
+from .sequential import SequentialCheck, Verdict, rounded_up
+
+_MEASURES = {"mse": "MSE", "relative_variance": "relative variance", "prediction": "prediction loss"}
+
+
+@dataclass(frozen=True)
+class _Ratio(SequentialCheck):
+    """The log of one arm's loss over another's, on the same data."""
+
+    quantity = "ratio"
+
+    def shown(self, values: Floats) -> Floats:
+        return np.exp(values)
+
+    def within_reach(self, verdict: Verdict) -> str:
+        return f"ratio={rounded_up(float(np.exp(verdict.evidence.high.max())))}"
+
+    def _compare(self, sampler: Sampler, n: int, count: int, measure: str, ratio: float) -> Evidence:
+        """The last of the check's two arms is the yardstick."""
+        arms = self.arms()
+        if measure == "mse" and not all(_is_estimator(sampler, n, arm) for arm in arms):
+            measure = "prediction"
+        if measure == "prediction":
+            self.refuse_parameters()
+            arms = [replace(arm, measure=prediction_loss) for arm in arms]
+        read = {"mse": errors, "relative_variance": estimates, "prediction": prediction_losses}[measure]
+        # The study's own fit on clean data goes first, so that its failures are the ones reported.
+        samples = {arm.key: sampler.sample(n, count, read, arm) for arm in sorted(arms, key=_is_altered)}
+        own, other = (samples[arm.key] for arm in arms)
+        both = own.ok & other.ok
+        return self._evidence(own.names, count, own.rows[both], _in_order_of(own, other)[both], measure, ratio)
+
+    def _evidence(
+        self, names: tuple[str, ...], count: int, own: Floats, other: Floats, measure: str, ratio: float
+    ) -> Evidence:
+        (loss, influence, to_judge), (yardstick, its_influence, its_to_judge) = (
+            _loss(values, measure) for values in (own, other)
+        )
+        to_judge = np.maximum(to_judge, its_to_judge)
+        if count == self.last_look:
+            to_judge[np.isinf(to_judge)] = 0
+        return normal_evidence(
+            names,
+            count,
+            np.where(loss == yardstick, 0.0, np.log(loss / yardstick)),
+            error_of_mean(influence - its_influence),
+            allowed=(-math.inf, math.log(ratio)),
+            ideal=min(0, math.log(ratio)),
+            to_judge=to_judge,
+            # Pairing can settle the ratio before a rare wild fit, which would rule it, has turned up.
+            to_pass=LEAST_FITS if measure == "prediction" else WILD_FITS,
+        )
+
+
+@dataclass(frozen=True)
+class efficient(_Ratio):
+    """The MSE of each estimate is at most `ratio` times a rival's on the same data.
+
+    Without a rival, the yardstick is the Cramér–Rao bound of the study's `Simulator`. The `measure`
+    "relative_variance" is the variance over the squared mean, and needs no truth. "prediction" is the loss
+    on fresh rows, which is also what is compared when a fit only predicts.
+    """
+
+    rival: Any = None
+    ratio: float = 1.25
+    _: KW_ONLY
+    measure: Literal["mse", "relative_variance", "prediction"] = "mse"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.rival, int | float):
+            raise DeclarationError(f"rival={self.rival!r} must be a fit. Write efficient(ratio={self.rival}).")
+        require_number("ratio", self.ratio, above=0)
+        if self.measure not in _MEASURES:
+            raise DeclarationError(f"measure={self.measure!r} is unknown. {suggest(self.measure, _MEASURES)}")
+        if self.rival is not None:
+            Estimator(self.rival, "rival")
+        elif self.measure != "mse":
+            raise DeclarationError(f"measure={self.measure!r} needs a rival: write efficient(rival=...).")
+
+    def arms(self) -> Sequence[Arm]:
+        return [PLAIN] if self.rival is None else [PLAIN, Arm(rival=self.rival)]
+
+    def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
+        if self.rival is not None:
+            if self.rival is sampler.study.fit:
+                raise DeclarationError("The rival is the study's own fit, so efficient cannot fail. Name another.")
+            return self._compare(sampler, n, count, self.measure, self.ratio)
+        source = sampler.study.simulate
+        if not (isinstance(source, Simulator) and source.has_score):
+            raise DeclarationError(
+                "efficient needs a rival here: the Cramér–Rao bound is known only for an mc.Simulator with "
+                "parameters and Gaussian, Poisson or Bernoulli noise. Write efficient(rival=other_fit)."
+            )
+        own = sampler.sample(n, count, errors)
+        ideal = sampler.replicates(n, count, Arm(ideal=True))
+        if ideal.estimate is None or not ideal.ok[own.ok].all():
+            raise DeclarationError(
+                f"There is no Cramér–Rao bound at n = {n:,}: some data sets cannot tell the Simulator's "
+                "parameters apart. Raise n, fix a parameter inside the model, or name a rival."
+            )
+        names = own.names
+        if sampler.study.truth_is_explicit and not set(names) <= set(ideal.names):
+            names = _simulator_names(own, ideal.names, ideal.first.truth)
+        bound = ideal.estimate[own.ok][:, [ideal.names.index(name) for name in names]]
+        return self._evidence(own.names, count, own.values, bound, "mse", self.ratio)
+
+    def finding(self, verdict: Verdict) -> str:
+        loss = _loss_name(verdict, self.measure)
+        yardstick = "the Cramér–Rao bound" if self.rival is None else "the rival's"
+        return _finding(verdict, loss, self.ratio, yardstick)
+
+
+@dataclass(frozen=True)
+class robust(_Ratio):
+    """Contaminating the data multiplies the MSE of each estimate, or the prediction loss, by at most `ratio`.
+
+    `contamination` is a function `(rng, data)`, such as `mc.outliers(0.05)`.
+    """
+
+    contamination: Contamination
+    ratio: float = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not callable(self.contamination) or isinstance(self.contamination, type):
+            raise DeclarationError(
+                f"contamination={self.contamination!r} must be a function (rng, data), like mc.outliers(0.05)."
+            )
+        require_number("ratio", self.ratio, above=1)
+
+    def arms(self) -> Sequence[Arm]:
+        return [Arm(contamination=self.contamination), PLAIN]
+
+    def judge(self, sampler: Sampler, n: int) -> Result:
+        job = sampler.store.job(n, self.arms()[0])
+
+        def untouched(replicate: int) -> bool:
+            clean = fingerprint(data := job.draw(n, replicate))
+            if (changed := job.contaminate(data, n, replicate)) is None:
+                raise DeclarationError("The contamination returned None. Return the contaminated data.")
+            return clean is not None and clean == fingerprint(changed)
+
+        with isolated():
+            if all(map(untouched, range(LEAST_FITS))):
+                raise DeclarationError(
+                    f"The contamination {self.contamination!r} leaves the data as they are at n = {n:,}, so "
+                    "robust cannot fail. Raise its rate or its size."
+                )
+        return super().judge(sampler, n)
+
+    def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
+        return self._compare(sampler, n, count, "mse", self.ratio)
+
+    def finding(self, verdict: Verdict) -> str:
+        name = getattr(self.contamination, "__name__", None) or repr(self.contamination)
+        return _finding(verdict, f"{_loss_name(verdict, 'mse')} under {name}", self.ratio, "that on clean data")
+
+    def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
+        if verdict.status is not Status.failed:
+            return result
+        return replace(result, message=f"{result.message}\n{sampler.replay_line(verdict.n, 0, self.arms()[0])}")
+
+
+def _is_altered(arm: Arm) -> bool:
+    return arm.rival is not None or arm.contamination is not None
+
+
+def _is_estimator(sampler: Sampler, n: int, arm: Arm) -> bool:
+    """Whether to judge an arm by its estimates: a predictor is, only if they have a truth to go with them."""
+    record = sampler.first(n, PLAIN if arm.rival is None else arm)
+    return not record.predicts or (record.estimate is not None and record.truth is not None)
+
+
+def _in_order_of(own: Sample, other: Sample) -> Floats:
+    if set(own.names) <= set(other.names):
+        return other.rows[:, [other.names.index(name) for name in own.names]]
+    if len(own.names) != len(other.names):
+        raise DeclarationError(
+            f"The fit estimates {', '.join(own.names[:8])}, but the rival {', '.join(other.names[:8])}. "
+            "Have both return the same parameters, or pick with parameters=."
+        )
+    return other.rows
+
+
+def _simulator_names(own: Sample, names: tuple[str, ...], values: Floats | None) -> tuple[str, ...]:
+    """The Simulator's names for the parameters of a truth that the user has named otherwise."""
+    first = own.replicates.first
+    known = dict(zip(names, () if values is None else values.tolist(), strict=False))
+    truth = dict(zip(first.names, () if first.truth is None else first.truth.tolist(), strict=False))
+    if list(truth.values()) == list(known.values()):
+        return tuple(names[first.names.index(name)] for name in own.names)
+    matches = [[name for name in names if known[name] == truth[wanted]] for wanted in own.names]
+    if any(len(found) != 1 for found in matches):
+        raise DeclarationError(
+            f"The Cramér–Rao bound is for {', '.join(names[:8])}, which cannot be matched to the truth of "
+            f"{', '.join(own.names[:8])}. Leave out truth=, or name a rival."
+        )
+    return tuple(found[0] for found in matches)
+
+
+def _loss(values: Floats, measure: str) -> tuple[Floats, Floats, Floats]:
+    """The loss of each column, each replicate's influence on its log, and the replicates needed to trust it."""
+    relative = measure == "relative_variance"
+    losses = values if measure == "prediction" else (deviations(values) if relative else values) ** 2
+    loss = losses.mean(axis=0)
+    influence = np.nan_to_num(losses / loss)
+    if relative:
+        mean = values.mean(axis=0)
+        loss, influence = loss / mean**2, influence - 2 * values / mean
+    return loss, influence, count_to_trust(losses)
+
+
+def _loss_name(verdict: Verdict, measure: str) -> str:
+    if verdict.evidence.names == ("prediction",):
+        return "the prediction loss"
+    return f"the {_MEASURES[measure]} of {verdict.subject}"
+
+
+def _finding(verdict: Verdict, loss: str, ratio: float, yardstick: str) -> str:
+    if verdict.status is Status.failed:
+        seen = np.exp(verdict.evidence.value[verdict.column])
+        return f"{loss} is {seen:.3g} times {yardstick} at n = {verdict.n:,}"
+    claim = f"{loss} is at most {ratio:g} times {yardstick} at n = {verdict.n:,}"
+    return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"

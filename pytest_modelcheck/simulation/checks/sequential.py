@@ -1,0 +1,176 @@
+"""Checks that look at more and more replicates until the decision rule gives a verdict."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from ...errors import require_count
+from ...result import Band, Picture, Result, Series, Status, Table
+from ..rule import LEAST_FITS, LOOKS, Evidence
+from ..sampler import Sampler
+from ..values import Floats
+from .base import StudyCheck
+
+MOST_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`order` ranks the parameters, the one that decided the status first."""
+
+    status: Status
+    evidence: Evidence
+    order: list[int]
+    n: int
+
+    @property
+    def column(self) -> int:
+        return self.order[0]
+
+    @property
+    def name(self) -> str:
+        return self.evidence.names[self.column]
+
+    @property
+    def subject(self) -> str:
+        """Whom the finding is about: a pass is about all."""
+        names = self.evidence.names
+        return listed(names) if self.status is Status.passed else self.name
+
+
+@dataclass(frozen=True)
+class SequentialCheck(StudyCheck):
+    """`replicates` takes one look at that many, for a costly fit, and waives the wait for rare wild fits."""
+
+    quantity: ClassVar[str]
+    replicates: int | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.replicates is not None:
+            count = require_count("replicates", self.replicates, at_least=LEAST_FITS, at_most=10**7)
+            self._set(replicates=count)
+
+    @abstractmethod
+    def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
+        """What the first `count` replicates show."""
+
+    @abstractmethod
+    def finding(self, verdict: Verdict) -> str:
+        """The first line of the message."""
+
+    @abstractmethod
+    def within_reach(self, verdict: Verdict) -> str | None:
+        """A looser claim that the evidence already shows."""
+
+    def shown(self, values: Floats) -> Floats:
+        """The statistic on the scale that the user thinks in."""
+        return values
+
+    def text(self, value: float) -> str:
+        return f"{value:.3g}"
+
+    def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
+        """The result with whatever more this check can say. It may fit more only after a failure."""
+        return result
+
+    @property
+    def last_look(self) -> int:
+        return self.replicates or LOOKS[-1]
+
+    def judge(self, sampler: Sampler, n: int) -> Result:
+        evidence, passed = None, np.zeros(1, bool)
+        for count in [self.replicates] if self.replicates else LOOKS:
+            latest = self.evidence(sampler, n, count)
+            if self.replicates:
+                latest = replace(latest, to_pass=np.zeros_like(latest.to_pass))
+            failed = latest.fails
+            evidence = latest if evidence is None else latest.updated(evidence, passed & ~failed)
+            passed = passed | latest.passes
+            status = Status.failed if failed.any() else Status.passed if passed.all() else Status.inconclusive
+            order = np.lexsort((-evidence.overshoot, passed, ~failed)).tolist()
+            verdict = Verdict(status, evidence, order, n)
+            if status is not Status.inconclusive:
+                break
+            sampler.so_far = partial(self._result, verdict)
+        return self.explained(self._result(verdict), verdict, sampler)
+
+    def _result(self, verdict: Verdict) -> Result:
+        evidence, column = verdict.evidence, verdict.column
+        columns = (evidence.value, evidence.low, evidence.high, evidence.floor, evidence.ceiling)
+        numbers = np.array([self.shown(each) for each in columns]).T
+        value, low, high, floor, ceiling = map(self.text, numbers[column])
+        allowed = f"{floor} to {ceiling}" if np.isfinite(evidence.floor[column]) else f"up to {ceiling}"
+        several = len(evidence.names) > 1
+        lines = [
+            self.finding(verdict),
+            f"{self.quantity}{f' of {verdict.name}' if several else ''}: {value} (from {low} to {high}), "
+            f"allowed {allowed}; {evidence.count:,} replicates",
+        ]
+        if verdict.status is Status.failed and (others := int(evidence.fails.sum()) - 1):
+            lines.append(f"also failing: {listed([evidence.names[k] for k in verdict.order[1 : others + 1]])}")
+        if verdict.status is Status.inconclusive:
+            lines += self._way_forward(verdict)
+        elif self.replicates and verdict.status is Status.passed:
+            lines.append(rules_out(self.replicates))
+        top = verdict.order[:MOST_SHOWN]
+        rows = [[evidence.names[k], *map(self.text, numbers[k, :3])] for k in top]
+        by_name = {
+            name: dict(zip(("value", "low", "high"), row[:3], strict=True))
+            for name, row in zip(evidence.names, numbers.tolist(), strict=True)
+        }
+        return Result(
+            verdict.status,
+            "\n".join(lines),
+            picture=self._picture([evidence.names[k] for k in sorted(top)], numbers[sorted(top)]),
+            table=Table(["", self.quantity, "from", "to"], rows) if several else None,
+            details={"n": verdict.n, "replicates": evidence.count, "parameters": by_name},
+        )
+
+    def _way_forward(self, verdict: Verdict) -> list[str]:
+        evidence, column = verdict.evidence, verdict.column
+        if math.isinf(evidence.to_judge[column]):
+            return [f"{verdict.name} has not varied so far: if it is held fixed, leave it out with parameters="]
+        needed = evidence.count_needed(column)
+        if evidence.count < evidence.to_judge[column] > 400:
+            return [
+                f"a few extreme fits rule the result, so a verdict needs at least "
+                f"{needed - evidence.count:,.0f} more replicates, and the moments it rests on may not exist",
+                "look for wild fits, or try a larger n",
+            ]
+        more = f"about {needed - evidence.count:,.0f}" if needed < 1e7 else "millions"
+        lines = [f"a verdict needs {more} more replicates"]
+        if evidence.count >= LEAST_FITS and evidence.inside[column]:
+            lines.append(f"they only guard against rare wild fits: replicates={evidence.count} does without")
+        elif looser := self.within_reach(verdict):
+            when = "now" if evidence.count >= LEAST_FITS else f"with {LOOKS[3]} replicates"
+            lines.append(f"{looser} could be shown {when}")
+        return lines
+
+    def _picture(self, names: list[str], numbers: Floats) -> Picture:
+        value, low, high, floor, ceiling = numbers.T.tolist()
+        points = Series("estimate", list(range(len(names))), value, "points", low, high)
+        return Picture("", self.quantity, [points], [Band("allowed", floor[0], ceiling[0])], categories=names)
+
+
+def listed(names: tuple[str, ...] | list[str]) -> str:
+    if len(names) > 4:
+        return f"{names[0]}, {names[1]} and {len(names) - 2:,} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def rules_out(count: int) -> str:
+    """How little a number of replicates that the user has set can exclude."""
+    return f"{count:,} replicates can miss a fault that spoils up to {1 - 0.01 ** (1 / count):.1%} of fits"
+
+
+def rounded_up(value: float) -> str:
+    """To two digits, so that the claim as printed still holds."""
+    if not 0 < value < math.inf:
+        return f"{value:g}"
+    step = 10 ** (math.floor(math.log10(value)) - 1)
+    return f"{math.ceil(value / step) * step:.2g}" if value < 100 else f"{math.ceil(value)}"

@@ -1,0 +1,66 @@
+"""How far a fitted predictor is from the truth on rows that it has not seen."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..errors import DeclarationError
+from .adapters import as_matrix
+from .data.simulator import Simulator
+from .job import Job, Trial, isolated
+from .readings import Reading
+from .records import Replicates
+from .streams import Stream, generator
+from .values import as_floats
+
+_TEST_ROWS, _MOST_TEST_SETS = 1000, 10
+_NOISE_ROWS, _MOST_NOISE_SETS = 20_000, 200
+
+
+def prediction_loss(trial: Trial) -> float:
+    """The mean squared distance from a `Simulator`'s true mean, or from other data's response."""
+    source, squares = trial.job.study.simulate, []
+    # Several sets of size n and not one large one, since the features may depend on n, as a trend does.
+    for _ in range(min(_MOST_TEST_SETS, math.ceil(_TEST_ROWS / trial.n))):
+        data = trial.fresh_data()
+        if not (isinstance(data, tuple) and len(data) >= 2):
+            raise DeclarationError("To judge a predictor, simulate must return (X, y).")
+        target = source.mean(data[0]) if isinstance(source, Simulator) else as_floats(data[1])
+        predicted = trial.predict(data[0])
+        if predicted.size != target.size:
+            raise DeclarationError(
+                f"The fit predicts shape {predicted.shape} for a response of shape {target.shape}. "
+                "Predict one value for each."
+            )
+        squares.append(np.mean((predicted.reshape(target.shape) - target) ** 2))
+    return float(np.mean(squares))
+
+
+def prediction_losses(replicates: Replicates) -> Reading:
+    losses = np.array([np.nan if loss is None else loss for loss in replicates.measured])
+    return Reading(("prediction",), losses[:, None], "gave a {} that is not finite")
+
+
+def noise_and_bend(job: Job, simulator: Simulator, n: int) -> tuple[float, float]:
+    """The mean variance of y given X, and the mean squared distance of the truth from its best straight line."""
+    rng, noises, features, means = generator(job.seed, Stream.measure, 0, 0), [], [], []
+    with isolated():
+        for replicate in range(min(_MOST_NOISE_SETS, math.ceil(_NOISE_ROWS / n))):
+            X, y = job.draw(n, replicate, rng)
+            means.append(mean := simulator.mean(X))
+            variance = simulator.variance(mean)
+            noises.append(np.mean((as_floats(y).reshape(mean.shape) - mean) ** 2 if variance is None else variance))
+            features.append(X)
+    return float(np.mean(noises)), _bend(features, np.concatenate(means))
+
+
+def _bend(features: list[Any], mean: Any) -> float:
+    try:
+        rows = np.concatenate([as_floats(as_matrix(X)) for X in features]).reshape(len(mean), -1)
+    except (TypeError, ValueError):
+        return math.inf  # categories have no straight line
+    if rows.shape[1] > 200 or not np.isfinite(rows).all():
+        return math.inf
+    design = np.column_stack([np.ones(len(rows)), rows])
+    return float(np.mean((design @ np.linalg.lstsq(design, mean)[0] - mean) ** 2))

@@ -1,0 +1,55 @@
+"""What a check reads from the replicates: named columns with a row each, where NaN marks a failed fit."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import DeclarationError
+from .records import Replicates
+from .values import Floats
+
+_ROUNDING = 64 * np.finfo(float).eps
+
+
+class Reading(NamedTuple):
+    """`missing` words a NaN for a message, given the column's name."""
+
+    names: tuple[str, ...]
+    values: Floats
+    missing: str = "gave no finite estimate of {}"
+
+
+Reader = Callable[[Replicates], Reading]
+
+
+def estimates(replicates: Replicates) -> Reading:
+    if replicates.estimate is None:
+        remedy = (
+            "Check a predictor with mc.learns_teacher() or mc.improves_with_data()."
+            if replicates.first.predicts
+            else "Return it too, as in mc.Fit(estimate, pvalue=...)."
+        )
+        raise DeclarationError(f"This check needs an estimate, and the fit gives none. {remedy}")
+    return Reading(replicates.names, replicates.estimate)
+
+
+def truths(replicates: Replicates) -> Floats:
+    if replicates.truth is None:
+        raise DeclarationError(
+            replicates.first.unmatched
+            or "This check needs the true value of what the fit estimates: write mc.Study(..., truth=...)."
+        )
+    return replicates.truth
+
+
+def errors(replicates: Replicates) -> Reading:
+    """Estimate less truth, and 0 where they differ only by rounding."""
+    estimate, truth = estimates(replicates).values, truths(replicates)
+    error = estimate - truth
+    return Reading(replicates.names, np.where(np.abs(error) <= _ROUNDING * np.abs(truth), 0.0, error))
+
+
+def errors_or_estimates(replicates: Replicates) -> Reading:
+    """For their spread, which needs the truth only where that changes with the data."""
+    return estimates(replicates) if replicates.truth is None else errors(replicates)
