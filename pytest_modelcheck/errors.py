@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import SupportsInt
 
 __all__ = ["DeclarationError"]
 
@@ -45,10 +46,10 @@ def require_number(
 
 def require_count(name: str, value: object, *, at_least: int = 1, at_most: int | None = None) -> int:
     """`value` as an int, if it is a whole number within the bounds. 1e4 counts as whole."""
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if whole and isinstance(value, Real) and not isinstance(value, bool):
-        count = math.floor(value)
+    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if is_whole and isinstance(value, SupportsInt) and not isinstance(value, bool):
+        count = int(value)
         if count >= at_least and (at_most is None or count <= at_most):
-            return int(count)
+            return count
     wanted = f"of at least {at_least:,}" if at_most is None else f"from {at_least:,} to {at_most:,}"
     raise DeclarationError(f"{name}={value!r} must be a whole number {wanted}.")

@@ -42,7 +42,7 @@ def checks_for(subject: object, checks: Sequence[object]) -> list[Check]:
         if check.stage != subject.stage:
             raise DeclarationError(
                 f"{check.id} checks an mc.{SUBJECT_OF_STAGE[check.stage]}, but the subject is an "
-                f"mc.{SUBJECT_OF_STAGE[subject.stage]}. Move the check to a test that returns the right subject."
+                f"mc.{SUBJECT_OF_STAGE[subject.stage]}. Move it to a test that returns the right subject."
             )
     return valid or list(subject.standard_checks())
 

@@ -110,7 +110,8 @@ class Accuracy(Claim):
         )
         moved = points * (1 + 1e-6 * (rng.normal(size=len(self._moves)) @ self._moves))
         explained = np.nan_to_num(abs(floats.evaluate(self._graph, moved) - values)) * _INPUT_ROUNDING / 1e-6
-        return np.nan_to_num(noise / (self._rtol * abs(values) + self._atol + explained), posinf=1e300)
+        allowed: Floats = self._rtol * abs(values) + self._atol + explained
+        return np.asarray(np.nan_to_num(noise / allowed, posinf=1e300))
 
     def _excess(self, point: Floats, values: Floats) -> Floats:
         """The error of each output, as a multiple of what is allowed."""

@@ -153,7 +153,7 @@ class Box:
         return groups
 
     def tied(self, rng: Rng, points: Floats) -> Floats:
-        """The points, each with one argument set by another: equal to it mostly, else in a simple relation."""
+        """The points, each with one argument set by another: mostly equal, else in a simple relation."""
         numeric = np.flatnonzero(~self.nominal)
         if len(numeric) < 2 or not self.free[numeric].any():
             return points

@@ -57,7 +57,7 @@ class Evaluator:
                 raise DeclarationError(f"{self.name} returns {first}. It has to return a number or an array.")
             raise DeclarationError(
                 f"{self.name} raises at every point tried: {type(first).__name__}: {first}. "
-                "Mend the slip, or declare each argument as what the code takes (mc.array, mc.table, mc.fields)."
+                "Mend the slip, or declare what each argument is (mc.array, mc.table, mc.fields)."
             ) from first
         if not any(outcome.values.size for outcome in outcomes):
             raise DeclarationError(f"{self.name} returns no numbers, so there is nothing to check.")

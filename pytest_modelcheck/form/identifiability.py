@@ -20,7 +20,7 @@ from .wording import aside, listed, settings
 
 _DRAWS = 8
 _MOST_EXACT = 16
-# In exact arithmetic: bits of precision, and of the step. What is left of a tangled slope is the step squared.
+# Exact arithmetic: bits of precision, and of the step. What is left of a tangled slope is the step squared.
 _BITS, _STEP_BITS = 1024, 200
 
 

@@ -57,7 +57,7 @@ class Model(Subject):
         }
 
     def where(self, predicate: Callable[..., Any]) -> Self:
-        """This model on the part of its domain where `predicate` holds. It takes the arguments that it names."""
+        """This model on the part of its domain where `predicate`, a function of its arguments, holds."""
         narrowed = copy.copy(self)
         narrowed.predicates = (*self.predicates, require_function("where", predicate))
         return narrowed
@@ -92,7 +92,7 @@ class Model(Subject):
 def require_function(role: str, candidate: Any) -> Callable[..., Any]:
     if not callable(candidate) or isinstance(candidate, Check):
         raise DeclarationError(
-            f"{role} needs a function of the arguments that it names, like lambda a, b: ..., not {candidate!r}."
+            f"{role} needs a function of the model's arguments, like lambda a, b: ..., not {candidate!r}."
         )
     return candidate  # type: ignore[no-any-return]
 

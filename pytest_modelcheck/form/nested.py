@@ -64,11 +64,11 @@ class reduces_to(FormCheck):
         return self._where_tied(narrowed, ties)
 
     def _where_tied(self, scope: Scope, ties: Ties) -> Result:
-        """A value set by other arguments can be inside the domain for some of them, and outside for others."""
+        """A value set by other arguments can be inside the domain for some, and outside for others."""
         columns = [column for tied in ties for column in tied]
 
         def is_inside(points: Floats) -> Mask:
-            return scope.box.contains(points)[:, columns].all(axis=1)  # type: ignore[no-any-return]
+            return np.asarray(scope.box.contains(points)[:, columns].all(axis=1))
 
         name, simpler, when = scope.model.name, self._simpler_name(), self._condition("=")
         words = (

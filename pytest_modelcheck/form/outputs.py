@@ -15,7 +15,7 @@ class NotNumbers(Exception):
 
 @dataclass(frozen=True)
 class Outcome:
-    """One call. After an `error`, `values` is a single NaN. `rounding` is the epsilon of the output's dtype."""
+    """One call. After an `error`, `values` is a single NaN. `rounding` is its dtype's epsilon."""
 
     values: Floats
     error: Exception | None = None

@@ -151,7 +151,7 @@ class Bounded(Claim):
         return Finding(f"{name} {verb}", [f"{at} gives {shown}"], [point], element)
 
     def is_proved(self) -> bool:
-        graphs = [bound and bound.graph for bound in self._bounds]
+        graphs = [bound.graph if bound else None for bound in self._bounds]
         if any(
             bound and (graph is None or graph.paraphrased)
             for bound, graph in zip(self._bounds, graphs, strict=True)

@@ -176,8 +176,8 @@ class Scope:
         points = points[self.allows(points)]
         if not len(points):
             raise NothingAllowed(
-                f"No point of the domain satisfies where(...), of {4 * tries:,} tried, so nothing could be checked. "
-                "Loosen it, or narrow the domains to the region that it means."
+                f"No point of the domain satisfies where(...), of {4 * tries:,} tried, so nothing could be "
+                "checked. Loosen it, or narrow the domains to the region that it means."
             )
         return self.rng.permutation(points)
 

@@ -1,6 +1,7 @@
 """Checks on how a model moves with one argument, in the weak sense: flat stretches are allowed."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -118,7 +119,7 @@ class Shape(Claim):
         return stencil
 
     def _steps(self, stencil: list[Floats]) -> list[Floats]:
-        return [(b - a)[:, self._columns].sum(axis=1) for a, b in zip(stencil, stencil[1:], strict=False)]
+        return [(b - a)[:, self._columns].sum(axis=1) for a, b in pairwise(stencil)]
 
     def applies(self, stencil: list[Floats]) -> Mask:
         moved = stencil[0] != stencil[-1]

@@ -1,7 +1,7 @@
 """Numbers, points and calls as they appear in messages."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -45,8 +45,8 @@ def setting(space: Space, point: Floats, column: int) -> str:
     return f"{space.columns[column].name} = {number(value) if isinstance(value, float) else repr(value)}"
 
 
-def settings(space: Space, point: Floats, columns: Iterable[int]) -> str:
-    chosen = list(columns)
+def settings(space: Space, point: Floats, columns: Iterable[SupportsInt]) -> str:
+    chosen = list(map(int, columns))
     shown = [setting(space, point, column) for column in chosen[:_MOST_SHOWN]]
     return ", ".join([*shown, "..."] if len(chosen) > _MOST_SHOWN else shown)
 

@@ -218,7 +218,7 @@ def _standard(family: Family, method: str, x: Any, shapes: list[Any]) -> Any:
             return sp.log_ndtr(x if method == "logcdf" else -x)
         return np.log(_standard(family, method.removeprefix("log"), x, shapes))
     if method in ("cdf", "sf"):
-        before, after = (0, 1) if method == "cdf" else (1, 0)
+        before, after = (0.0, 1.0) if method == "cdf" else (1.0, 0.0)
         value = getattr(family, method)(np.floor(x) if family.discrete else x, *shapes)
     else:
         before = after = -math.inf

@@ -16,6 +16,7 @@ from .proxies import (
     apply,
     as_array,
     is_traced,
+    node_of,
     objects,
     require_double,
     where,
@@ -72,13 +73,17 @@ def _clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
     return x if high is None else np.minimum(x, high)
 
 
+def _reduction(ufunc: np.ufunc) -> Idiom:
+    return lambda x, axis=None, **options: ufunc.reduce(as_array(x), axis=axis, **options)
+
+
 def _mean(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
-    total = np.add.reduce(as_array(x), axis=axis, keepdims=keepdims)
+    total = _reduction(np.add)(x, axis, keepdims=keepdims)
     return total / (np.size(x) // np.size(total))
 
 
 def _variance(x: Any, axis: Any = None, ddof: int = 0, keepdims: bool = False) -> Any:
-    total = np.add.reduce((x - _mean(x, axis, keepdims=True)) ** 2, axis=axis, keepdims=keepdims)
+    total = _reduction(np.add)((x - _mean(x, axis, keepdims=True)) ** 2, axis, keepdims=keepdims)
     return total / (np.size(x) // np.size(total) - ddof)
 
 
@@ -95,6 +100,8 @@ def _piecewise(x: Any, condlist: Any, funclist: Any) -> Any:
 
 
 def _interpolate(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+    # As nodes, so that each knot stays a constant of its own, which can be given a unit.
+    xp, fp = ([Scalar(node_of(knot)) for knot in objects(table).flat] for table in (xp, fp))
     knots = range(len(xp) - 1)
     pieces = [(fp[i + 1] - fp[i]) / (xp[i + 1] - xp[i]) * (x - xp[i]) + fp[i] for i in knots]
     tests = [x < xp[0], *(x < xp[i + 1] for i in knots), x == xp[-1]]
@@ -111,10 +118,6 @@ def _nan_to_num(x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None,
 
 def _filled(shape: Any, value: Any) -> Any:
     return np.broadcast_to(objects(value), shape).copy().view(Array)
-
-
-def _reduction(ufunc: np.ufunc) -> Idiom:
-    return lambda x, axis=None, **options: ufunc.reduce(as_array(x), axis=axis, **options)
 
 
 FUNCTION_IDIOMS.update(
@@ -237,10 +240,6 @@ def paraphrase(idiom: Idiom) -> Idiom:
     return marked
 
 
-def _log_sum_exp(a: Any, axis: Any = None, keepdims: bool = False) -> Any:
-    return np.logaddexp.reduce(as_array(a), axis=axis, keepdims=keepdims)
-
-
 def _softmax(x: Any, axis: Any = None) -> Any:
     weights = np.exp(as_array(x) - np.max(as_array(x), axis=axis, keepdims=True))
     return weights / np.sum(weights, axis=axis, keepdims=True)
@@ -251,15 +250,15 @@ def _factorial(n: Any) -> Any:
 
 
 SPECIAL_IDIOMS: dict[str, Idiom] = {
-    "logsumexp": paraphrase(_log_sum_exp),
+    "logsumexp": paraphrase(_reduction(np.logaddexp)),
     "softmax": _softmax,
     "factorial": paraphrase(_factorial),
     "comb": paraphrase(lambda n, k: wrap(np.frompyfunc(_op("binom"), 2, 1)(objects(n), objects(k)))),
 }
 
 _SAME_NAME = (
-    "exp expm1 exp2 log1p log2 log10 sqrt cbrt sin cos tan sinh cosh tanh floor ceil trunc fabs fmod copysign "
-    "radians degrees isfinite isnan isinf"
+    "exp expm1 exp2 log1p log2 log10 sqrt cbrt sin cos tan sinh cosh tanh floor ceil trunc fabs fmod "
+    "copysign radians degrees isfinite isnan isinf"
 )
 _MATH: dict[str, Idiom] = {
     **{name: getattr(np, name) for name in _SAME_NAME.split()},

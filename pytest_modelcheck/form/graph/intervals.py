@@ -1,10 +1,12 @@
 """The graph read over boxes of inputs, enclosing every value that it takes in each."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from .floats import Floats
 from .interval_rules import Interval
-from .node import Graph, Node, meaning
+from .node import Graph, Meaning, Node, meaning
 from .operations import OPERATIONS, numeric, read
 
 # With Python floats these overflow quietly. Any other step raises where it is not finite.
@@ -34,6 +36,6 @@ def enclose(graph: Graph, low: Floats, high: Floats, nodes: list[Node] | None = 
 
 def _constant(number: float) -> Interval:
     value = np.float64(number)
-    if not np.isfinite(value) or meaning(number) == (number, 0, False):
+    if not np.isfinite(value) or meaning(number) == Meaning(Fraction(number)):
         return Interval(value, value)
     return Interval(value - 2 * abs(np.spacing(value)), value + 2 * abs(np.spacing(value)))

@@ -42,12 +42,12 @@ class _Traced:
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
         kind = np.dtype(dtype).kind
         if kind in "iu":
-            return np.trunc(self)  # type: ignore[call-overload]
+            return np.trunc(self)
         require_double(dtype)
         return np.not_equal(self, 0) if kind == "b" else np.copy(self)[()]  # type: ignore[call-overload]
 
 
-class Scalar(_Traced, NDArrayOperatorsMixin):  # type: ignore[misc]
+class Scalar(_Traced, NDArrayOperatorsMixin):
     """A number that is not known. Asking whether it is true forks the trace."""
 
     dtype = np.dtype(float)
@@ -64,10 +64,10 @@ class Scalar(_Traced, NDArrayOperatorsMixin):  # type: ignore[misc]
     def __float__(self) -> NoReturn:
         active().refuse("it hands its arguments to compiled code")
 
-    __int__ = __complex__ = __hash__ = __float__  # type: ignore[assignment]
+    __int__ = __complex__ = __hash__ = __float__
 
     def __round__(self, digits: int | None = None) -> Any:
-        return np.round(self, digits or 0)  # type: ignore[call-overload]
+        return np.round(self, digits or 0)
 
     def __format__(self, spec: str) -> str:
         return "?"
@@ -89,7 +89,7 @@ class Scalar(_Traced, NDArrayOperatorsMixin):  # type: ignore[misc]
         return getattr(as_array(self), name)
 
 
-class Array(_Traced, np.ndarray):  # type: ignore[misc]
+class Array(_Traced, np.ndarray):
     """An array whose elements are `Scalar`s or plain numbers."""
 
     def __getitem__(self, key: Any) -> Any:
@@ -101,13 +101,13 @@ class Array(_Traced, np.ndarray):  # type: ignore[misc]
         boxed = objects(value)
         objects(self)[_known(key)] = boxed[()] if boxed.ndim == 0 else boxed
 
-    def mean(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+    def mean(self, *args: Any, **options: Any) -> Any:
         return np.mean(self, *args, **options)
 
-    def clip(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+    def clip(self, *args: Any, **options: Any) -> Any:
         return np.clip(self, *args, **options)
 
-    def round(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+    def round(self, *args: Any, **options: Any) -> Any:
         return np.round(self, *args, **options)
 
 

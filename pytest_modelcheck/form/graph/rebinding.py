@@ -6,7 +6,7 @@ import functools
 import inspect
 from abc import ABCMeta
 from collections.abc import Iterator
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType, new_class
 from typing import Any
 
 import numpy as np
@@ -110,7 +110,8 @@ class Rebinder:
         if not own or is_watched or issubclass(kind, BaseException):
             return kind
         members = {name: member for base in reversed(own) for name, member in vars(base).items()}
-        twin = type(kind)(kind.__name__, (kind,), {"__slots__": (), "__module__": kind.__module__})
+        namespace = {"__slots__": (), "__module__": kind.__module__}
+        twin = new_class(kind.__name__, (kind,), exec_body=lambda body: body.update(namespace))
         self._remember(kind, twin)
         self._originals[twin] = kind
         for name, member in members.items():

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -53,11 +54,7 @@ def _one_by_one(subject: Evaluator, points: Floats) -> Floats:
     for point in points:
         started = time.thread_time()
         try:
-            rows.append(
-                within(10 * patience, lambda p=point: subject.call(p)).values[None]
-                if rows
-                else subject.call(point).values[None]
-            )  # type: ignore[misc]
+            rows.append(within(10 * patience, partial(subject.call, point)).values[None])
         except OutOfTime:
             break
         seconds = time.thread_time() - started
@@ -69,8 +66,8 @@ def _one_by_one(subject: Evaluator, points: Floats) -> Floats:
 
 def _usable(steps: Floats, places: Floats, values: Floats) -> Ladder:
     finite = np.isfinite(values)
-    edges = np.flatnonzero(np.diff(np.concatenate([[0], finite, [0]]))).reshape(-1, 2)
-    runs = [edge for edge in edges if edge[1] - edge[0] >= 4] or [*edges] or [(0, 0)]
+    edges = np.flatnonzero(np.diff(np.concatenate([[0], finite, [0]]))).reshape(-1, 2).tolist()
+    runs = [edge for edge in edges if edge[1] - edge[0] >= 4] or edges or [[0, 0]]
     start, stop = runs[-1]
     stop = start + _before_rounding(steps[start:stop], values[start:stop])
     if 0 < (steps[start:stop] > _FINE[-1]).sum() < 8:  # too few coarse rungs to judge by

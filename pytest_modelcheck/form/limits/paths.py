@@ -34,7 +34,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Path:
-    """`point` holds the other arguments. An `ordinary` path has to give a verdict; the others can only object."""
+    """`point` holds the other arguments. An `ordinary` path must give a verdict; the rest only object."""
 
     scope: Scope
     point: Floats

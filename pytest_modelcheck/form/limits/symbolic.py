@@ -1,4 +1,4 @@
-"""sympy's opinion on a limit. It can hang, and it can be confidently wrong, so it never overrules a ladder."""
+"""sympy's opinion on a limit. It can hang or be confidently wrong, so it never overrules a ladder."""
 
 import math
 from collections.abc import Callable, Sequence

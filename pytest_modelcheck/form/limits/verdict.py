@@ -213,7 +213,8 @@ def _telling_point(claim: LimitClaim, sighting: Sighting) -> Floats:
     path, heading, expected = sighting.path, sighting.trend.value, sighting.expected
     points = path.at(10.0 ** np.array([4, 6, 8, 12, 16, 32, 64, 2, 1][: 9 if claim.subject.graph else 3]))
     points = points[(points[:, path.column] != path.end) | (np.arange(len(points)) == 0)]
-    fallback = None
+    fallback: Floats | None = None
+    point: Floats
     for point in points:
         values = claim.subject.call(point).values
         value = values[min(sighting.element, len(values) - 1)] if len(values) else math.nan
@@ -224,7 +225,7 @@ def _telling_point(claim: LimitClaim, sighting: Sighting) -> Floats:
             is_far = (value - expected) * math.copysign(1, heading) > 1 + abs(expected)
             if is_far if math.isinf(heading) else abs(value - heading) <= abs(value - expected) / 10:
                 return point
-    return points[0] if fallback is None else fallback
+    return np.asarray(points[0]) if fallback is None else fallback
 
 
 def _failed(scope: Scope, claim: LimitClaim, sighting: Sighting, lines: list[str]) -> Result:
@@ -279,7 +280,7 @@ def _pace(term: NextTerm) -> str:
 
 
 def _wrong_approach(scope: Scope, claim: LimitClaim, agreed: list[Sighting]) -> Result | None:
-    """At an end or a tie the term may vanish, so there only the wrong side or a slower pace is an objection."""
+    """At an end or a tie the term may vanish, so there only a wrong side or a slower pace counts."""
     measured = 0
     for sighting in agreed:
         if not math.isfinite(sighting.expected) or (term := _term(claim, sighting)) is None:

@@ -79,7 +79,7 @@ class Claim(ABC):
         return np.split(self.subject.values(np.concatenate(stencil), mode), len(stencil))
 
     def margins(self, trials: Floats, mode: Mode = "fast") -> Floats:
-        """Negative where the claim is broken, -inf where the model breaks down, NaN where nothing is claimed."""
+        """Negative where the claim is broken, -inf at a breakdown, NaN where nothing is claimed."""
         stencil = self.stencil(trials)
         rows = np.flatnonzero(self.applies(stencil))
         for points in stencil if self.scope.conditions else ():
@@ -119,6 +119,11 @@ class Claim(ABC):
         """Whether a slight breach is in the formula. Noise does not survive exact arithmetic, or a shake."""
         if self.subject.graph is not None:
             return bool(-np.inf < self.margins(trial[None], "exact")[0] < 0)
+        # What cancellation leaves, as of 1 - sf(x), is tiny and has only a few bits.
+        outputs = np.concatenate(self.outputs(self.stencil(trial[None]), "real"))
+        is_tiny = (np.abs(outputs) < self.forgiven * self.subject.typical).all()
+        if is_tiny and outputs.any() and not (np.frexp(outputs)[0] * 2**12 % 1).any():
+            return False
         shake = 1 + 1e-3 * self.box.smooth * np.random.default_rng(0).normal(size=(12, len(trial)))
         if not (shake * trial != trial).any():
             return False

@@ -13,7 +13,16 @@ Objective = Callable[[Floats], Floats]
 _MOST_PROBED = 256
 
 
-def descend(objective: Objective, starts: Floats, box: Box, rng: Rng, *, rounds: int, tries: int) -> Floats:
+def descend(
+    objective: Objective,
+    starts: Floats,
+    box: Box,
+    rng: Rng,
+    *,
+    rounds: int,
+    tries: int,
+    first_reach: float = 0.1,
+) -> Floats:
     """The lowest point reached from each start. It stops once most of them are below zero."""
 
     def lowest(trials: Floats) -> Floats:
@@ -22,7 +31,7 @@ def descend(objective: Objective, starts: Floats, box: Box, rng: Rng, *, rounds:
 
     best, value = starts, lowest(starts[:, None])[:, 0]
     every = np.arange(len(starts))
-    reach = np.full(len(starts), 0.1)
+    reach = np.full(len(starts), first_reach)
     movable = box.free & ~box.nominal
     for round_ in range(rounds):
         if (value < 0).mean() >= 0.5 or not movable.any():

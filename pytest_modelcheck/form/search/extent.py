@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..box import Mask
+from ..evaluator import Mode
 from ..graph.floats import Floats
 from ..wording import listed, setting
 from .claim import Claim
@@ -72,7 +73,7 @@ def _needed(claim: Claim, trial: Floats, columns: list[int]) -> tuple[list[int],
     """The columns that cannot move from the witness without the failure going away."""
     scope, tries = claim.scope, 12
     elsewhere = claim.box.ordinary(scope.rng, tries)
-    mode = "fast" if claim.margins(trial[None])[0] < 0 else "real"
+    mode: Mode = "fast" if claim.margins(trial[None])[0] < 0 else "real"
 
     def persists(moved: list[int], values: Floats) -> bool:
         trials = np.tile(trial, (tries, 1))

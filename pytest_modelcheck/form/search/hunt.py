@@ -122,7 +122,7 @@ class _Search:
         if self.example is None or (len(self.judged) < _LEAST_TRIALS and not is_discrete):
             return Result(
                 Status.inconclusive,
-                f"not shown that {claim.statement}: only {len(self.judged)} different points could be judged\n"
+                f"not shown that {claim.statement}: only {len(self.judged)} points could be judged\n"
                 "loosen where(...), or see that the expected value is defined on the domain",
             )
         proved = is_exhaustive or claim.is_proved()

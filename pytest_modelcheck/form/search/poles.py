@@ -1,5 +1,7 @@
 """Poles that no float lands on, such as that of 1 / (x * x - 2)."""
 
+from typing import Any
+
 import numpy as np
 
 from ..graph.floats import Floats
@@ -40,7 +42,7 @@ def find_pole(scope: Scope, found: Crossings) -> Finding | None:
     return None
 
 
-def _grows(sizes: Floats) -> np.ndarray:
+def _grows(sizes: Floats) -> Any:
     return (sizes[:-1] > _GROWTH * sizes[1:]).all(axis=0) & (sizes[-1] > 0)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..graph import floats
 from ..graph.floats import Floats
 from ..graph.node import Graph
 from ..scope import Scope
@@ -12,6 +11,7 @@ from . import crossings
 from .claim import Claim
 from .crossings import Crossings
 from .descent import descend
+from .near_misses import near_misses
 from .peaks import summits
 
 # Points in each batch: for code that takes arrays or has a graph, and for code called once a point.
@@ -69,7 +69,8 @@ class Sweep:
         for points in self._around_crossings(pool, found[0] if found else None):
             yield extend(points)
         if found and found[1]:
-            yield extend(self._towards_zero(Graph(found[0].outputs[: found[1]]), base[:256]))
+            critical = Graph(found[0].outputs[: found[1]])
+            yield extend(near_misses(self.scope, critical, base[:256], unusual))
         yield self._descent(extend(base[:4]))
         if self.claim.minds_poles and self.scope.subject.graph is None:
             self.crossings.append(summits(self.scope, self._highest(base[:128], pool[-128:])))
@@ -112,22 +113,6 @@ class Sweep:
         offsets = self.rng.normal(size=around.shape) * 10 ** self.rng.uniform(-15, -2, (len(around), 1))
         moved = np.tile(found.near != found.far, (4, 1))
         return box.without_specks(np.concatenate([on, around + moved * offsets * box.scale(around)]))
-
-    def _towards_zero(self, graph: Graph, points: Floats) -> Floats:
-        """Push each critical landmark that kept one sign towards the other."""
-        values = floats.evaluate(graph, points)
-        sign = (values > 0).all(axis=0) * 1.0 - (values < 0).all(axis=0)
-        which = np.flatnonzero(sign)[:16]
-        if not len(which):
-            return points[:0]
-
-        def objective(trials: Floats) -> Floats:
-            flat = trials.reshape(-1, trials.shape[2])
-            table = floats.evaluate(graph, flat).reshape(*trials.shape[:2], -1)
-            return table[np.arange(len(which)), :, which] * sign[which, None]
-
-        starts = points[np.abs(values[:, which]).argmin(axis=0)]
-        return descend(objective, starts, self.scope.box, self.rng, rounds=24, tries=32)
 
     def _descent(self, spare: Floats) -> Floats:
         def objective(trials: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..evaluator import Mode
 from ..graph.floats import Floats
 from ..scope import Scope
 from .claim import Claim
@@ -37,7 +38,7 @@ def simplify(claim: Claim, trial: Floats) -> Floats:
     box = claim.box
     movable = box.free & ~box.nominal
     margin = claim.margins(trial[None])[0]
-    mode = "fast" if margin < 0 else "real"  # only the function itself may raise here
+    mode: Mode = "fast" if margin < 0 else "real"  # only the function itself may raise here
     margin = claim.margins(trial[None], mode)[0]
 
     def first_failing(candidates: Floats, current: Floats) -> Floats:

@@ -12,7 +12,11 @@ def test_logistic_growth_overflows_in_its_textbook_form(passes, fails):
         return k * n0 * np.exp(r * t) / (k + n0 * (np.exp(r * t) - 1))
 
     model = mc.Model(size, t=(0, inf), n0=(1, 50), r=(0.01, 2), k=(100, 1e4))
-    passes(model, mc.limit("t", inf, equals="k"), mc.reduces_to(lambda t, n0, r: n0 * np.exp(r * t), when={"k": inf}))
+    passes(
+        model,
+        mc.limit("t", inf, equals="k"),
+        mc.reduces_to(lambda t, n0, r: n0 * np.exp(r * t), when={"k": inf}),
+    )
     fails(model, mc.finite(), "only its floating-point evaluation")
 
 
@@ -87,7 +91,9 @@ def test_light_response_without_curvature(passes, fails):
         return (s - math.sqrt(s * s - 4 * theta * phi * light * top)) / (2 * theta)
 
     model = mc.Model(assimilation, light=(0, 2500), phi=(0.01, 0.1), top=(5, 40), theta=(0.05, 0.99))
-    hyperbola = mc.reduces_to(lambda light, phi, top: phi * light * top / (phi * light + top), when={"theta": 0})
+    hyperbola = mc.reduces_to(
+        lambda light, phi, top: phi * light * top / (phi * light + top), when={"theta": 0}
+    )
     passes(model, hyperbola, mc.limit("light", inf, equals="top", order=1))
     passes(model, mc.reduces_to(lambda light, phi, top: min(phi * light, top), when={"theta": 1}))
     fails(model, mc.limit("light", 0, like=lambda light, phi, theta: phi * light * theta))

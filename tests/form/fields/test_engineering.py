@@ -30,7 +30,9 @@ def test_friction_factor_jumps_at_transition(passes, fails):
     model = mc.Model(friction, re=(100, 1e8), roughness=(1e-6, 0.05))
     fails(model, mc.continuous(), "re = 2300")
     fails(model, mc.decreasing("re"))
-    fully_rough = mc.limit("re", inf, equals=lambda roughness: (1.8 * 1.11 * math.log10(roughness / 3.7)) ** -2)
+    fully_rough = mc.limit(
+        "re", inf, equals=lambda roughness: (1.8 * 1.11 * math.log10(roughness / 3.7)) ** -2
+    )
     passes(model, mc.decreasing("re").where(lambda re: re >= 2300), fully_rough)
 
 
@@ -69,13 +71,17 @@ def test_well_drawdown_grows_without_bound(passes, fails):
 
     model = mc.Model(drawdown, t=mc.above(0), r=(1, 500), storage=(1e-5, 0.2), transmissivity=(1, 1e3))
     passes(model, mc.limit("t", inf, equals=inf), mc.limit("t", 0, equals=0), mc.increasing("t"))
-    passes(model, mc.limit("t", inf, like=lambda t, transmissivity: np.log(t) / (4 * math.pi * transmissivity)))
+    passes(
+        model, mc.limit("t", inf, like=lambda t, transmissivity: np.log(t) / (4 * math.pi * transmissivity))
+    )
     fails(model, mc.limit("t", inf, equals=lambda transmissivity: 10 / transmissivity))
 
 
 def test_erlang_blocking_by_factorials(passes, fails):
     def textbook(load, lines):
-        return load**lines / math.factorial(lines) / sum(load**k / math.factorial(k) for k in range(lines + 1))
+        return (
+            load**lines / math.factorial(lines) / sum(load**k / math.factorial(k) for k in range(lines + 1))
+        )
 
     def recursive(load, lines):
         blocked = 1.0
@@ -85,7 +91,12 @@ def test_erlang_blocking_by_factorials(passes, fails):
 
     domains = {"load": (0.1, 150), "lines": mc.integers(1, 200)}
     fails(mc.Model(textbook, **domains), mc.between(0, 1), "OverflowError")
-    passes(mc.Model(recursive, **domains), mc.between(0, 1), mc.decreasing("lines"), mc.limit("load", inf, equals=1))
+    passes(
+        mc.Model(recursive, **domains),
+        mc.between(0, 1),
+        mc.decreasing("lines"),
+        mc.limit("load", inf, equals=1),
+    )
 
 
 def test_great_circle_distance_between_near_points(passes, fails):

@@ -15,7 +15,12 @@ def test_loan_payment_at_zero_interest(passes, fails):
     free_loan = mc.reduces_to(lambda principal, months: principal / months, when={"rate": 0})
     fails(mc.Model(payment, **domains, rate=(0, 0.02)), free_loan, "ZeroDivisionError")
     model = mc.Model(payment, **domains, rate=(1e-5, 0.02))
-    passes(model, free_loan, mc.increasing("rate"), mc.limit("months", inf, equals=lambda principal, rate: principal * rate))
+    passes(
+        model,
+        free_loan,
+        mc.increasing("rate"),
+        mc.limit("months", inf, equals=lambda principal, rate: principal * rate),
+    )
 
 
 def test_compounding_becomes_continuous(passes, fails):
@@ -57,7 +62,12 @@ def test_tax_with_a_cliff(passes, fails):
             tax += rate * max(0.0, min(income, high) - low)
         return income - tax - (2_000 if cliff and income > 100_000 else 0)
 
-    passes(mc.Model(net, income=(0, inf), cliff=False), mc.increasing("income"), mc.concave("income"), mc.continuous())
+    passes(
+        mc.Model(net, income=(0, inf), cliff=False),
+        mc.increasing("income"),
+        mc.concave("income"),
+        mc.continuous(),
+    )
     fails(mc.Model(net, income=(0, inf), cliff=True), mc.increasing("income"))
 
 
@@ -66,7 +76,11 @@ def test_vasicek_variance_as_reversion_vanishes(passes, fails):
         return sigma**2 / (2 * speed) * (1 - math.exp(-2 * speed * t))
 
     model = mc.Model(variance, t=(0.01, 30), speed=mc.inside(0, 5), sigma=(0.001, 0.05))
-    passes(model, mc.reduces_to(lambda t, sigma: sigma**2 * t, when={"speed": 0}), mc.decreasing("speed").where(lambda speed, t: speed * t > 1e-3))
+    passes(
+        model,
+        mc.reduces_to(lambda t, sigma: sigma**2 * t, when={"speed": 0}),
+        mc.decreasing("speed").where(lambda speed, t: speed * t > 1e-3),
+    )
     fails(model, mc.decreasing("speed"), "only its floating-point evaluation")
     fails(model, mc.accurate())
 
@@ -88,4 +102,8 @@ def test_internal_rate_of_return_outside_its_bracket(passes, fails):
     model = mc.Model(irr, cost=(100, 1000), inflow=(150, 300))
     fails(model, mc.finite(), "ValueError")
     bracketed = model.where(lambda cost, inflow: inflow < cost < 4.9 * inflow)
-    passes(bracketed, mc.decreasing("cost"), mc.invariant(lambda cost, inflow: {"cost": 3 * cost, "inflow": 3 * inflow}))
+    passes(
+        bracketed,
+        mc.decreasing("cost"),
+        mc.invariant(lambda cost, inflow: {"cost": 3 * cost, "inflow": 3 * inflow}),
+    )

@@ -60,7 +60,11 @@ def test_lifetime_value_at_full_retention(passes, fails):
 
     fails(mc.Model(value, margin=(1, 500), retention=(0, 1), discount=(0, 0.2)), mc.finite())
     model = mc.Model(value, margin=(1, 500), retention=(0, 1), discount=(0.01, 0.2))
-    passes(model, mc.convex("retention"), mc.reduces_to(lambda margin, discount: margin / discount, when={"retention": 1}))
+    passes(
+        model,
+        mc.convex("retention"),
+        mc.reduces_to(lambda margin, discount: margin / discount, when={"retention": 1}),
+    )
 
 
 def test_volume_discount_makes_a_larger_order_cheaper(passes, fails):

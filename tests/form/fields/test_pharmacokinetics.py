@@ -89,7 +89,9 @@ def test_emax_of_a_dataclass(passes, fails):
         hill: float
 
         def effect(self, dose):
-            return self.baseline + self.top * special.expit(self.hill * (math.log(dose) - math.log(self.ec50)))
+            return self.baseline + self.top * special.expit(
+                self.hill * (math.log(dose) - math.log(self.ec50))
+            )
 
     parameters = mc.fields(Emax, baseline=(0, 5), top=(1, 10), ec50=(1, 100), hill=(0.5, 4))
     model = mc.Model(Emax.effect, self=parameters, dose=mc.above(0))
