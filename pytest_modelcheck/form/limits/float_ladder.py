@@ -1,50 +1,160 @@
-"""Climb towards a limit in float64, for code that has no graph."""
+"""Climb towards a limit in float64, for code that has no graph, as far as the arithmetic can be trusted."""
 
 import math
 import time
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from ...time_limit import OutOfTime, within
 from ..evaluator import Evaluator
 from ..graph.floats import Floats
-from ..outputs import stacked
-from ..wording import number
+from ..outputs import stacked, widened
 from .paths import Path
-from .trend import Trend
 
-_FINE = math.sqrt(2) * 2.0 ** np.arange(-6, 60)
-_COARSE = math.sqrt(2) * 2.0 ** np.arange(67, 333, 8)
-# Past here, 1 + 1 / x has no digits of x left, so a sudden change is the arithmetic's and not the model's.
-_LAST_DIGITS = 1e13
+# Not 2: halving a float repeats its rounding error, so that noise would look like a settled value.
+RATIO = 1.9319
+_FINE = math.sqrt(2) * RATIO ** np.arange(-6, 63)
+_COARSE = _FINE[-1] * RATIO ** np.arange(8, 290, 8)
+# Between these, 1 + a / x loses its last digits of x, so a sudden change is the arithmetic's.
+_LAST_DIGITS, _NO_DIGITS = 1e13, 1e24
 _SLOW_SECONDS = 0.2
+# Uneven steps back from a rung, over which a smooth model is as good as a cubic.
+_CLUSTER = np.array([0, -0.0113, -0.0291, -0.0417, -0.0613, -0.0709, -0.0931])
+_REBOUND = 100
+_MOST_REBOUNDS_EXAMINED = 8
 
 
 @dataclass(frozen=True)
 class Ladder:
-    """The rungs of one output that can be trusted."""
+    """The rungs of one output that can be trusted. `noise` is the rounding at the last of them."""
 
     steps: Floats
     places: Floats
     values: Floats
+    noise: float
 
 
 def ladders(subject: Evaluator, path: Path) -> list[Ladder]:
-    steps = np.concatenate([_FINE[0 if math.isinf(path.end) else 6 :], _COARSE])
-    points = path.at(steps)
-    places = points[:, path.column]
-    keep = np.append(True, np.diff(places) != 0) & (
-        np.abs(places - path.end) > 8 * np.spacing(np.abs(places))
-    )
-    steps, points = steps[keep], points[keep]
-    values = (
-        subject.values(points)
-        if subject.graph is None and subject.takes_batches
-        else _one_by_one(subject, points)
-    )
-    return [_usable(steps[: len(values)], points[: len(values), path.column], column) for column in values.T]
+    climb = _Climb(subject, path)
+    return [climb.ladder(element) for element in range(climb.values.shape[1])]
+
+
+class _Climb:
+    def __init__(self, subject: Evaluator, path: Path) -> None:
+        self._subject, self._path = subject, path
+        steps = np.concatenate([_FINE[0 if math.isinf(path.end) else 6 :], _COARSE])
+        points = path.at(steps)
+        places = points[:, path.column]
+        is_apart = np.abs(places - path.end) > 8 * np.spacing(np.abs(places))
+        keep = np.append(True, np.diff(places) != 0) & is_apart
+        self._steps, self._points = steps[keep], points[keep]
+        self.values = self._evaluate(self._points)
+        # Each is shared by all the outputs.
+        self._noise, self._overflows = cache(self._measure_noise), cache(self._count_overflows)
+
+    def _evaluate(self, points: Floats) -> Floats:
+        if self._subject.graph is None and self._subject.takes_batches:
+            return self._subject.values(points)
+        return _one_by_one(self._subject, points)
+
+    def _measure_noise(self, rung: int) -> Floats:
+        """For each output, how far values close to a rung stray from a smooth curve."""
+        points = self._path.at(self._steps[rung] * (1 + _CLUSTER))
+        values = widened(self._subject.values(points, "real"), self.values.shape[1])
+        offsets = points[:, self._path.column] - points[0, self._path.column]
+        cubic = np.vander(offsets / (np.abs(offsets).max() or 1), 4)
+        moves = np.nan_to_num(values - values[0], posinf=0, neginf=0)
+        return np.asarray(2 * np.abs(moves - cubic @ (np.linalg.pinv(cubic) @ moves)).max(axis=0))
+
+    def _count_overflows(self, rung: int) -> int:
+        """Python's floats underflow in silence, so the function gets numpy's."""
+        values = self._subject.values_at(self._points[rung])
+        seen: list[str] = []
+        with np.errstate(over="call", under="call", call=lambda kind, _: seen.append(kind)):
+            self._subject.call_with({k: np.float64(x) if type(x) is float else x for k, x in values.items()})
+        return len(seen)
+
+    def ladder(self, element: int) -> Ladder:
+        start, stop = _last_run(np.isfinite(self.values[:, element]))
+        stop, noise = self._before_breakup(element, start, stop)
+        steps = self._steps[start:stop]
+        if 0 < (steps > _FINE[-1]).sum() < 8:  # too few coarse rungs to judge by
+            stop = start + int((steps <= _FINE[-1]).sum())
+        values = self.values[start:stop, element]
+        if len(values) >= 4 and (values[-4:] != values[-1]).any():
+            noise = max(noise, float(self._noise(stop - 1)[element]))
+        return Ladder(self._steps[start:stop], self._points[start:stop, self._path.column], values, noise)
+
+    def _before_breakup(self, element: int, start: int, stop: int) -> tuple[int, float]:
+        """The rung at which the arithmetic takes over, and the rounding there.
+
+        A sequence can calm down and then move again. Cancellation does that raggedly, and an overflow with a
+        jump. A late turn of the model is smooth, and a branch jumps with no overflow: those are kept.
+        """
+        values = self.values[:stop, element]
+        changes = np.abs(np.diff(values, prepend=values[:1]))
+        sizes = np.maximum(changes, np.roll(changes, 1)) + 1e-15 * np.abs(values)
+        calmest, examined = start + 2, 0
+        for rung in range(start + 3, stop):
+            if self._jumps_by_overflow(changes[start + 1 : rung + 4], rung - start - 1, rung):
+                return rung, 0.0
+            if sizes[rung] <= sizes[calmest]:
+                calmest = rung
+            elif sizes[rung] > _REBOUND * sizes[calmest]:
+                was_calm = sizes[calmest] < 1e-3 * np.abs(values[start : calmest + 1]).max()
+                if was_calm and self._steps[rung] > 100 and not _is_steady(values[rung - 2 :][:6]):
+                    examined += 1
+                    is_ragged = examined <= _MOST_REBOUNDS_EXAMINED and self._is_ragged(element, rung, sizes)
+                    if is_ragged or _is_staircase(values[rung - 1 :][:12]):
+                        # Rungs that repeat one rounded value are not as exact as they look.
+                        return calmest + 1, sizes[calmest if is_ragged and changes[calmest] else rung]
+                calmest = rung
+        return self._before_collapse(start, changes[start + 1 :]) or stop, 0.0
+
+    def _jumps_by_overflow(self, changes: Floats, place: int, rung: int) -> bool:
+        """Whether a sequence that was converging jumps to another level, as its floats give out."""
+        before, jump = changes[max(place - 4, 0) : place], changes[place]
+        if len(before) < 4 or not jump > 10 * before[-1] or (changes[place:] > jump).any():
+            return False
+        is_converging = bool((np.diff(before) < 0).all())
+        return self._is_late(rung) or (is_converging and self._overflows(rung) > self._overflows(rung - 1))
+
+    def _is_late(self, rung: int) -> bool:
+        return bool(_LAST_DIGITS < self._steps[rung] < _NO_DIGITS)
+
+    def _is_ragged(self, element: int, rung: int, sizes: Floats) -> bool:
+        """Two rungs are asked, since a single branch can spoil the curve around one."""
+        rungs = range(rung - 1, min(rung + 2, len(sizes)))
+        return sum(self._noise(r)[element] > 0.01 * sizes[r] for r in rungs) >= 2
+
+    def _before_collapse(self, start: int, changes: Floats) -> int | None:
+        """Growth that stops dead at the last digits, as -log(1 - p) does when p rounds to 1, has no limit."""
+        moving = np.flatnonzero(changes)
+        if not len(moving) or moving[-1] == len(changes) - 1 or not self._is_late(start + moving[-1] + 1):
+            return None
+        is_dead_stop = changes[moving[-1]] > 0.1 * changes[moving[-4:]].max() > 1e-4 * changes.max()
+        return max(int((self._steps < _LAST_DIGITS / 1e3).sum()), start) if is_dead_stop else None
+
+
+def _is_staircase(values: Floats) -> bool:
+    """Whether a tiny change is followed by more, up and down, as when a difference is left with few bits."""
+    changes = np.diff(values)
+    turns = np.count_nonzero(np.diff(np.sign(changes[np.abs(changes) >= abs(changes[0]) / 2])))
+    return bool(0 < abs(changes[0]) < 1e-6 * abs(values[0]) and turns >= 1 and np.abs(changes).argmax() > 0)
+
+
+def _is_steady(values: Floats) -> bool:
+    """Whether these values change as a power law does, which rounding never manages."""
+    changes = np.diff(values)
+    return len(changes) >= 4 and bool((np.abs(np.diff(np.log(changes / changes[0]), 2)) < 0.005).all())
+
+
+def _last_run(finite: np.ndarray) -> tuple[int, int]:
+    edges = np.flatnonzero(np.diff(np.concatenate([[0], finite, [0]]))).reshape(-1, 2).tolist()
+    start, stop = ([edge for edge in edges if edge[1] - edge[0] >= 4] or edges or [[0, 0]])[-1]
+    return start, stop
 
 
 def _one_by_one(subject: Evaluator, points: Floats) -> Floats:
@@ -62,74 +172,3 @@ def _one_by_one(subject: Evaluator, points: Floats) -> Floats:
         if seconds > patience:
             break
     return stacked(rows)
-
-
-def _usable(steps: Floats, places: Floats, values: Floats) -> Ladder:
-    finite = np.isfinite(values)
-    edges = np.flatnonzero(np.diff(np.concatenate([[0], finite, [0]]))).reshape(-1, 2).tolist()
-    runs = [edge for edge in edges if edge[1] - edge[0] >= 4] or edges or [[0, 0]]
-    start, stop = runs[-1]
-    stop = start + _before_rounding(steps[start:stop], values[start:stop])
-    if 0 < (steps[start:stop] > _FINE[-1]).sum() < 8:  # too few coarse rungs to judge by
-        stop = start + int((steps[start:stop] <= _FINE[-1]).sum())
-    return Ladder(steps[start:stop], places[start:stop], values[start:stop])
-
-
-def _before_rounding(steps: Floats, values: Floats) -> int:
-    """How many rungs come before cancellation takes over.
-
-    A sequence can settle and then move again. Cancellation does that gradually and raggedly. A late turn of
-    the model is smooth, and a branch or a solver that loses its way is sudden: those are kept.
-    """
-    changes = np.diff(values)
-    if len(changes) < 6:
-        return len(values)
-    size = np.maximum(np.abs(changes[:-1]), np.abs(changes[1:])) + 1e-15 * np.abs(values[1:-1])
-    calmest = np.minimum.accumulate(np.where(size <= 1e-3 * np.maximum.accumulate(size), size, np.inf))
-    if not (rebound := np.flatnonzero(size > 1e3 * calmest)).size:
-        return _before_collapse(steps, changes)
-    valley = int(np.flatnonzero(size[: rebound[0]] == calmest[rebound[0]])[-1])
-    later = changes[valley + 2 :]
-    rising = later[: np.abs(later).argmax() + 1]
-    moving = rising[np.abs(rising) > 3 * size[valley]]
-    turns = int((np.sign(moving[:-1]) != np.sign(moving[1:])).sum())
-    is_ragged = len(moving) >= 6 and turns >= 2 and steps[rebound[0]] > 1e3
-    is_sudden_and_late = steps[rebound[0] + 2] > _LAST_DIGITS and (turns > 0 or len(moving) < 4)
-    return valley + 3 if is_ragged or is_sudden_and_late else len(values)
-
-
-def _before_collapse(steps: Floats, changes: Floats) -> int:
-    """Growth that stops dead at the last digits, as -log(1 - p) does when p rounds to 1, has not settled."""
-    moving = np.flatnonzero(changes)
-    if len(moving) and moving[-1] < len(changes) - 1 and steps[moving[-1] + 1] > _LAST_DIGITS:
-        return max(int((steps < _LAST_DIGITS / 1e3).sum()), 0)
-    return len(steps)
-
-
-def trend(ladder: Ladder, usual_size: float) -> Trend:
-    values = ladder.values
-    rungs = [
-        (number(float(f"{x:.15g}" if abs(x) < 1e6 else f"{x:.2g}")), f"{y:.6g}")
-        for x, y in zip(ladder.places[-3:], values[-3:], strict=True)
-    ]
-    if len(values) < 4:
-        return Trend("unsettled" if len(values) else "undefined", rungs=rungs, source="floats")
-    changes = np.diff(values)[-8:]
-    sizes = np.abs(changes)
-    scale = max(abs(values[-1]), min(usual_size or math.inf, np.abs(values).max()))
-    late, early = sizes[-2:].max(), sizes[:2].max()
-    ratio = (late / early) ** (1 / max(len(sizes) - 2, 1)) if early else math.inf
-    is_one_way = bool((changes > 0).all() or (changes < 0).all())
-    if is_one_way and (sizes[1:] > 0.99 * sizes[:-1]).all() and late > 1e-9 * abs(values[-1]):
-        return Trend("settles", math.copysign(math.inf, changes[-1]), 0, rungs, "floats")
-    error = (
-        late * max(1, ratio / (1 - ratio))
-        if ratio < 0.95
-        else late
-        if not is_one_way or late <= 1e-13 * scale
-        else math.inf
-    )
-    if error <= 1e-4 * scale:
-        return Trend("settles", float(values[-1]), float(error), rungs, "floats")
-    is_swinging = not is_one_way and ratio > 0.7 and ladder.steps[-1] > 1e6 and sizes.max() > 1e-2 * scale
-    return Trend("oscillates" if is_swinging else "unsettled", rungs=rungs, source="floats")

@@ -9,7 +9,7 @@ from flint import arb, ctx
 
 from ..evaluator import Evaluator
 from ..graph import balls
-from .float_ladder import ladders
+from .float_ladder import RATIO, ladders
 from .paths import Path
 
 _EXPONENTS = (64, 32, 16, 8, 4, 3, 2, 1.5, 1, 0.5, 0, -1, -2)
@@ -37,7 +37,7 @@ class NextTerm:
 
 
 def next_term(subject: Evaluator, path: Path, element: int, *, exact: bool) -> NextTerm | None:
-    """Measured from the change over a doubling, which needs no value for the limit. None if nothing shows."""
+    """Measured from the change between rungs, which needs no value for the limit. None if nothing shows."""
     return _exactly(subject, path, element) if exact else _in_floats(subject, path, element)
 
 
@@ -84,9 +84,9 @@ def _exactly(subject: Evaluator, path: Path, element: int) -> NextTerm | None:
 def _in_floats(subject: Evaluator, path: Path, element: int) -> NextTerm | None:
     ladder = ladders(subject, path)[element]
     changes = -np.diff(ladder.values)
-    doubles = np.isclose(ladder.steps[1:], 2 * ladder.steps[:-1])
-    noise = max(1e-11 * np.abs(ladder.values[-1:]).sum(), 1e3 * np.abs(changes[-1:]).sum(), 1e-290)
-    clear = np.flatnonzero((np.abs(changes) > noise) & doubles)[-3:]
+    is_fine = np.isclose(ladder.steps[1:], RATIO * ladder.steps[:-1])
+    noise = max(1e-11 * np.abs(ladder.values[-1:]).sum(), 1e3 * ladder.noise, 1e-290)
+    clear = np.flatnonzero((np.abs(changes) > noise) & is_fine)[-3:]
     if not len(clear):
         return NextTerm(0) if len(changes) and not changes.any() else None
     side = int(np.sign(changes[clear[-1]]))
@@ -103,7 +103,7 @@ def _in_floats(subject: Evaluator, path: Path, element: int) -> NextTerm | None:
     if abs(slopes[1] - slopes[0]) > 0.02:
         return NextTerm(side, None)
     order = round(float(slopes[1]), 2)
-    return NextTerm(side, order, changes[clear[-1]] / distances[-1] ** order / (1 - 2.0**-order), 0.02)
+    return NextTerm(side, order, changes[clear[-1]] / distances[-1] ** order / (1 - RATIO**-order), 0.02)
 
 
 def setters(subject: Evaluator, path: Path, element: int, term: NextTerm, *, exact: bool) -> list[str]:

@@ -14,7 +14,7 @@ from ..scope import Scope
 from ..search.witness import rounded
 from ..tracing import disagreements
 from ..wording import apart, aside, listed, settings
-from . import exact_ladder, float_ladder
+from . import exact_ladder, float_ladder, float_trend
 from .next_term import NextTerm, next_term, setters
 from .paths import Path
 from .trend import Trend
@@ -76,7 +76,7 @@ class Climber:
 
     def _in_floats(self, path: Path) -> list[Trend]:
         return [
-            float_ladder.trend(ladder, self.subject.typical)
+            float_trend.trend(ladder, self.subject.typical)
             for ladder in float_ladder.ladders(self.subject, path)
         ]
 

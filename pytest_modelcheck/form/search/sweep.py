@@ -1,6 +1,7 @@
 """The batches of trials of a search, cheapest and most ordinary first."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,6 +30,8 @@ def unusual_points(scope: Scope, base: Floats) -> Floats:
     box, rng, count = scope.box, scope.rng, len(base)
     graph = scope.subject.graph
     constants = list(dict.fromkeys([*scope.constants, *(graph.constants[:64] if graph else ())]))
+    # Between two close thresholds may lie a gap that no branch covers.
+    constants += [(a + b) / 2 for a, b in pairwise(sorted(constants)) if b - a < 0.05 * abs(b)]
     special = box.mix(rng, base, box.special(rng, count, constants))
     wide = box.wide(rng, count)
     half = count // 2
