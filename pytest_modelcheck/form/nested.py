@@ -3,6 +3,8 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from inspect import Parameter, Signature, ismethod, signature
 from typing import Any
 
 import numpy as np
@@ -76,9 +78,7 @@ class reduces_to(FormCheck):
             f"{name} is not {simpler} when {when}",
             f"{simpler} gives",
         )
-        claim = Equality(
-            scope, scope.comparable(self.simpler, "reduces_to"), words, self.rtol, ties, is_inside
-        )
+        claim = Equality(scope, self._expected(scope), words, self.rtol, ties, is_inside)
 
         def is_reached(points: Floats) -> Mask:
             tied = claim.stencil(points)[0]
@@ -108,14 +108,29 @@ class reduces_to(FormCheck):
             Move(scope.space.numeric_columns_of(name, "reduces_to"), scope.expected(value, "reduces_to"))
             for name, value in beyond.items()
         ]
-        expected = scope.comparable(self.simpler, "reduces_to")
-        claim = LimitClaim(scope.subject, expected, self._simpler_name(), self._condition("→"), self.rtol)
+        claim = LimitClaim(
+            scope.subject, self._expected(scope), self._simpler_name(), self._condition("→"), self.rtol
+        )
         return judge_limit(scope, claim, paths_to(scope, [*moves, *tied], keeps=keeps))
+
+    def _expected(self, scope: Scope) -> Evaluator:
+        """A simpler model with **kwargs, as scipy's are, gets the arguments that `when` leaves."""
+        simpler = self.simpler
+        parameters = signature(simpler).parameters.values() if callable(simpler) else ()
+        if any(p.kind is p.VAR_KEYWORD for p in parameters):
+            own = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+            left = [name for name in scope.model.domains if name not in self.when and name not in own]
+            simpler = partial(simpler)
+            simpler.__signature__ = Signature(
+                [*own.values(), *(Parameter(name, Parameter.KEYWORD_ONLY) for name in left)]
+            )
+        return scope.comparable(simpler, "reduces_to")
 
     def _simpler_name(self) -> str:
         if not callable(self.simpler):
             return describe(self.simpler)
-        return "the simpler model" if function_name(self.simpler) == "model" else function_name(self.simpler)
+        name = function_name(self.simpler)
+        return "the simpler model" if name == "model" or ismethod(self.simpler) else name
 
     def _condition(self, sign: str) -> str:
         return listed([f"{name} {sign} {describe(value)}" for name, value in self.when.items()])

@@ -97,6 +97,8 @@ class Scope:
         for name, parameter in inspect.signature(function).parameters.items():
             if parameter.kind is parameter.VAR_KEYWORD:
                 keys |= {argument: argument for argument in self.space.domains if argument not in keys}
+            elif parameter.kind is parameter.VAR_POSITIONAL and keys:
+                continue
             elif parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
                 raise DeclarationError(
                     f"{role} is given {function_name(function)}, which does not name its arguments. "
