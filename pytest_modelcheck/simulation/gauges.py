@@ -28,12 +28,24 @@ def seconds_of(work: Callable[[], object]) -> tuple[float, float]:
             gc.enable()
 
 
-def cpu_share() -> float:
+def mostly_waits(cpu: float, clock: float) -> bool:
+    """Whether a call with these times was idle, and not just held up by other load on the machine."""
+    return cpu < 0.3 * clock and cpu < 0.3 * clock * _cpu_share()
+
+
+def _cpu_share() -> float:
     """The share of a core that a busy loop gets just now."""
     cpu, clock = time.process_time(), time.perf_counter()
     while time.process_time() - cpu < 0.03:
         pass
     return (time.process_time() - cpu) / (time.perf_counter() - clock)
+
+
+def peak_of(gauge: Gauge, work: Callable[[], object]) -> float:
+    """In megabytes."""
+    with gauge() as peak:
+        work()
+        return peak() / 2**20
 
 
 @contextmanager

@@ -72,7 +72,9 @@ class Job:
     def fit(self, data: Any, n: int, replicate: int) -> Any:
         """The fit's own output."""
         estimator = self.rival or self.study.estimator
-        return estimator(data, generator(self.seed, Stream.fit, n, replicate) if estimator.wants_rng else None)
+        return estimator(
+            data, generator(self.seed, Stream.fit, n, replicate) if estimator.wants_rng else None
+        )
 
     def run(self, n: int, replicate: int, *, catch: bool = True) -> Record:
         """One replicate. Without `catch`, an exception of the fit's propagates."""

@@ -43,14 +43,16 @@ def prediction_losses(replicates: Replicates) -> Reading:
 
 
 def noise_and_bend(job: Job, simulator: Simulator, n: int) -> tuple[float, float]:
-    """The mean variance of y given X, and the mean squared distance of the truth from its best straight line."""
+    """The mean variance of y given X, and the mean squared distance of the truth from a straight line."""
     rng, noises, features, means = generator(job.seed, Stream.measure, 0, 0), [], [], []
     with isolated():
         for replicate in range(min(_MOST_NOISE_SETS, math.ceil(_NOISE_ROWS / n))):
             X, y = job.draw(n, replicate, rng)
             means.append(mean := simulator.mean(X))
             variance = simulator.variance(mean)
-            noises.append(np.mean((as_floats(y).reshape(mean.shape) - mean) ** 2 if variance is None else variance))
+            noises.append(
+                np.mean((as_floats(y).reshape(mean.shape) - mean) ** 2 if variance is None else variance)
+            )
             features.append(X)
     return float(np.mean(noises)), _bend(features, np.concatenate(means))
 

@@ -1,6 +1,6 @@
 """What a check reads from the replicates: named columns with a row each, where NaN marks a failed fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,9 +45,16 @@ def truths(replicates: Replicates) -> Floats:
 
 def errors(replicates: Replicates) -> Reading:
     """Estimate less truth, and 0 where they differ only by rounding."""
-    estimate, truth = estimates(replicates).values, truths(replicates)
-    error = estimate - truth
-    return Reading(replicates.names, np.where(np.abs(error) <= _ROUNDING * np.abs(truth), 0.0, error))
+    error = estimates(replicates).values - (truth := truths(replicates))
+    size = np.abs(truth)
+    if not size.all() and (others := size[size > 0]).size:
+        size = np.where(size > 0, size, min(1, others.min()))  # a true 0 takes on the rounding of the rest
+    return Reading(replicates.names, np.where(np.abs(error) <= _ROUNDING * size, 0.0, error))
+
+
+def places(names: Sequence[str], among: Sequence[str]) -> list[int]:
+    place = {name: column for column, name in enumerate(among)}
+    return [place[name] for name in names]
 
 
 def errors_or_estimates(replicates: Replicates) -> Reading:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,11 @@ def _ends(interval: Any, estimate: Values | None) -> Sequence[Any]:
         return [{name: _ends(pair, None)[end] for name, pair in interval.items()} for end in (0, 1)]
     if hasattr(interval, "iloc") and interval.shape[1:] == (2,):
         return interval.iloc[:, 0], interval.iloc[:, 1]
-    if isinstance(interval, tuple | list) and len(interval) == 2 and not isinstance(interval[0], tuple | list):
+    if (
+        isinstance(interval, tuple | list)
+        and len(interval) == 2
+        and not isinstance(interval[0], tuple | list)
+    ):
         return interval
     array = as_floats(interval)
     if array.shape == (2, 2) and estimate and estimate.numbers.size == 2:
@@ -201,8 +206,11 @@ class Replicates:
         if getattr(self.first, part) is None:
             return None
         names = getattr(self.first, labels)
-        missing = np.full(len(names), np.nan)
-        rows = [self._row(record, part, labels, names, missing) for record in self.records]
+        rows = list(map(attrgetter(part), self.records))
+        alike = list(map(attrgetter(labels), self.records)).count(names) == len(rows)
+        if not alike or any(row is None for row in rows):
+            missing = np.full(len(names), np.nan)
+            rows = [self._row(record, part, labels, names, missing) for record in self.records]
         return np.concatenate(rows).reshape(len(self), -1)
 
     @staticmethod

@@ -10,6 +10,9 @@ from .values import Flags, Floats
 
 MARGIN = 2.6  # standard errors between a statistic and the end of its range, for a verdict
 SURPRISE = 5.0  # and between it and its ideal value, for a failure
+# For a pass, a statistic is also this many standard errors short of 1.5 times its tolerance. The margin
+# alone would let a one-sided claim that is so far out pass on a lucky early look.
+CLEARANCE, _FAR = 4.0, 1.5
 LOOKS = tuple(round(32 * 2 ** (step / 2)) for step in range(19))
 LEAST_FITS = 90  # a fit that crashes 5% of the time is missed once in 100
 WILD_FITS = 724  # a fit that goes wild 1% of the time is missed less than once in 1,000
@@ -23,15 +26,18 @@ class Evidence:
     """What `count` replicates show. Each array has an entry for each of `names`.
 
     `low` and `high` are the interval of `value`, and `floor` and `ceiling` the range that the claim allows.
-    `surprising` is far from the ideal value. No verdict is given on fewer replicates than `to_judge`, and no
-    pass on fewer than `to_pass`.
+    `lowest` and `highest` are the wider interval of `CLEARANCE`, and `surprising` is far from `ideal`. No
+    verdict is given on fewer replicates than `to_judge`, and no pass on fewer than `to_pass`.
     """
 
     names: tuple[str, ...]
     count: int
+    ideal: float
     value: Floats
     low: Floats
     high: Floats
+    lowest: Floats
+    highest: Floats
     floor: Floats
     ceiling: Floats
     surprising: Flags
@@ -39,8 +45,15 @@ class Evidence:
     to_pass: Floats
 
     @property
+    def reach(self) -> tuple[Floats, Floats]:
+        """The ends of the narrowest range that this evidence is inside."""
+        lowest, highest = (self.ideal + (end - self.ideal) / _FAR for end in (self.lowest, self.highest))
+        return np.minimum(self.low, lowest), np.maximum(self.high, highest)
+
+    @property
     def inside(self) -> Flags:
-        return (self.floor <= self.low) & (self.high <= self.ceiling)
+        low, high = self.reach
+        return (self.floor <= low) & (high <= self.ceiling)
 
     @property
     def passes(self) -> Flags:
@@ -64,11 +77,11 @@ class Evidence:
         end = min(self.floor[column], self.ceiling[column], key=lambda end: abs(end - value))
         narrowing = (high - value if end > value else value - low) / abs(end - value)
         needed = max(self.count * narrowing**2, self.to_judge[column], self.to_pass[column])
-        return math.inf if math.isnan(needed) else max(needed, 1.4 * self.count)
+        return math.inf if math.isnan(needed) else float(max(needed, 1.4 * self.count))
 
     def updated(self, other: Self, where: Flags) -> Self:
         """This evidence, with the other's for the parameters `where`."""
-        arrays = [field.name for field in fields(self)[2:]]
+        arrays = [field.name for field in fields(self)[3:]]
         mixed: Any = {name: np.where(where, getattr(other, name), getattr(self, name)) for name in arrays}
         return replace(self, **mixed)
 
@@ -83,12 +96,20 @@ def normal_evidence(
     ideal: float,
     to_judge: Floats,
     to_pass: Any = LEAST_FITS,
+    few: bool = False,
 ) -> Evidence:
-    """For a statistic that is close to normal, with the standard error `error`."""
+    """For a statistic that is close to normal, with the standard error `error`.
+
+    On `few` replicates, the quantiles are Student's.
+    """
     floor, ceiling, least = (np.zeros(len(names)) + each for each in (*allowed, to_pass))
-    low, high = value - MARGIN * error, value + MARGIN * error
-    surprising = np.abs(value - ideal) > SURPRISE * error
-    return Evidence(names, count, value, low, high, floor, ceiling, surprising, to_judge, least)
+    near, far, surprise = (
+        error * (student(z, count) if few else z) for z in (MARGIN, CLEARANCE, surprise_among(len(names)))
+    )
+    ends = value - near, value + near, value - far, value + far
+    return Evidence(
+        names, count, ideal, value, *ends, floor, ceiling, np.abs(value - ideal) > surprise, to_judge, least
+    )
 
 
 def share_evidence(
@@ -96,11 +117,21 @@ def share_evidence(
 ) -> Evidence:
     """For the share of the replicates, a row each, in which an event happened."""
     count, hits = len(events), events.sum(axis=0)
-    low, high = clopper_pearson(hits, count, MARGIN)
-    lowest, highest = clopper_pearson(hits, count, SURPRISE)
-    floor, ceiling, to_judge, to_pass = (np.full(len(names), each, float) for each in (*allowed, 0, LEAST_FITS))
-    surprising = (ideal < lowest) | (ideal > highest)
-    return Evidence(names, count, hits / count, low, high, floor, ceiling, surprising, to_judge, to_pass)
+    near, far, surprise = (
+        clopper_pearson(hits, count, z) for z in (MARGIN, CLEARANCE, surprise_among(len(names)))
+    )
+    floor, ceiling, to_judge, to_pass = (
+        np.full(len(names), each, float) for each in (*allowed, 0, LEAST_FITS)
+    )
+    surprising = (ideal < surprise[0]) | (ideal > surprise[1])
+    return Evidence(
+        names, count, ideal, hits / count, *near, *far, floor, ceiling, surprising, to_judge, to_pass
+    )
+
+
+def surprise_among(parameters: int) -> float:
+    """`SURPRISE`, widened so that all the parameters together raise a false alarm as rarely as one."""
+    return math.sqrt(SURPRISE**2 + 2 * math.log(parameters))
 
 
 def clopper_pearson(hits: Any, count: int, z: float) -> tuple[Floats, Floats]:
@@ -142,6 +173,12 @@ def deviations(values: Floats) -> Floats:
     """From the mean of each column, and exactly 0 in a column that never varies."""
     shifted = values - values[0]
     return np.asarray(shifted - shifted.mean(axis=0))
+
+
+def unit_of(values: Floats) -> Floats:
+    """A scale for each column, in which its squares neither overflow nor underflow."""
+    largest = np.abs(values).max(axis=0)
+    return np.where(largest > 0, largest, 1.0)
 
 
 def error_of_mean(values: Floats) -> Floats:

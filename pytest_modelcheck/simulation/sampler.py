@@ -5,27 +5,27 @@ import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..check import Context
 from ..errors import DeclarationError, suggest
 from ..result import Result, Status
-from .readings import Reader, Reading
+from .job import isolated
+from .readings import Reader, Reading, places, truths
 from .records import Record, Replicates
 from .replicates import refuse_slips
-from .rule import LOOKS, SURPRISE, clopper_pearson, share_evidence
+from .rule import LEAST_FITS, LOOKS, SURPRISE, clopper_pearson, share_evidence
 from .store import Arm, Store
+from .study import LARGEST_N, Study
 from .values import Flags, Floats
-from .vetting import require_distinct
+from .vetting import arrays_in, require_distinct
 from .workers import Workers
-
-if TYPE_CHECKING:
-    from .study import Study
 
 PLAIN = Arm()
 _HOPELESS = 3  # times the seconds left
+_SOLVER_NOISE = 1e-6  # of the truth
 
 
 class Stop(Exception):
@@ -33,6 +33,10 @@ class Stop(Exception):
 
     def __init__(self, result: Result) -> None:
         self.result = result
+
+
+class _Spoilt(Exception):
+    """A fit has failed, which settles the check, and there is no time to finish the look."""
 
 
 @dataclass(frozen=True)
@@ -48,17 +52,35 @@ class Sample:
     def values(self) -> Floats:
         return self.rows if self.ok.all() else self.rows[self.ok]
 
+    @property
+    def truth(self) -> Floats:
+        """A row for each row of `values`."""
+        return truths(self.replicates)[self.ok][:, places(self.names, self.replicates.names)]
+
+    def is_solver_noise(self, column: int) -> bool:
+        """Whether these errors are so small beside the truth that arithmetic alone may cause them."""
+        return bool((np.abs(self.values[:, column]) < _SOLVER_NOISE * np.abs(self.truth[:, column])).all())
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The fewest fits on which a check can pass, and how to ask less of a slow fit."""
+
+    fits: int = LEAST_FITS
+    cheaper: str = ""
+
 
 class Sampler:
     """Gives a check replicates 0 to count - 1 at any size, whoever fitted them first."""
 
     def __init__(
         self,
-        study: "Study",
+        study: Study,
         context: Context,
         workers: Workers,
         parameters: Sequence[str | int] | None,
         show: Callable[[str], None],
+        workload: Workload,
     ) -> None:
         self.study, self.context = study, context
         self.store = Store(study, context)
@@ -66,6 +88,7 @@ class Sampler:
         self._workers, self._parameters, self._show = workers, parameters, show
         self._used: dict[Hashable, list[Record]] = {}
         self._read: dict[Hashable, tuple[int, Reader, Arm, Flags]] = {}
+        self._workload = workload
         self._waiting_for = ""
 
     @property
@@ -74,12 +97,15 @@ class Sampler:
 
     def sample(self, n: int, count: int, read: Reader, arm: Arm = PLAIN) -> Sample:
         """Raises `Stop` if more fits fail than the study allows."""
-        replicates = self.replicates(n, count, arm)
+        try:
+            replicates = self.replicates(n, count, arm)
+        except _Spoilt:
+            replicates = self.replicates(n, count := len(self.store.records(n, arm)), arm)
         if any(record.failure is None for record in replicates.records):
             reading = self._chosen(read(replicates))
         else:
             reading = Reading(("estimate",), np.full((count, 1), np.nan))
-        ok = np.isfinite(reading.values).all(axis=1)
+        ok = np.asarray(np.isfinite(reading.values).all(axis=1))
         sample = Sample(reading.names, reading.values, ok, replicates)
         if (n, arm.key) not in self._read and arm.rival is None:
             require_distinct(self.store.job(n, arm), replicates)
@@ -102,6 +128,19 @@ class Sampler:
         records = (self.replicates(n, count, arm).records[-1] for count in range(1, LOOKS[0]))
         return next((record for record in records if record.failure is None), Record())
 
+    def largest_size(self, n: int, most_bytes: float) -> int:
+        """How far n can grow before it meets its cap, or one data set takes `most_bytes`."""
+        cap = self.study.max_n or LARGEST_N
+        if 2 * n > cap:
+            return cap
+        job = self.store.job(n, PLAIN)
+        with isolated():
+            small, large = (sum(part.nbytes for part in arrays_in(job.draw(size, 0))) for size in (n, 2 * n))
+        if not 0 < small < large:
+            return cap
+        exponent = max(1, round(math.log2(large / small)))
+        return min(cap, int(n * (most_bytes / small) ** (1 / exponent)))
+
     def require_few_failures(self) -> None:
         """Show that `max_failure_rate` holds, at the first size and at any other where a fit failed."""
         allowed = self.study.max_failure_rate
@@ -110,21 +149,22 @@ class Sampler:
                 continue
             for count in [len(ok), *(look for look in LOOKS if look > len(ok))]:
                 failed = ~self.sample(n, count, read, arm).ok[:, None]
-                evidence = share_evidence(("failed",), failed, allowed=(0, allowed), ideal=allowed)
+                evidence = share_evidence(("failed",), failed, allowed=(0, allowed), ideal=0)
                 if evidence.inside.all():
                     break
             else:
                 message = (
                     f"cannot tell whether fits fail more often than max_failure_rate={allowed:g} allows\n"
                     f"{failed.sum():,} of {count:,} failed at n = {n:,}; "
-                    f"max_failure_rate={1.05 * evidence.high[0]:.2g} could be shown now"
+                    f"max_failure_rate={1.05 * evidence.reach[1][0]:.2g} could be shown now"
                 )
                 raise Stop(Result(Status.inconclusive, message))
 
     def interim(self) -> Result:
         """What has been shown, when time runs out."""
         result = self.so_far() if self.so_far else Result(Status.inconclusive, "")
-        return replace(result, message="\n".join(filter(None, [result.message, self._waiting_for])))
+        lines = [result.message, self._waiting_for, self._workload.cheaper]
+        return replace(result, message="\n".join(filter(None, lines)))
 
     def finished(self, result: Result) -> Result:
         """The result with its count of fits, and a line each on failed fits and warnings."""
@@ -171,24 +211,38 @@ class Sampler:
             self._count(records[:], n, arm)
             self._show(f"n = {n:,}: {done:,} of {count:,} fits")
             # The quickest fit, since the first may pay for imports and a busy machine slows any of them.
-            pace = min(pace, *(record.seconds for record in chunk))
+            pace = min([pace, *(record.seconds for record in chunk if record.failure is None)])
             ahead = (count - done) * (time.monotonic() - started) / (done - start)
             self._waiting_for = (
                 f"the next look needs {count - done:,} more fits at n = {n:,}, about {ahead:,.0f} s"
             )
-            least = (count - done) * pace / self._workers.count
-            if done - start >= 2 and least > _HOPELESS * max(self.context.seconds_left, 0) and not self.so_far:
-                raise Stop(self._hopeless(pace))
+            if done < count:
+                self._keep_to_time(
+                    records, count - done, pace if done - start > 1 and pace < math.inf else 0, arm
+                )
         self._waiting_for = ""
 
-    def _hopeless(self, pace: float) -> Result:
-        if failed := next((r for used in self._used.values() for r in used if r.failure), None):
-            self._waiting_for += f"\none fit {failed.failure}"
-        message = (
-            f"no verdict is possible within the time limit: a fit takes {pace:.2g} s\n{self._waiting_for}\n"
-            "allow longer with check.timeout(seconds) or --modelcheck-timeout, add workers, or lower n"
-        )
-        return Result(Status.inconclusive, message)
+    def _keep_to_time(self, records: list[Record], more: int, pace: float, arm: Arm) -> None:
+        """Stop now if waiting for the time limit would show nothing more."""
+        left = max(self.context.seconds_left, 0)
+        affordable = left * self._workers.count / pace if pace else math.inf
+        if more > affordable and not (arm.ideal or self.study.max_failure_rate):  # noqa: SIM102
+            if any(record.failure and not record.is_slip for record in records):
+                raise _Spoilt
+        to_pass = self._workload.fits - self.fits
+        # Fewer than the least fits would not even show a looser claim.
+        if to_pass > _HOPELESS * affordable and LEAST_FITS - self.fits > affordable:
+            seconds = to_pass * pace / self._workers.count
+            self._waiting_for = f"a pass needs at least {to_pass:,} more fits, about {seconds:,.0f} s"
+        elif more <= _HOPELESS * affordable:
+            return
+        so_far = self.interim()
+        lines = [
+            f"no verdict is possible within the time limit: a fit takes {pace:.2g} s",
+            so_far.message,
+            "allow longer with check.timeout(seconds) or --modelcheck-timeout, or add workers",
+        ]
+        raise Stop(replace(so_far, message="\n".join(lines)))
 
     def _refuse_slips(self, records: list[Record], arm: Arm) -> None:
         # A fit that has worked on other data is declared rightly, so its TypeError here is a finding.
@@ -205,7 +259,9 @@ class Sampler:
 
     def _too_many_fail(self, ok: Flags) -> bool:
         allowed = self.study.max_failure_rate
-        return not allowed or ok.sum() < 2 or clopper_pearson((~ok).sum(), len(ok), SURPRISE)[0] > allowed
+        if not allowed or ok.sum() < 2:
+            return True
+        return bool(clopper_pearson((~ok).sum(), len(ok), SURPRISE)[0] > allowed)
 
     def _failure(self, sample: Sample, missing: str, arm: Arm) -> Result:
         replicate, n = int(sample.ok.argmin()), sample.replicates.n

@@ -12,7 +12,7 @@ from ...errors import DeclarationError, require_count
 from ...progress import progress
 from ...result import Result, Status
 from ..job import isolated
-from ..sampler import PLAIN, Sampler, Stop
+from ..sampler import PLAIN, Sampler, Stop, Workload
 from ..store import Arm
 from ..workers import WorkerDied, Workers
 
@@ -33,7 +33,8 @@ class StudyCheck(Check):
             self._set(n=require_count("n", self.n))
         if (given := self.parameters) is not None:
             chosen = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
-            if not chosen or not all(isinstance(each, str | int) for each in chosen):
+            chosen = tuple(each.item() if isinstance(each, np.generic) else each for each in chosen)
+            if not chosen or not all(type(each) in (str, int) for each in chosen):
                 raise DeclarationError(
                     f'parameters={given!r} must name at least one, as in parameters=["a", "beta[0]"].'
                 )
@@ -47,12 +48,19 @@ class StudyCheck(Check):
         """The fits that a replay of one replicate runs."""
         return [PLAIN]
 
+    @property
+    def workload(self) -> Workload:
+        return Workload()
+
     def evaluate(self, subject: "Study", context: Context) -> Result:
         n = subject.n if self.n is None else subject.require_size("n", self.n)
+        name = self.id
         chosen: Any = self.parameters
         # Infinities and NaN are expected of a statistic, and never pass a comparison.
         with Workers(context.settings) as workers, progress() as show, np.errstate(all="ignore"):
-            sampler = Sampler(subject, context, workers, chosen, lambda text: show(f"{self.id}, {text}"))
+            sampler = Sampler(
+                subject, context, workers, chosen, lambda text: show(f"{name}, {text}"), self.workload
+            )
             if context.settings.replay is not None:
                 return self._replay(sampler, *context.settings.replay)
             context.interim = lambda: _interim(sampler)

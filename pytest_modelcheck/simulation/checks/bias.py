@@ -10,7 +10,7 @@ from ...errors import DeclarationError, require_number
 from ...result import Band, Picture, Result, Series, Status
 from ...time_limit import OutOfTime, within
 from ..data.simulator import Simulator
-from ..readings import errors, truths
+from ..readings import errors
 from ..rule import (
     LEAST_FITS,
     MARGIN,
@@ -20,15 +20,22 @@ from ..rule import (
     deviations,
     error_of_mean,
     normal_evidence,
+    unit_of,
 )
-from ..sampler import Sample, Sampler, Stop
+from ..sampler import Sample, Sampler, Stop, Workload
 from ..store import Arm
 from ..values import Floats, flatten
 from .sequential import MOST_SHOWN, SequentialCheck, Verdict, rounded_up
 
 _DEFAULT_TOLERANCE = 0.1
 _MOST_CONTROLS = 20  # the score costs a call of the model for each parameter
-_TREND_FITS = 128
+_TREND_LOOKS = (32, 128)
+_TO_MEET_ONE = 7  # times 1/p replicates miss an event of probability p less than once in 1,000
+
+LASTING_BIAS = "look for a penalty that grows with n, a missing term, or a truth on another scale"
+SOLVER_NOISE = (
+    "the errors are under a millionth of the truth, like a solver's on exact data: allow them with atol="
+)
 
 
 @dataclass(frozen=True)
@@ -57,9 +64,18 @@ class unbiased(SequentialCheck):
     def _in_sds(self) -> bool:
         return self.atol is None and self.rtol is None
 
+    @property
+    def workload(self) -> Workload:
+        if self.replicates or self.tolerance >= 0.5:
+            return super().workload
+        fits = min(WILD_FITS, math.ceil((MARGIN / self.tolerance) ** 2)) if self._in_sds else WILD_FITS
+        return Workload(max(LEAST_FITS, fits), f"tolerance=0.5 takes about {LEAST_FITS} fits in all")
+
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         sample = sampler.sample(n, count, errors)
-        plain = self._evidence(sample, sample.values, deviations(sample.values))
+        unit = unit_of(sample.values)
+        values = sample.values / unit
+        plain = self._evidence(sample, unit, values, deviations(values))
         # Dropping failed fits would move the mean of the score away from 0.
         undecided = count >= LEAST_FITS and not (plain.passes.all() or plain.fails.any())
         if not (undecided and sample.ok.all() and _has_controls(sampler.study.simulate)):
@@ -67,13 +83,13 @@ class unbiased(SequentialCheck):
         score = sampler.replicates(n, count, Arm(ideal=True)).estimate
         if score is None:
             return plain
-        sharp = self._evidence(sample, *_controlled(sample.values, np.nan_to_num(score, posinf=0, neginf=0)))
+        sharp = self._evidence(sample, unit, *_controlled(values, np.nan_to_num(score, posinf=0, neginf=0)))
         trusted = (count >= sharp.to_judge) & (sharp.high - sharp.low < plain.high - plain.low)
         return plain.updated(sharp, trusted & ~plain.passes)
 
-    def _evidence(self, sample: Sample, adjusted: Floats, residuals: Floats) -> Evidence:
-        """`adjusted` has the mean of the errors, and `residuals` are what makes that mean uncertain."""
-        count, bias, spread = len(sample.ok), adjusted.mean(axis=0), deviations(sample.values)
+    def _evidence(self, sample: Sample, unit: Floats, adjusted: Floats, residuals: Floats) -> Evidence:
+        """In `unit`s, `adjusted` has the mean of the errors, and `residuals` make that mean uncertain."""
+        count, bias, spread = len(sample.ok), adjusted.mean(axis=0), deviations(sample.values / unit)
         sd, constant = spread.std(axis=0, ddof=1), ~spread.any(axis=0)
         # Rounding is all that is left of an exactly linear estimator, and its tails do not matter.
         to_judge = np.maximum(count_to_trust(spread**2), count_to_trust(residuals**2 + (1e-3 * sd) ** 2))
@@ -81,22 +97,30 @@ class unbiased(SequentialCheck):
             to_judge[constant] = 0
         if not self._in_sds:
             limit = self._limit(sample)
-            value, error, to_pass = bias, error_of_mean(residuals), np.full(bias.shape, float(WILD_FITS))
+            value, error = unit * bias, unit * error_of_mean(residuals)
+            to_pass = np.full(bias.shape, float(WILD_FITS))
         else:
             limit = np.full(bias.shape, self.tolerance)
             value = np.where(bias == 0, 0.0, bias / sd)
             influence = residuals / sd - value / 2 * (spread / sd) ** 2
             error = np.where(constant, 0.0, error_of_mean(influence))
-            # An unseen share p of wild fits can lift the statistic t to √(t² + p), and 7 / p fits show one.
-            hidden = (1.5 * limit) ** 2 - np.fmin(value**2, limit**2)
-            to_pass = np.maximum(LEAST_FITS, 7 / hidden)
+            # An unseen share p of wild fits can lift the statistic t to √(t² + p).
+            to_break = min(WILD_FITS, _TO_MEET_ONE / self.tolerance**2)
+            to_break_far = _TO_MEET_ONE / ((1.5 * limit) ** 2 - np.fmin(value**2, limit**2))
+            to_pass = np.maximum(max(LEAST_FITS, to_break), to_break_far)
         return normal_evidence(
-            sample.names, count, value, error, allowed=(-limit, limit), ideal=0, to_judge=to_judge, to_pass=to_pass
+            sample.names,
+            count,
+            value,
+            error,
+            allowed=(-limit, limit),
+            ideal=0,
+            to_judge=to_judge,
+            to_pass=to_pass,
         )
 
     def _limit(self, sample: Sample) -> Floats:
-        columns = [sample.replicates.names.index(name) for name in sample.names]
-        size = np.abs(truths(sample.replicates)[sample.ok][:, columns]).mean(axis=0)
+        size = np.abs(sample.truth).mean(axis=0)
         limit = np.asarray((self.atol or 0) + (self.rtol or 0) * size)
         if not limit.all():
             raise DeclarationError(
@@ -106,7 +130,7 @@ class unbiased(SequentialCheck):
         return limit
 
     def text(self, value: float) -> str:
-        return f"{value:+.3g}{' sd' if self._in_sds else ''}"
+        return f"{value:+.3f} sd" if self._in_sds else f"{value:+.3g}"
 
     def finding(self, verdict: Verdict) -> str:
         if verdict.status is Status.failed:
@@ -117,8 +141,7 @@ class unbiased(SequentialCheck):
         return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
 
     def within_reach(self, verdict: Verdict) -> str:
-        evidence = verdict.evidence
-        reach = float(np.fmax(-evidence.low, evidence.high).max())
+        reach = float(np.abs(verdict.evidence.reach).max())
         return f"tolerance={rounded_up(reach)}" if self._in_sds else f"atol={rounded_up(reach)}"
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
@@ -126,8 +149,10 @@ class unbiased(SequentialCheck):
         samples = [sampler.sample(n, evidence.count, errors)]
         lines = [result.message]
         if verdict.status is Status.failed:
-            samples += _larger_sample(sampler, n)
+            samples += _larger_sample(sampler, samples[0], verdict.column)
             lines += _trend(verdict.column, samples)
+            if self._in_sds and samples[0].is_solver_noise(verdict.column):
+                lines.append(SOLVER_NOISE)
             lines.append(sampler.replay_line(n, 0))
         series = []
         for column in sorted(verdict.order[:MOST_SHOWN]):
@@ -135,7 +160,9 @@ class unbiased(SequentialCheck):
             for sample in samples[1:]:
                 error = sample.values[:, column]
                 mean, margin = error.mean(), MARGIN * error_of_mean(error)
-                points.append(np.array([mean, mean - margin, mean + margin]) / (error.std() if self._in_sds else 1))
+                points.append(
+                    np.array([mean, mean - margin, mean + margin]) / (error.std() if self._in_sds else 1)
+                )
             value, low, high = np.array(points).T.tolist()
             sizes = [sample.replicates.n for sample in samples]
             series.append(Series(evidence.names[column], sizes, value, "points", low, high))
@@ -152,37 +179,50 @@ def _has_controls(simulate: object) -> bool:
 def _controlled(values: Floats, score: Floats) -> tuple[Floats, Floats]:
     """The errors less their regression on a score whose mean is exactly 0, and the residuals."""
     count, controls = score.shape
-    score = score / np.where(score.any(axis=0), score.std(axis=0), 1)
+    score = score / unit_of(score)
     adjusted = values - score @ np.linalg.lstsq(deviations(score), deviations(values))[0]
     # Estimating the slopes both shrinks the residuals and adds to the variance of the mean.
     return adjusted, deviations(adjusted) * (count - 1) / (count - controls - 1)
 
 
-def _larger_sample(sampler: Sampler, n: int) -> list[Sample]:
+def _larger_sample(sampler: Sampler, first: Sample, column: int) -> list[Sample]:
     """Fits at a larger size, if they can be had. The verdict stands without them."""
+    n = first.replicates.n
+    found: list[Sample] = []
     room = (sampler.study.max_n or math.inf) / n
+
+    def look() -> None:
+        for count in _TREND_LOOKS:
+            found[:] = [sampler.sample(n * (16 if room >= 16 and n <= 10_000 else 4), count, errors)]
+            if _shrinks(column, first, found[0]) is not None:
+                return
+
     if room >= 4 and sampler.context.seconds_left > 0:
         with suppress(Stop, DeclarationError, OutOfTime):
-            size = n * (16 if room >= 16 and n <= 10_000 else 4)
-            seconds = min(30, sampler.context.seconds_left / 2)
-            return [within(seconds, lambda: sampler.sample(size, _TREND_FITS, errors))]
-    return []
+            within(min(60, sampler.context.seconds_left / 2), look)
+    return found
+
+
+def _shrinks(column: int, first: Sample, later: Sample) -> bool | None:
+    """None where the evidence does not say."""
+    shares = later.values[:, column] / first.values[:, column].mean()
+    share, margin = shares.mean(), MARGIN * error_of_mean(shares)
+    return True if abs(share) + margin < 0.7 else False if share - margin > 0.5 else None
 
 
 def _trend(column: int, samples: list[Sample]) -> list[str]:
-    means = [(s.values[:, column].mean(), float(error_of_mean(s.values[:, column]))) for s in samples]
-    places = [f"{m:+.3g} ± {e:.2g} at n = {s.replicates.n:,}" for (m, e), s in zip(means, samples, strict=True)]
-    lines = [f"mean error {' and '.join(places)}"]
+    lines = [mean_errors(column, samples)]
     if len(samples) > 1:
-        (first, _), (later, error) = means
-        share, margin = later / first, MARGIN * error / abs(first)
-        if abs(share) + margin < 0.7:
-            lines.append("the bias shrinks as n grows: judge it at your real n, or allow a larger tolerance")
-        elif share - margin > 0.5:
-            lines.append(f"the bias does not shrink as n grows: {LASTING_BIAS}")
-        else:
-            lines.append("it is unclear whether the bias shrinks as n grows: mc.consistent() will tell")
+        advice = {
+            True: "the bias shrinks as n grows: judge it at your real n, or allow a larger tolerance",
+            False: f"the bias does not shrink as n grows: {LASTING_BIAS}",
+            None: "it is unclear whether the bias shrinks as n grows: mc.consistent() will tell",
+        }
+        lines.append(advice[_shrinks(column, *samples)])
     return lines
 
 
-LASTING_BIAS = "look for a penalty that grows with n, a missing term, or a truth on another scale"
+def mean_errors(column: int, samples: list[Sample]) -> str:
+    columns = {sample.replicates.n: sample.values[:, column] for sample in samples}
+    means = [f"{each.mean():+.3g} ± {error_of_mean(each):.2g} at n = {n:,}" for n, each in columns.items()]
+    return f"mean error {' and '.join(means)}"

@@ -1,22 +1,22 @@
 """Does the estimate converge to the truth?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from ...errors import require_number
 from ...result import Band, Picture, Result, Status
 from ..readings import errors
-from ..rule import error_of_mean
-from ..sampler import Sample, Sampler
+from ..rule import WILD_FITS
+from ..sampler import Sample, Sampler, Workload
 from ..values import Floats
-from .bias import LASTING_BIAS
+from .bias import LASTING_BIAS, SOLVER_NOISE, mean_errors
 from .ladder import Climb, LadderCheck, Rung
 from .sequential import MOST_SHOWN, listed, rounded_up, rules_out
 
 _FIRST_RUNG = 16
 _FIRST_COUNT = 128
-_LOOKOUT_COUNT = 512  # with the fits on the ladder, enough to meet one that goes wild 1% of the time
 _SHARE_OF_ERROR = 1 / 8
 
 
@@ -34,8 +34,13 @@ class consistent(LadderCheck):
         if self.atol is not None:
             require_number("atol", self.atol, above=0)
 
+    @property
+    def workload(self) -> Workload:
+        least = super().workload
+        return least if self.replicates else replace(least, fits=WILD_FITS + _FIRST_COUNT)
+
     def judge(self, sampler: Sampler, n: int) -> Result:
-        sizes = self.ladder(sampler.study, n, _FIRST_RUNG)
+        sizes = self.ladder(sampler, n, _FIRST_RUNG)
         start = sampler.sample(n, self.replicates or _FIRST_COUNT, errors)
         samples: dict[int, Sample] = {}
 
@@ -43,8 +48,9 @@ class consistent(LadderCheck):
             samples[size] = sampler.sample(size, count, errors)
             return np.abs(samples[size].values)
 
+        @cache
         def lookout() -> Rung:
-            return Rung.of(n, np.abs(sampler.sample(n, _LOOKOUT_COUNT, errors).values))
+            return Rung.of(n, np.abs(sampler.sample(n, WILD_FITS, errors).values))
 
         climb = Climb(sampler, losses, self._target(start.values), self.replicates, lookout)
         sampler.so_far = lambda: self._result(climb, start.names, samples)
@@ -65,18 +71,26 @@ class consistent(LadderCheck):
         if not climb.rungs:
             return Result(Status.inconclusive, "")
         column, last = climb.column, climb.rungs[-1]
-        name, target, replicates = names[column], climb.target[column], samples[last.n].replicates
-        truths = np.unique(() if replicates.truth is None else replicates.truth[:, replicates.names.index(name)])
-        truth = f"{truths[0]:.6g}" if np.isfinite(truths).sum() == 1 else "the truth"
+        name, target, truths = (
+            names[column],
+            climb.target[column],
+            np.unique(samples[last.n].truth[:, column]),
+        )
+        truth = f"{truths[0]:.6g}" if truths.size == 1 else "the truth"
         steps = ", ".join(f"{rung.mean[column]:.3g} at n = {rung.n:,}" for rung in climb.rungs[-3:])
         evidence = f"mean absolute error of {name}: {steps}; the target is {target:.3g}"
         if climb.status is Status.passed:
             lines = [
-                f"{listed(names)} converge{'s' * (len(names) == 1)}: by n = {last.n:,} the mean absolute error "
-                f"of {name} is below {climb.bound[column]:.3g}",
+                f"{listed(names)} converge{'s' * (len(names) == 1)}: by n = {last.n:,} the mean "
+                f"absolute error of {name} is below {climb.bound[column]:.3g}",
                 evidence,
                 *([rules_out(self.replicates)] if self.replicates else []),
             ]
+            if not any(rung.mean[column] for rung in climb.rungs):
+                lines[0] = f"{listed(names)} equalled the truth in every fit at n = {last.n:,}"
+                lines[1] = (
+                    "if that is a surprise, make sure that the fit does not start from the truth and stay"
+                )
         elif climb.status is Status.failed:
             lines = [f"{name} does not converge to {truth}", *_diagnosis(climb, samples), evidence]
             lines.append(climb.sampler.replay_line(last.n, 0))
@@ -93,7 +107,8 @@ class consistent(LadderCheck):
         series = [climb.series(names[k], k) for k in shown]
         band = Band(f"target for {name}", 0, float(target))
         by_name = {
-            each: {"value": float(last.mean[k]), "target": float(climb.target[k])} for k, each in enumerate(names)
+            each: {"value": float(last.mean[k]), "target": float(climb.target[k])}
+            for k, each in enumerate(names)
         }
         return Result(
             climb.status,
@@ -104,11 +119,12 @@ class consistent(LadderCheck):
 
 
 def _diagnosis(climb: Climb, samples: dict[int, Sample]) -> list[str]:
-    last = climb.rungs[-1]
-    columns = {rung.n: samples[rung.n].values[:, climb.column] for rung in (climb.earlier or last, last)}
-    means = [f"{e.mean():+.3g} ± {error_of_mean(e):.2g} at n = {n:,}" for n, e in columns.items()]
-    if abs(columns[last.n].mean()) > columns[last.n].std():
+    last, column = samples[climb.rungs[-1].n], climb.column
+    error = last.values[:, column]
+    if last.is_solver_noise(column):
+        cause = SOLVER_NOISE
+    elif abs(error.mean()) > error.std():
         cause = f"a bias stays however large n is: {LASTING_BIAS}"
     else:
-        cause = "the estimates stay scattered: look for rows that go unused, or a parameter the data cannot identify"
-    return [f"mean error {' and '.join(means)}", cause]
+        cause = "the estimates stay scattered: look for unused rows, or a parameter the data cannot identify"
+    return [mean_errors(column, [samples[(climb.earlier or climb.rungs[-1]).n], last]), cause]

@@ -1,28 +1,27 @@
 """Do the time and the memory of a fit grow no faster than claimed?"""
 
 import math
-import time
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from ...errors import require_number
 from ...result import Picture, Result, Series, Status
-from ..gauges import cpu_share, resident_gauge, seconds_of, traced_peak
-from ..job import describe, isolated
-from ..replicates import refuse_slips
-from ..sampler import PLAIN, Sampler, Stop
-from ..study import LARGEST_N
+from ..gauges import mostly_waits, peak_of, resident_gauge, seconds_of, traced_peak
+from ..sampler import Sampler, Stop
+from ..single_fits import SingleFits
 from .base import StudyCheck
 
-Measured = TypeVar("Measured")
-
-_LEAST_DOUBLINGS, _MOST_DOUBLINGS = 4, 12
-_OVER_OVERHEAD = 8  # times the cost at n: below this a fixed cost can hide any growth
-_LONGEST_FIT = 2.0
-_MEGABYTE = 2**20
+_LEAST_DOUBLINGS, _ENOUGH_DOUBLINGS, _MOST_DOUBLINGS = 4, 12, 16
+_LONG_RUN = 8  # doublings, over which outgrowing the caches adds little to a slope
+_STEEP = 0.3  # beyond the limit: more than a cache, or a buffer that doubles, adds for long
+_OUTGROWS_CACHE = 100_000
+_DOUBLINGS_IF_FLAT = 8  # a cost that has not grown by then is taken to be flat
+_OVER_OVERHEAD = 8  # times the cost at n
+_LONGEST_FIT = 1.0
+_MOST_MEGABYTES = 1024
+_MOST_DATA = 2**28
 
 
 @dataclass
@@ -30,26 +29,54 @@ class _Curve:
     """One kind of cost at doubling sizes. Below `floor` it is noise; from `telling` on, its growth shows."""
 
     label: str
+    exponent: float  # as claimed
     floor: float
     telling: float
     costs: list[float] = field(default_factory=list)
 
+    @property
+    def overhead(self) -> float:
+        """The part that does not grow, behind which a steep part could hide."""
+        if not self.exponent:
+            return 0
+        first, second = self.costs[:2]
+        return float(max(0, min(first - (second - first) / (2 ** min(self.exponent, 9) - 1), *self.costs)))
+
     def slope(self, doublings: int, back: int = 0) -> float:
-        late, early = (max(self.costs[-1 - back - k], self.floor) for k in (0, doublings))
+        floor = max(self.floor, self.overhead / 4)
+        late, early = (max(self.costs[-1 - back - k] - self.overhead, floor) for k in (0, doublings))
         return math.log2(late / early) / doublings
+
+    @property
+    def has_grown(self) -> bool:
+        return self.costs[-1] >= 4 * max(self.floor, min(self.costs))
 
     @property
     def tells(self) -> bool:
         return self.costs[-1] >= max(self.telling, _OVER_OVERHEAD * self.costs[0])
 
-    def within(self, limit: float) -> bool:
-        # One doubling is noisy, and is looked at only for a steeper term that is just taking over.
-        return self.slope(2) <= limit and self.slope(1) <= limit + 0.3
+    @property
+    def long_slope(self) -> float:
+        measurable = sum(cost > 2 * max(self.floor, self.overhead) for cost in self.costs)
+        return self.slope(min(max(2, measurable - 1), _LONG_RUN))
+
+    @property
+    def steps(self) -> list[float]:
+        """The slopes of the last three doublings, in rising order."""
+        return sorted(self.slope(1, back) for back in range(min(3, len(self.costs) - 1)))
+
+    def within(self, limit: float, out_of_cache: bool) -> bool:
+        # One doubling shows a steeper term that is just taking over, and the long run a lucky dip.
+        if self.slope(2) <= limit and self.slope(1) <= limit + _STEEP and self.long_slope <= limit + 0.1:
+            return True
+        return out_of_cache and self.long_slope <= limit and self.slope(2) <= limit + _STEEP
 
     def beyond(self, limit: float, at_top: bool) -> bool:
-        """Outgrowing a cache is one step up, so the growth must be steep on both sides of any step."""
-        steps = sorted(self.slope(1, back) for back in range(3))
-        return (steps[1] > limit and self.slope(3) > limit) if at_top else steps[0] > limit
+        """A cache makes one step steep, or a few steps a little steep. A higher power keeps on."""
+        steps = self.steps
+        if at_top:
+            return steps[-2] > limit + _STEEP or (steps[-2] > limit and self.long_slope > limit)
+        return steps[0] > limit + _STEEP and self.costs[-1] > self.telling / 10
 
 
 @dataclass(frozen=True)
@@ -68,53 +95,80 @@ class _Cost(StudyCheck):
     def _curves(self) -> list[_Curve]: ...
 
     @abstractmethod
-    def _measure(self, fits: "_Fits", n: int) -> list[float]:
+    def _measure(self, fits: SingleFits, n: int) -> list[float]:
         """The cost of a fit at n, for each curve."""
 
-    def _is_too_costly(self, curves: list[_Curve]) -> bool:
-        return False
+    def _is_too_costly(self, fits: SingleFits, curves: list[_Curve]) -> bool:
+        """To double n once more."""
+        return fits.seconds > max(_LONGEST_FIT, _OVER_OVERHEAD * fits.first_seconds)
 
-    def _confirm(self, fits: "_Fits", sizes: list[int], curves: list[_Curve]) -> None:
+    def _confirm(self, fits: SingleFits, sizes: list[int], curves: list[_Curve]) -> None:
         """Measure again before a red verdict, where measurements are noisy."""
+
+    def _blind_spot(self, fits: SingleFits, sizes: list[int], curves: list[_Curve]) -> str | None:
+        """Why costs that are within the claim do not show it."""
+        if len(sizes) > _DOUBLINGS_IF_FLAT or curves[-1].has_grown:
+            return None
+        return f"up to n = {sizes[-1]:,} a fixed cost hides its growth, so it needs larger sizes"
 
     def judge(self, sampler: Sampler, n: int) -> Result:
         self.refuse_parameters()
         self.require_room(sampler.study, n, 2**_LEAST_DOUBLINGS)
-        curves, fits, limit = self._curves(), _Fits(sampler, n), self.exponent + self.tolerance
-        top = min(n * 2**_MOST_DOUBLINGS, sampler.study.max_n or LARGEST_N)
+        curves, fits, limit = self._curves(), SingleFits(sampler, n), self.exponent + self.tolerance
+        top = min(n * 2**_MOST_DOUBLINGS, sampler.largest_size(n, _MOST_DATA))
         sizes: list[int] = []
-        sampler.so_far = lambda: self._result(Status.inconclusive, sizes, curves, fits.count)
+
+        def result(status: Status, doubt: str | None = None) -> Result:
+            return replace(self._result(status, sizes, curves, doubt), fits=fits.count)
+
         while True:
             size = n * 2 ** len(sizes)
             for curve, cost in zip(curves, self._measure(fits, size), strict=True):
                 curve.costs.append(cost)
             sizes.append(size)
-            if len(sizes) < _LEAST_DOUBLINGS:
+            at_top = 2 * size > top or self._is_too_costly(fits, curves)
+            if len(sizes) < 3:
+                if at_top:
+                    raise Stop(self._too_large(n, size, fits))
                 continue
-            telling = any(curve.tells for curve in curves)
-            slow = fits.seconds > _LONGEST_FIT and fits.seconds > _OVER_OVERHEAD * fits.first_seconds
-            at_top = 2 * size > top or slow or self._is_too_costly(curves)
-            if not (telling or at_top):
+            sampler.so_far = lambda: result(Status.inconclusive, "it needs larger sizes")
+            if not at_top and len(sizes) < _LEAST_DOUBLINGS:
                 continue
-            if not all(curve.within(limit) for curve in curves):
+            enough = at_top or len(sizes) > _ENOUGH_DOUBLINGS or any(curve.tells for curve in curves)
+            if any(
+                curve.beyond(limit, at_top) or (at_top and not curve.within(limit, False)) for curve in curves
+            ):
                 self._confirm(fits, sizes, curves)
-            if all(curve.within(limit) for curve in curves):
-                return self._result(Status.passed, sizes, curves, fits.count)
             if any(curve.beyond(limit, at_top) for curve in curves):
-                return self._result(Status.failed, sizes, curves, fits.count)
+                return result(Status.failed)
+            doubt: str | None = "its growth is uneven"
+            if enough and all(curve.within(limit, at_top and size >= _OUTGROWS_CACHE) for curve in curves):
+                doubt = self._blind_spot(fits, sizes, curves)
+            if doubt is None:
+                return result(Status.passed)
             if at_top:
-                return self._result(Status.inconclusive, sizes, curves, fits.count)
+                return result(Status.inconclusive, doubt)
 
-    def _result(self, status: Status, sizes: list[int], curves: list[_Curve], fits: int) -> Result:
-        if len(sizes) < 3:
-            return Result(status, "", fits=fits)
+    def _too_large(self, n: int, size: int, fits: SingleFits) -> Result:
+        message = (
+            f"cannot tell how the fit's {self.cost} grows: n = {size:,} is already too costly to double\n"
+            f"start lower, with {type(self).__name__}({self.exponent:g}, n={max(1, n // 16)})"
+        )
+        return Result(Status.inconclusive, message, fits=fits.count)
+
+    def _result(self, status: Status, sizes: list[int], curves: list[_Curve], doubt: str | None) -> Result:
         worst = max(curves, key=lambda curve: curve.slope(2))
         slope, costs = worst.slope(2), worst.costs[: len(sizes)]
-        claim = f"the fit's {self.cost} grows no faster than n^{self.exponent:g}"
+        if status is Status.passed and slope > self.exponent + self.tolerance:
+            slope = worst.long_slope
+        elif status is Status.failed:
+            slope = worst.steps[-2]
+        power = f"n^{self.exponent:g}"
+        claim = f"the fit's {self.cost} grows no faster than {power}"
         finding = {
             Status.passed: f"{claim}, up to n = {sizes[-1]:,}",
-            Status.failed: f"the fit's {self.cost} grows as n^{slope:.2f}, where n^{self.exponent:g} is claimed",
-            Status.inconclusive: f"cannot tell whether {claim}: its growth is uneven",
+            Status.failed: f"the fit's {self.cost} grows as n^{slope:.2f}, where {power} is claimed",
+            Status.inconclusive: f"cannot tell whether {claim}: {doubt}",
         }[status]
         steps = ", ".join(
             f"{cost:.3g} {self.unit} at n = {n:,}" for cost, n in zip(costs[-3:], sizes[-3:], strict=True)
@@ -122,11 +176,10 @@ class _Cost(StudyCheck):
         evidence = f"{worst.label}: {steps}; exponent {slope:.2f}, allowed {self.exponent + self.tolerance:g}"
         series = [Series(curve.label, sizes, curve.costs[: len(sizes)], "points") for curve in curves]
         claimed = [costs[-3] * (n / sizes[-3]) ** self.exponent for n in sizes[-3:]]
-        series.append(Series(f"n^{self.exponent:g}", sizes[-3:], claimed, "reference"))
+        series.append(Series(power, sizes[-3:], claimed, "reference"))
         return Result(
             status,
             f"{finding}\n{evidence}",
-            fits=fits,
             picture=Picture("n", f"{self.cost}, {self.unit}", series, x_scale="log", y_scale="log"),
             details={"sizes": list(sizes), "exponent": slope},
         )
@@ -144,17 +197,17 @@ class runtime(_Cost):
     unit = "s"
 
     def _curves(self) -> list[_Curve]:
-        return [_Curve("time of a fit", floor=2e-5, telling=0.1)]
+        return [_Curve("time of a fit", self.exponent, floor=2e-5, telling=0.05)]
 
-    def _measure(self, fits: "_Fits", n: int) -> list[float]:
-        times = [fits.measure(n, seconds_of) for _ in range(3)]
-        cpu, clock = (min(each) for each in zip(*times, strict=True))
-        waits = cpu < 0.3 * clock and cpu < 0.3 * clock * cpu_share()
-        return [clock if waits else cpu]
+    def _measure(self, fits: SingleFits, n: int) -> list[float]:
+        cpu, clock = (
+            min(each) for each in zip(*(fits.measure(n, seconds_of) for _ in range(3)), strict=True)
+        )
+        return [clock if mostly_waits(cpu, clock) else cpu]
 
-    def _confirm(self, fits: "_Fits", sizes: list[int], curves: list[_Curve]) -> None:
+    def _confirm(self, fits: SingleFits, sizes: list[int], curves: list[_Curve]) -> None:
         costs = curves[0].costs
-        for place in range(-4, 0):
+        for place in range(len(sizes))[-4:]:
             costs[place] = min(costs[place], *self._measure(fits, sizes[place]))
 
 
@@ -170,58 +223,28 @@ class memory(_Cost):
 
     def _curves(self) -> list[_Curve]:
         return [
-            _Curve("Python and numpy", floor=0.03, telling=48),
-            _Curve("whole process", floor=4, telling=48),
+            _Curve("Python and numpy", self.exponent, floor=0.03, telling=48),
+            _Curve("whole process", self.exponent, floor=4, telling=48),
         ]
 
-    def _measure(self, fits: "_Fits", n: int) -> list[float]:
+    def _measure(self, fits: SingleFits, n: int) -> list[float]:
         if (resident := resident_gauge()) is None:
             message = "the memory of native code cannot be seen on this system\npip install psutil"
             raise Stop(Result(Status.inconclusive, message))
+        # Apart, since tracing takes memory. The process first, before an allocator has pages to use again.
+        whole, traced = (fits.measure(n, partial(peak_of, gauge)) for gauge in (resident, traced_peak))
+        return [traced, whole]
 
-        def peak_of(work: Callable[[], object], traced: bool) -> float:
-            with traced_peak() if traced else resident() as peak:
-                work()
-                return peak() / _MEGABYTE
+    def _is_too_costly(self, fits: SingleFits, curves: list[_Curve]) -> bool:
+        def next_cost(curve: _Curve) -> float:
+            *earlier, last = curve.costs
+            return last * max(2, min(8, last / max(earlier[-1], curve.floor)) if earlier else 4)
 
-        # Apart, since tracing takes memory of its own.
-        return [fits.measure(n, partial(peak_of, traced=traced)) for traced in (True, False)]
+        return max(map(next_cost, curves)) > _MOST_MEGABYTES or super()._is_too_costly(fits, curves)
 
-    def _is_too_costly(self, curves: list[_Curve]) -> bool:
-        return any(curve.costs[-1] > 200 for curve in curves)
-
-
-class _Fits:
-    """Single fits in this process, each on fresh data and measured without its simulation."""
-
-    def __init__(self, sampler: Sampler, n: int) -> None:
-        self._sampler = sampler
-        self.count = 0
-        self.seconds = 0.0
-        # The first fit pays for imports and caches, and shows up a fit that is declared wrongly.
-        job = sampler.store.job(n, PLAIN)
-        record = job.run_many(n, [0])[0]
-        if (record.failure or "").startswith("raised "):
-            refuse_slips(job.run_many(n, range(8)))
-        self.measure(n, lambda work: work())
-        self.first_seconds = self.seconds
-
-    def measure(self, n: int, gauge: Callable[[Callable[[], object]], Measured]) -> Measured:
-        sampler = self._sampler
-        job, allowed = sampler.store.job(n, PLAIN), sampler.study.max_failure_rate
-        for attempt in range(1, 33):
-            replicate, self.count = self.count, self.count + 1
-            with isolated():
-                work = partial(job.fit, job.draw(n, replicate), n, replicate)
-                started = time.perf_counter()
-                try:
-                    measured = gauge(work)
-                except Exception as error:
-                    failure = describe(error)
-                    if allowed**attempt < 1e-6:
-                        break
-                    continue
-            self.seconds = time.perf_counter() - started
-            return measured
-        message = f"the fit raised {failure}\nat n = {n:,}\n{sampler.replay_line(n, replicate)}"
-        raise Stop(Result(Status.failed, message, witness=sampler.witness(n, replicate), fits=self.count))
+    def _blind_spot(self, fits: SingleFits, sizes: list[int], curves: list[_Curve]) -> str | None:
+        cpu, clock = fits.measure(sizes[-1], seconds_of)
+        if clock > 0.005 and mostly_waits(cpu, clock):
+            doubt = "it waits for other processes, whose memory cannot be seen, so run it in one (n_jobs=1)"
+            raise Stop(replace(self._result(Status.inconclusive, sizes, curves, doubt), fits=fits.count))
+        return super()._blind_spot(fits, sizes, curves)

@@ -14,20 +14,20 @@ from ..rule import (
     LOOKS,
     MARGIN,
     SURPRISE,
-    WILD_FITS,
     count_to_trust,
     relative_error,
     student,
+    surprise_among,
     wildest,
 )
-from ..sampler import Sampler
-from ..study import LARGEST_N, Study
+from ..sampler import Sampler, Workload
 from ..values import Flags, Floats
 from .base import StudyCheck
 
 _PASS_MARGIN = 3.2  # wider than elsewhere, since every rung is another chance to pass
 _TOP = 4096
-_MOST_FOR_TAILS = 512
+_MOST_FOR_TAILS, _MOST_FOR_WILD = 512, 1024
+_MOST_BYTES = 2**31  # of one data set
 _WORTH_STAYING = 256  # replicates; beyond them, the next rung is the cheaper way to a verdict
 _HALVED, _STILL_FALLING = 0.5, 0.7  # shares of the loss left after 16 times the data
 
@@ -49,12 +49,18 @@ class LadderCheck(StudyCheck):
                 raise DeclarationError(f"sizes={given!r} must be a rising list, such as (100, 400, 1600).")
             self._set(sizes=sizes)
 
-    def ladder(self, study: Study, n: int, first: int) -> list[int]:
+    @property
+    def workload(self) -> Workload:
+        if self.replicates:
+            return Workload(self.replicates)
+        return Workload(LEAST_FITS, "for a costly fit, set sizes= and replicates=")
+
+    def ladder(self, sampler: Sampler, n: int, first: int) -> list[int]:
         """By fours from `first` times n. A cap well above the last of them is a rung too."""
         if self.sizes is not None:
-            return [study.require_size("a size", size) for size in self.sizes]
-        self.require_room(study, n, 16)
-        top = min(_TOP * n, study.max_n or LARGEST_N)
+            return [sampler.study.require_size("a size", size) for size in self.sizes]
+        self.require_room(sampler.study, n, 16)
+        top = min(_TOP * n, max(16 * n, sampler.largest_size(n, _MOST_BYTES)))
         sizes = [size for step in range(7) if (size := first * n * 4**step) <= top]
         return [*sizes, top] if top >= 1.5 * sizes[-1] else sizes
 
@@ -95,7 +101,6 @@ class Climb:
         self.passed: Flags = np.zeros(self.target.shape, bool)
         self.failed: Flags = np.zeros(self.target.shape, bool)
         self.bound: Floats = np.full(self.target.shape, np.inf)  # on the mean loss, once passed
-        self._lookouts: list[Rung] = []
 
     def run(self, sizes: Sequence[int], first_count: int = LOOKS[0], *, one_size: bool = False) -> None:
         """With `one_size` the claim is about that size alone, so a loss above the target there fails."""
@@ -141,22 +146,34 @@ class Climb:
         last = self.rungs[-1]
         below = (self.upper < self.target) & ~self.passed
         if below.any() and not self.replicates:
-            if self.lookout and not self._lookouts:
-                self._lookouts.append(self.lookout())
-            below &= (last.count >= self._count_to_pass()) & (self.sampler.fits >= LEAST_FITS)
+            below &= (last.count >= self._count_to_pass(below)) & (self.sampler.fits >= LEAST_FITS)
         self.bound = np.where(below, self.upper, self.bound)
         self.passed |= below
-        above = np.log(last.mean / self.target) > self._quantile(SURPRISE) * last.error
+        above = np.log(last.mean / self.target) > self._quantile(surprise_among(below.size)) * last.error
         self.failed = above & ~self.passed & (one_size or self._stalled(self._quantile(MARGIN)))
         if self.failed.any() or self.passed.all():
             self.status = Status.failed if self.failed.any() else Status.passed
 
-    def _count_to_pass(self) -> Floats:
-        seen = [*self._lookouts, *self.rungs]
+    def _count_to_pass(self, columns: Flags) -> Floats:
+        """A wild fit must be shown to be gone at the next size, which is cheaper than at the last."""
+        needed = np.zeros(self.target.shape)
+        if self.lookout:
+            needed = self._to_meet_again(self.lookout())
+            for place, rung in enumerate(self.rungs[:-1]):
+                if rung.count < (most := needed[columns].max()):
+                    self._deepen(place, next(look for look in LOOKS if look >= most))
+                needed = self._to_meet_again(self.rungs[place])
+            needed = np.maximum(needed, self._to_meet_again(self.rungs[-1]))
         for_tails = np.minimum(_MOST_FOR_TAILS, np.max([rung.to_trust for rung in self.rungs], axis=0))
-        # Enough to meet again a wild fit seen lower down, were such fits common enough to break the bound.
-        for_wild = np.minimum(WILD_FITS, 5 * np.max([rung.wildest for rung in seen], axis=0) / self.target)
-        return np.asarray(np.maximum(for_tails, for_wild if self.lookout else 0))
+        return np.asarray(np.maximum(for_tails, needed))
+
+    def _to_meet_again(self, rung: Rung) -> Floats:
+        """The replicates that would show another wild fit, were they common enough to break the bound."""
+        return np.minimum(_MOST_FOR_WILD, 10 * rung.wildest / self.target)
+
+    def _deepen(self, place: int, count: int) -> None:
+        n = self.rungs[place].n
+        self.rungs[place] = Rung.of(n, self.losses(n, count))
 
     def _stalled(self, margin: float) -> Flags:
         last, earlier = self.rungs[-1], self.earlier
@@ -164,7 +181,15 @@ class Climb:
             return np.zeros(self.target.shape, bool)
         span, change = math.log(last.n / earlier.n, 16), np.log(last.mean / earlier.mean)
         not_halved = change - margin * np.hypot(last.error, earlier.error) > span * math.log(_HALVED)
-        return np.asarray(not_halved & (change > span * math.log(_STILL_FALLING)))
+        return np.asarray(not_halved & (change > span * math.log(_STILL_FALLING)) & ~self._gathers_pace())
+
+    def _gathers_pace(self) -> Flags:
+        """A fit that a fixed penalty holds back improves slowly at first, and then ever faster."""
+        if len(self.rungs) < 3:
+            return np.zeros(self.target.shape, bool)
+        first, second, third = self.rungs[-3:]
+        before, latest = np.log(first.mean / second.mean), np.log(second.mean / third.mean)
+        return np.asarray(latest - np.maximum(before, 0) > MARGIN * np.hypot(second.error, third.error))
 
     def _worth_more(self, *, last: bool, one_size: bool) -> bool:
         """Whether more replicates on this rung look like giving a verdict."""
@@ -180,6 +205,5 @@ class Climb:
         if not stalling or rung.count >= _WORTH_STAYING // 2 or self.replicates:
             return False
         if (earlier := self.earlier) and earlier.count < 2 * rung.count:
-            place = [each.n for each in self.rungs].index(earlier.n)
-            self.rungs[place] = Rung.of(earlier.n, self.losses(earlier.n, 2 * rung.count))
+            self._deepen([each.n for each in self.rungs].index(earlier.n), 2 * rung.count)
         return True

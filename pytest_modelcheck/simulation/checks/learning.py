@@ -21,7 +21,7 @@ from .sequential import SequentialCheck, Verdict, rules_out
 _PREDICTING = Arm(measure=prediction_loss)
 _RATIO = "test MSE over the teacher's"
 _STEPS = (1, 4, 16)
-_LEFT_AT_MOST, _LEFT_IDEALLY = 0.8, 0.5  # of the excess, after four times the data
+_LEFT_AT_MOST, _LEFT_IDEALLY = 0.8, 0.6  # of the excess, after four times the data
 _STALL = "look for too few iterations, too small a model, too strong a penalty, or a missing feature"
 
 
@@ -49,7 +49,7 @@ class learns_teacher(LadderCheck):
 
     def judge(self, sampler: Sampler, n: int) -> Result:
         study = sampler.study
-        sizes = self.ladder(study, n, 1) if self.at is None else [study.require_size("at", self.at)]
+        sizes = self.ladder(sampler, n, 1) if self.at is None else [study.require_size("at", self.at)]
         noise, bend = _teacher(self, sampler, sizes[0])
 
         def losses(size: int, count: int) -> Floats:
@@ -73,19 +73,22 @@ class learns_teacher(LadderCheck):
                 lines.append(rules_out(self.replicates))
             if line_ratio < self.ratio:
                 lines.append(
-                    f"a straight line already reaches {line_ratio:.3f}, so this tests nothing about learning a "
-                    "curve: for a network, use less noise or a more nonlinear teacher"
+                    f"a straight line already reaches {line_ratio:.3f}, so this tests nothing about "
+                    "learning a curve: for a network, use less noise or a more nonlinear teacher"
                 )
         elif climb.status is Status.failed:
             how = "stalls at" if self.at is None else "is"
-            finding = f"the student's test MSE {how} {1 + last.mean[0]:.3g} times the teacher's at n = {last.n:,}"
+            finding = (
+                f"the student's test MSE {how} {1 + last.mean[0]:.3g} times the teacher's at n = {last.n:,}"
+            )
             lines = [finding, evidence, _STALL, climb.sampler.replay_line(last.n, 0)]
         else:
             reach = np.ceil(100 * (1 + climb.upper[0])) / 100
             lines = [
                 f"cannot tell whether the student comes within {self.ratio:g} times the teacher's test MSE",
                 evidence,
-                f"ratio={reach:g} could be shown at n = {last.n:,}; for a slow learner, try improves_with_data()",
+                f"ratio={reach:g} could be shown at n = {last.n:,}",
+                "for a slow learner, try improves_with_data()",
             ]
         series, band = climb.series("student", 0, shift=1), Band("target", 1, self.ratio)
         return Result(
@@ -98,9 +101,10 @@ class learns_teacher(LadderCheck):
 
 @dataclass(frozen=True)
 class improves_with_data(SequentialCheck):
-    """The excess of the student's test MSE over the teacher's falls by a fifth from n to 4n, and on to 16n."""
+    """The student's excess test MSE over the teacher's falls by a fifth from n to 4n, and on to 16n."""
 
     quantity = "share of the excess left"
+    least_replicates = 5
 
     def arms(self) -> Sequence[Arm]:
         return [_PREDICTING]
@@ -119,6 +123,7 @@ class improves_with_data(SequentialCheck):
         if not means.all():
             message = "the student predicts the teacher exactly, so it has no excess left to lose"
             raise Stop(Result(Status.inconclusive, f"{message}\nuse learns_teacher(), or a smaller n"))
+        few = self.replicates is not None and self.replicates < LEAST_FITS
         return normal_evidence(
             (f"n = {n:,} to {4 * n:,}", f"n = {4 * n:,} to {16 * n:,}"),
             count,
@@ -126,8 +131,9 @@ class improves_with_data(SequentialCheck):
             np.hypot(errors[:-1], errors[1:]),
             allowed=(-math.inf, math.log(_LEFT_AT_MOST)),
             ideal=math.log(_LEFT_IDEALLY),
-            to_judge=np.maximum(to_trust[:-1], to_trust[1:]),
+            to_judge=np.zeros(2) if few else np.maximum(to_trust[:-1], to_trust[1:]),
             to_pass=LEAST_FITS / len(_STEPS),
+            few=few,
         )
 
     def shown(self, values: Floats) -> Floats:
@@ -145,7 +151,9 @@ class improves_with_data(SequentialCheck):
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         sizes = [step * verdict.n for step in _STEPS]
         means = [float(_losses(sampler, n, verdict.evidence.count).mean()) for n in sizes]
-        noise, _ = noise_and_bend(sampler.store.job(verdict.n, _PREDICTING), _simulator(self, sampler), verdict.n)
+        noise, _ = noise_and_bend(
+            sampler.store.job(verdict.n, _PREDICTING), _simulator(self, sampler), verdict.n
+        )
         label, y = (_RATIO, [1 + mean / noise for mean in means]) if noise else ("test MSE", means)
         steps = ", ".join(f"{value:.4g} at n = {n:,}" for value, n in zip(y, sizes, strict=True))
         lines = [result.message, f"{label}: {steps}"]
@@ -173,5 +181,7 @@ def _teacher(check: StudyCheck, sampler: Sampler, n: int) -> tuple[float, float]
     source = _simulator(check, sampler)
     noise, bend = noise_and_bend(sampler.store.job(n, _PREDICTING), source, n)
     if not noise > 0:
-        raise DeclarationError("Without noise the teacher's MSE is 0, and no ratio to it exists. Add some noise.")
+        raise DeclarationError(
+            "Without noise the teacher's MSE is 0, and no ratio to it exists. Add some noise."
+        )
     return noise, bend

@@ -157,7 +157,9 @@ class power(_Share):
         return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
 
     def within_reach(self, verdict: Verdict) -> str | None:
-        target = math.floor(100 * (verdict.evidence.low.min() + _POWER_SLACK)) / 100
+        evidence = verdict.evidence
+        reach = min(evidence.low.min() + _POWER_SLACK, evidence.lowest.min() + 1.5 * _POWER_SLACK, 0.99)
+        target = math.floor(100 * reach) / 100
         return f"power({target:g})" if target > _POWER_SLACK else None
 
 

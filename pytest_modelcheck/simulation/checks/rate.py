@@ -15,9 +15,10 @@ from ..rule import (
     deviations,
     error_of_mean,
     normal_evidence,
+    unit_of,
     wildest,
 )
-from ..sampler import Sample, Sampler
+from ..sampler import Sample, Sampler, Workload
 from ..values import Floats
 from .sequential import MOST_SHOWN, SequentialCheck, Verdict, rounded_up
 
@@ -30,7 +31,8 @@ _LEAST_AT_TOP = 128
 class variance_rate(SequentialCheck):
     """From n to 16n, the variance of each estimate falls as n to the power `exponent`, within `tolerance`.
 
-    The spread is measured by the mean absolute deviation, which heavy tails disturb less. It needs no truth.
+    The spread is measured by the mean absolute deviation, which heavy tails disturb less. Where the shape of
+    the errors changes with n and the two part ways, the variance itself decides. It needs no truth.
     """
 
     quantity = "exponent"
@@ -42,6 +44,10 @@ class variance_rate(SequentialCheck):
         require_number("exponent", self.exponent, at_most=0, hint="A variance that falls as 1/n has -1.")
         require_number("tolerance", self.tolerance, above=0)
 
+    @property
+    def workload(self) -> Workload:
+        return Workload((1 + _EXTRA_AT_N) * (self.replicates or _LEAST_AT_TOP))
+
     def judge(self, sampler: Sampler, n: int) -> Result:
         self.require_room(sampler.study, n, _SPAN)
         return super().judge(sampler, n)
@@ -49,24 +55,41 @@ class variance_rate(SequentialCheck):
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         samples = _samples(sampler, n, count)
         small, large = (deviations(sample.values) for sample in samples)
-        before, after = np.abs(small).mean(axis=0), np.abs(large).mean(axis=0)
-        scale = 2 / math.log(_SPAN)
-        exponent = scale * np.where(before == after, 0.0, np.log(after / before))
-        error = np.nan_to_num(scale * np.hypot(_error_of_log_spread(small), _error_of_log_spread(large)))
-        to_judge = np.maximum(count_to_trust(np.abs(small)) / _EXTRA_AT_N, count_to_trust(np.abs(large)))
+        unit = unit_of(small)
+        by_spread, by_variance = (
+            self._evidence(samples[0].names, count, small / unit, large / unit, power) for power in (1, 2)
+        )
+        agrees = (by_variance.low <= self.exponent) & (self.exponent <= by_variance.high)
+        return by_spread.updated(
+            by_variance, ~by_spread.passes & (by_variance.passes | by_spread.fails & agrees)
+        )
+
+    def _evidence(
+        self, names: tuple[str, ...], count: int, small: Floats, large: Floats, power: int
+    ) -> Evidence:
+        """From the mean of the deviations' sizes to this power."""
+        sizes = np.abs(small) ** power, np.abs(large) ** power
+        before, after = (each.mean(axis=0) for each in sizes)
+        # Under skew, an error in the mean moves the mean absolute deviation too.
+        errors = (
+            error_of_mean((size - (power == 1) * np.sign(spread).mean(axis=0) * spread) / size.mean(axis=0))
+            for size, spread in zip(sizes, (small, large), strict=True)
+        )
+        to_judge = np.maximum(count_to_trust(sizes[0]) / _EXTRA_AT_N, count_to_trust(sizes[1]))
         if count == self.last_look:
             to_judge[np.isinf(to_judge)] = 0
         # Wild fits at n may be as common at 16n, where fewer replicates have had the chance to show one.
-        wild = (wildest(np.abs(small)) > 0) | (wildest(np.abs(large)) > 0)
+        wary = power == 2 or (wildest(sizes[0]) > 0) | (wildest(sizes[1]) > 0)
+        scale = 2 / power / math.log(_SPAN)
         return normal_evidence(
-            samples[0].names,
+            names,
             count,
-            exponent,
-            error,
+            scale * np.where(before == after, 0.0, np.log(after / before)),
+            np.nan_to_num(scale * np.hypot(*errors)),
             allowed=(self.exponent - self.tolerance, self.exponent + self.tolerance),
             ideal=self.exponent,
             to_judge=to_judge,
-            to_pass=np.where(wild, WILD_FITS, _LEAST_AT_TOP),
+            to_pass=np.where(wary, WILD_FITS, _LEAST_AT_TOP),
         )
 
     def text(self, value: float) -> str:
@@ -76,14 +99,13 @@ class variance_rate(SequentialCheck):
         span = f"from n = {verdict.n:,} to {_SPAN * verdict.n:,}"
         if verdict.status is Status.failed:
             seen = verdict.evidence.value[verdict.column]
-            how = "does not fall" if seen > -0.1 else f"falls as n^{seen:.2f}"
+            how = "does not fall" if seen > -0.1 else f"falls as n^{seen:.2f}" if seen > -99 else "falls to 0"
             return f"the variance of {verdict.name} {how} {span}, where n^{self.exponent:g} is claimed"
         claim = f"the variance of {verdict.subject} falls as n^{self.exponent:g} {span}"
         return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
 
     def within_reach(self, verdict: Verdict) -> str:
-        evidence = verdict.evidence
-        reach = np.fmax(evidence.high - self.exponent, self.exponent - evidence.low).max()
+        reach = np.abs(np.array(verdict.evidence.reach) - self.exponent).max()
         return f"tolerance={rounded_up(float(reach))}"
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
@@ -101,10 +123,13 @@ class variance_rate(SequentialCheck):
         if verdict.status is Status.failed:
             if not variances[:, verdict.column].any():
                 lines.append("it never varies: if it is held fixed, leave it out with parameters=")
+            elif not variances[1, verdict.column]:
+                lines.append("it is exact on large samples, so it has no rate: leave it out with parameters=")
             elif verdict.evidence.value[verdict.column] > self.exponent:
                 lines.append(
-                    "look for rows that go unused, a parameter that the data cannot identify, or an optimiser "
-                    "that stops early; a penalty that holds the fit back at small n calls for a larger n="
+                    "look for rows that go unused, a parameter that the data cannot identify, or an "
+                    "optimiser that stops early\nif a penalty holds the fit back on small samples, start "
+                    "from a larger n="
                 )
             else:
                 lines.append("if the fit is only erratic on small samples, start from a larger n=")
@@ -117,9 +142,3 @@ def _samples(sampler: Sampler, n: int, count: int) -> tuple[Sample, Sample]:
         sampler.sample(n, _EXTRA_AT_N * count, errors_or_estimates),
         sampler.sample(_SPAN * n, count, errors_or_estimates),
     )
-
-
-def _error_of_log_spread(spread: Floats) -> Floats:
-    """Under skew, an error in the mean moves the mean absolute deviation too."""
-    size = np.abs(spread)
-    return error_of_mean((size - np.sign(spread).mean(axis=0) * spread) / size.mean(axis=0))

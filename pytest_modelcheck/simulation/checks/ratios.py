@@ -13,15 +13,25 @@ from ..data.simulator import Simulator
 from ..estimator import Estimator
 from ..job import Contamination, isolated
 from ..losses import prediction_loss, prediction_losses
-from ..readings import errors, estimates
-from ..rule import LEAST_FITS, WILD_FITS, Evidence, count_to_trust, deviations, error_of_mean, normal_evidence
-from ..sampler import PLAIN, Sample, Sampler
+from ..readings import errors, estimates, places
+from ..rule import (
+    LEAST_FITS,
+    WILD_FITS,
+    Evidence,
+    count_to_trust,
+    deviations,
+    error_of_mean,
+    normal_evidence,
+    unit_of,
+)
+from ..sampler import PLAIN, Sample, Sampler, Workload
 from ..store import Arm
 from ..values import Floats
 from ..vetting import fingerprint
 from .sequential import SequentialCheck, Verdict, rounded_up
 
 _MEASURES = {"mse": "MSE", "relative_variance": "relative variance", "prediction": "prediction loss"}
+_LEAST_TO_CAP, _CAP = 256, 0.9  # replicates, and the quantile at which heavy-tailed losses are capped
 
 
 @dataclass(frozen=True)
@@ -30,11 +40,18 @@ class _Ratio(SequentialCheck):
 
     quantity = "ratio"
 
+    @property
+    def workload(self) -> Workload:
+        cheaper = (
+            "" if self.replicates else f"replicates={LEAST_FITS} does without the wait for rare wild fits"
+        )
+        return Workload(len(self.arms()) * (self.replicates or LEAST_FITS), cheaper)
+
     def shown(self, values: Floats) -> Floats:
         return np.exp(values)
 
     def within_reach(self, verdict: Verdict) -> str:
-        return f"ratio={rounded_up(float(np.exp(verdict.evidence.high.max())))}"
+        return f"ratio={rounded_up(float(np.exp(verdict.evidence.reach[1].max())))}"
 
     def _compare(self, sampler: Sampler, n: int, count: int, measure: str, ratio: float) -> Evidence:
         """The last of the check's two arms is the yardstick."""
@@ -49,9 +66,30 @@ class _Ratio(SequentialCheck):
         samples = {arm.key: sampler.sample(n, count, read, arm) for arm in sorted(arms, key=_is_altered)}
         own, other = (samples[arm.key] for arm in arms)
         both = own.ok & other.ok
-        return self._evidence(own.names, count, own.rows[both], _in_order_of(own, other)[both], measure, ratio)
+        return self._evidence(
+            own.names, count, own.rows[both], _in_order_of(own, other)[both], measure, ratio
+        )
 
     def _evidence(
+        self, names: tuple[str, ...], count: int, own: Floats, other: Floats, measure: str, ratio: float
+    ) -> Evidence:
+        if measure == "relative_variance":
+            own, other = own / unit_of(own), other / unit_of(other)
+            return self._ratio(names, count, own, other, measure, ratio)
+        unit = unit_of(np.concatenate([own, other]))
+        own, other = np.abs(own) / unit, np.abs(other) / unit
+        evidence = self._ratio(names, count, own, other, measure, ratio)
+        heavy = count < evidence.to_judge
+        if count < _LEAST_TO_CAP or not heavy.any():
+            return evidence
+        # A mean loss that may not even exist is still at least that of the capped losses.
+        at_least = self._ratio(names, count, _capped(own), other, measure, ratio)
+        at_most = self._ratio(names, count, own, _capped(other), measure, ratio)
+        endless = np.full(len(names), np.inf)
+        evidence = evidence.updated(replace(at_least, high=endless), heavy & at_least.fails)
+        return evidence.updated(replace(at_most, low=-endless), heavy & at_most.passes)
+
+    def _ratio(
         self, names: tuple[str, ...], count: int, own: Floats, other: Floats, measure: str, ratio: float
     ) -> Evidence:
         (loss, influence, to_judge), (yardstick, its_influence, its_to_judge) = (
@@ -90,7 +128,9 @@ class efficient(_Ratio):
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.rival, int | float):
-            raise DeclarationError(f"rival={self.rival!r} must be a fit. Write efficient(ratio={self.rival}).")
+            raise DeclarationError(
+                f"rival={self.rival!r} must be a fit. Write efficient(ratio={self.rival})."
+            )
         require_number("ratio", self.ratio, above=0)
         if self.measure not in _MEASURES:
             raise DeclarationError(f"measure={self.measure!r} is unknown. {suggest(self.measure, _MEASURES)}")
@@ -105,7 +145,9 @@ class efficient(_Ratio):
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         if self.rival is not None:
             if self.rival is sampler.study.fit:
-                raise DeclarationError("The rival is the study's own fit, so efficient cannot fail. Name another.")
+                raise DeclarationError(
+                    "The rival is the study's own fit, so efficient cannot fail. Name another."
+                )
             return self._compare(sampler, n, count, self.measure, self.ratio)
         source = sampler.study.simulate
         if not (isinstance(source, Simulator) and source.has_score):
@@ -123,7 +165,7 @@ class efficient(_Ratio):
         names = own.names
         if sampler.study.truth_is_explicit and not set(names) <= set(ideal.names):
             names = _simulator_names(own, ideal.names, ideal.first.truth)
-        bound = ideal.estimate[own.ok][:, [ideal.names.index(name) for name in names]]
+        bound = ideal.estimate[own.ok][:, places(names, ideal.names)]
         return self._evidence(own.names, count, own.values, bound, "mse", self.ratio)
 
     def finding(self, verdict: Verdict) -> str:
@@ -134,7 +176,7 @@ class efficient(_Ratio):
 
 @dataclass(frozen=True)
 class robust(_Ratio):
-    """Contaminating the data multiplies the MSE of each estimate, or the prediction loss, by at most `ratio`.
+    """Contamination multiplies the MSE of each estimate, or the prediction loss, by at most `ratio`.
 
     `contamination` is a function `(rng, data)`, such as `mc.outliers(0.05)`.
     """
@@ -146,7 +188,7 @@ class robust(_Ratio):
         super().__post_init__()
         if not callable(self.contamination) or isinstance(self.contamination, type):
             raise DeclarationError(
-                f"contamination={self.contamination!r} must be a function (rng, data), like mc.outliers(0.05)."
+                f"contamination={self.contamination!r} must be a function (rng, data) like mc.outliers(0.05)."
             )
         require_number("ratio", self.ratio, above=1)
 
@@ -175,12 +217,16 @@ class robust(_Ratio):
 
     def finding(self, verdict: Verdict) -> str:
         name = getattr(self.contamination, "__name__", None) or repr(self.contamination)
-        return _finding(verdict, f"{_loss_name(verdict, 'mse')} under {name}", self.ratio, "that on clean data")
+        return _finding(
+            verdict, f"{_loss_name(verdict, 'mse')} under {name}", self.ratio, "that on clean data"
+        )
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         if verdict.status is not Status.failed:
             return result
-        return replace(result, message=f"{result.message}\n{sampler.replay_line(verdict.n, 0, self.arms()[0])}")
+        return replace(
+            result, message=f"{result.message}\n{sampler.replay_line(verdict.n, 0, self.arms()[0])}"
+        )
 
 
 def _is_altered(arm: Arm) -> bool:
@@ -195,7 +241,7 @@ def _is_estimator(sampler: Sampler, n: int, arm: Arm) -> bool:
 
 def _in_order_of(own: Sample, other: Sample) -> Floats:
     if set(own.names) <= set(other.names):
-        return other.rows[:, [other.names.index(name) for name in own.names]]
+        return other.rows[:, places(own.names, other.names)]
     if len(own.names) != len(other.names):
         raise DeclarationError(
             f"The fit estimates {', '.join(own.names[:8])}, but the rival {', '.join(other.names[:8])}. "
@@ -220,8 +266,12 @@ def _simulator_names(own: Sample, names: tuple[str, ...], values: Floats | None)
     return tuple(found[0] for found in matches)
 
 
+def _capped(sizes: Floats) -> Floats:
+    return np.minimum(sizes, np.quantile(sizes, _CAP, axis=0))
+
+
 def _loss(values: Floats, measure: str) -> tuple[Floats, Floats, Floats]:
-    """The loss of each column, each replicate's influence on its log, and the replicates needed to trust it."""
+    """The loss of each column, each replicate's influence on its log, and the count needed to trust it."""
     relative = measure == "relative_variance"
     losses = values if measure == "prediction" else (deviations(values) if relative else values) ** 2
     loss = losses.mean(axis=0)
@@ -241,6 +291,8 @@ def _loss_name(verdict: Verdict, measure: str) -> str:
 def _finding(verdict: Verdict, loss: str, ratio: float, yardstick: str) -> str:
     if verdict.status is Status.failed:
         seen = np.exp(verdict.evidence.value[verdict.column])
-        return f"{loss} is {seen:.3g} times {yardstick} at n = {verdict.n:,}"
+        over = "over " if np.isinf(verdict.evidence.high[verdict.column]) else ""
+        seen = np.exp(verdict.evidence.low[verdict.column]) if over else seen
+        return f"{loss} is {over}{seen:.3g} times {yardstick} at n = {verdict.n:,}"
     claim = f"{loss} is at most {ratio:g} times {yardstick} at n = {verdict.n:,}"
     return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"

@@ -11,7 +11,7 @@ import numpy as np
 from ...errors import require_count
 from ...result import Band, Picture, Result, Series, Status, Table
 from ..rule import LEAST_FITS, LOOKS, Evidence
-from ..sampler import Sampler
+from ..sampler import Sampler, Workload
 from ..values import Floats
 from .base import StudyCheck
 
@@ -47,12 +47,15 @@ class SequentialCheck(StudyCheck):
     """`replicates` takes one look at that many, for a costly fit, and waives the wait for rare wild fits."""
 
     quantity: ClassVar[str]
+    least_replicates: ClassVar[int] = LEAST_FITS
     replicates: int | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.replicates is not None:
-            count = require_count("replicates", self.replicates, at_least=LEAST_FITS, at_most=10**7)
+            count = require_count(
+                "replicates", self.replicates, at_least=self.least_replicates, at_most=10**7
+            )
             self._set(replicates=count)
 
     @abstractmethod
@@ -82,6 +85,10 @@ class SequentialCheck(StudyCheck):
     def last_look(self) -> int:
         return self.replicates or LOOKS[-1]
 
+    @property
+    def workload(self) -> Workload:
+        return Workload(self.replicates or LEAST_FITS)
+
     def judge(self, sampler: Sampler, n: int) -> Result:
         evidence, passed = None, np.zeros(1, bool)
         for count in [self.replicates] if self.replicates else LOOKS:
@@ -105,14 +112,19 @@ class SequentialCheck(StudyCheck):
         numbers = np.array([self.shown(each) for each in columns]).T
         value, low, high, floor, ceiling = map(self.text, numbers[column])
         allowed = f"{floor} to {ceiling}" if np.isfinite(evidence.floor[column]) else f"up to {ceiling}"
+        seen = f"{value} (from {low} to {high})"
+        if np.isfinite(evidence.low[column]) != np.isfinite(evidence.high[column]):
+            seen = f"at least {low}" if np.isfinite(evidence.low[column]) else f"at most {high}"
         several = len(evidence.names) > 1
         lines = [
             self.finding(verdict),
-            f"{self.quantity}{f' of {verdict.name}' if several else ''}: {value} (from {low} to {high}), "
+            f"{self.quantity}{f' of {verdict.name}' if several else ''}: {seen}, "
             f"allowed {allowed}; {evidence.count:,} replicates",
         ]
         if verdict.status is Status.failed and (others := int(evidence.fails.sum()) - 1):
-            lines.append(f"also failing: {listed([evidence.names[k] for k in verdict.order[1 : others + 1]])}")
+            lines.append(
+                f"also failing: {listed([evidence.names[k] for k in verdict.order[1 : others + 1]])}"
+            )
         if verdict.status is Status.inconclusive:
             lines += self._way_forward(verdict)
         elif self.replicates and verdict.status is Status.passed:
@@ -134,7 +146,9 @@ class SequentialCheck(StudyCheck):
     def _way_forward(self, verdict: Verdict) -> list[str]:
         evidence, column = verdict.evidence, verdict.column
         if math.isinf(evidence.to_judge[column]):
-            return [f"{verdict.name} has not varied so far: if it is held fixed, leave it out with parameters="]
+            return [
+                f"{verdict.name} has not varied so far: if it is held fixed, leave it out with parameters="
+            ]
         needed = evidence.count_needed(column)
         if evidence.count < evidence.to_judge[column] > 400:
             return [
@@ -144,6 +158,8 @@ class SequentialCheck(StudyCheck):
             ]
         more = f"about {needed - evidence.count:,.0f}" if needed < 1e7 else "millions"
         lines = [f"a verdict needs {more} more replicates"]
+        if evidence.count == self.last_look and needed < 1e6:
+            lines[0] += f": ask for them with replicates={2 * math.ceil(needed / 100) * 100}"
         if evidence.count >= LEAST_FITS and evidence.inside[column]:
             lines.append(f"they only guard against rare wild fits: replicates={evidence.count} does without")
         elif looser := self.within_reach(verdict):
