@@ -1,22 +1,27 @@
 """The search for a way to read the literals and solve each "?" under which nothing clashes."""
 
 from collections import deque
+from collections.abc import Collection
+from dataclasses import replace
 
 from .algebra import ORIGIN
-from .inference import Attempt, Clash, Problem
-from .literals import Literals
+from .inference import Attempt, Clash
+from .problem import Problem
 
 _MOST_ATTEMPTS = 256
 _MOST_STEPS = 100_000
 
 
-def infer(problem: Problem) -> tuple[Attempt, bool]:
-    """The attempt that got furthest, and whether a clash in it is certain. Plain readings are tried first."""
+def infer(problem: Problem, forced: Collection[float] = ()) -> tuple[Attempt, bool]:
+    """The attempt that got furthest, and whether a clash in it is certain. Plain readings are tried first.
+
+    The `forced` numbers are read only as conversions.
+    """
     constants = problem.declaration.constants
-    best = Attempt(problem, Literals(constants, convert=False))
-    if best.clash is None:
+    best = Attempt(problem, problem.plain)
+    if best.clash is None and not forced:
         return best, True
-    literals = Literals(constants, convert=True)
+    literals = replace(problem.plain, convert=True, forced=forced)
     pending: deque[list[int]] = deque([[]])
     is_exhaustive = True
     for _ in range(max(4, min(_MOST_ATTEMPTS, _MOST_STEPS // len(problem.numbers)))):

@@ -1,6 +1,5 @@
 """What the user declared, as a reading for each number that goes in and each that comes out."""
 
-import math
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -23,7 +22,6 @@ from .syntax import LARGEST_EXPONENT, Formula, Spelling, names_in, parse
 Spelled = Spelling | list["Spelled"] | dict[Any, "Spelled"]
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": np.divide}
-_BASES = {"log10": 10.0, "log2": 2.0}
 
 
 def spell(declared: Any, label: str) -> Spelled:
@@ -57,7 +55,7 @@ def _is_data(leaf: Leaf) -> bool:
 class Declaration:
     """`columns` has a reading for each column with a unit, and `data` for each fixed collection with one.
 
-    `literals` are the columns left at a default and given no unit. `unknowns` has each "?" by name.
+    `defaults` are the columns left at a default and given no unit. `unknowns` has each "?" by name.
     With `by_element`, a "?" for an array stands for one unit at each place on its last axis.
     """
 
@@ -81,7 +79,7 @@ class Declaration:
         keyed = {scope.space.key_of(name, "units"): spelled for name, spelled in arguments.items()}
         for key in sorted(keyed, key=lambda key: ("[" in key, key.count("."))):  # a part overrides its whole
             self._assign(key, keyed[key])
-        self.literals = self._undeclared()
+        self.defaults = self._undeclared()
         self.outputs = self._outputs(output)
         self.constants = {
             value: [self._reading(spelling, "") for spelling in spellings_in(spelled)]
@@ -116,13 +114,13 @@ class Declaration:
 
     def _undeclared(self) -> dict[int, float]:
         space, model = self.scope.space, self.scope.model
-        literals, missing = {}, []
+        defaults, missing = {}, []
         for index, column in enumerate(space.columns):
             if index in self.columns:
                 continue
             pool = space.pools.get(index, ())
             if column.leaf.key.partition(".")[0] not in model.declared:
-                literals[index] = float(self.points[0, index])
+                defaults[index] = float(self.points[0, index])
             elif column.is_numeric or any(map(_is_numbers, pool)):
                 missing.append(space.short_name(column.leaf.key))
         for key, leaf in space.leaves.items():
@@ -133,7 +131,7 @@ class Declaration:
                 f'units gives no unit for {listed(missing)}. Add one, as in {missing[0]}="USD"; '
                 'write "" for a pure number, or "?" to have it inferred.'
             )
-        return literals
+        return defaults
 
     def _outputs(self, spelled: Spelled) -> list[Reading]:
         subject = self.scope.subject
@@ -172,7 +170,7 @@ class Declaration:
             named = self.names.unit(base, spelling.label) if isinstance(base, str) else factor(base)
             unit *= named ** self._exponent(formula, spelling.label)
         if spelling.logarithm:
-            return Reading(ONE, unit ** Exponent(1 / math.log(_BASES.get(spelling.logarithm, math.e))))
+            return Reading(ONE, unit ** Exponent(spelling.logarithm))
         # Inside a product, as in W/degC, a degree is a difference.
         if len(spelling.terms) == 1 and isinstance(base, str) and formula == 1:
             return Reading(unit, Unit.of(ORIGIN, self.names.origin(base)))

@@ -8,7 +8,7 @@ import numpy as np
 from ..graph.floats import Floats
 from ..graph.intervals import enclose
 from ..graph.node import Graph, Node
-from ..graph.operations import numeric, read
+from ..graph.operations import is_defined, numeric, read
 from ..scope import Scope
 from .algebra import Exponent
 
@@ -34,6 +34,13 @@ def as_exponent(values: Any) -> Exponent:
     return Exponent(float(row[0]) if (row == row[0]).all() else row)
 
 
+def as_read(node: Node) -> Node:
+    """The node that stands for this one when the graph is read in units."""
+    while node.args and node.expansion is not None and is_defined(node, "units"):
+        node = node.expansion
+    return node
+
+
 class Values:
     """The value of each node at the draws, worked out only if a rule asks for one."""
 
@@ -48,8 +55,18 @@ class Values:
     def _all(self) -> dict[Node, Any]:
         return read(self._graph, "units", self._value)
 
+    @cached_property
+    def _inequalities(self) -> set[Node]:
+        """The conditions that may hold on a narrow range, as `read` meets them. Draws do hit equalities."""
+        found: set[Node] = set()
+        for node in self._graph.nodes:
+            is_joined = node.op in ("logical_and", "logical_or") and found.issuperset(map(as_read, node.args))
+            if is_joined or node.op in ("less", "less_equal"):
+                found.add(as_read(node))
+        return found
+
     def _value(self, node: Node, args: list[Any]) -> Any:
-        if node.op in ("less", "less_equal", "logical_and", "logical_or"):
+        if node in self._inequalities:
             return self._both_ways(node, numeric(node.op)(*args))
         if node.args:
             return numeric(node.op)(*args)

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...result import Result, Status
 from ..graph.node import Node, in_order
 from ..wording import number, output_name
 from .algebra import ORIGIN, Exponent, Reading, Unit
+from .declaration import Declaration
 from .inference import Attempt, Clash
 from .literals import digits, factors
-from .notation import Notation
+from .notation import OFFSET, Notation
 
 _VERBS = {
     "add": "adds {found} to {wanted}",
@@ -24,6 +26,17 @@ _SHIFTED_USES = {"multiply": "multiplies by", "divide": "divides by", "power": "
 _LONGEST_QUOTE = 100
 
 
+def not_shown(declaration: Declaration, reason: str, *lines: str) -> Result:
+    finding = f"the units of {declaration.scope.model.name} are not shown: {reason}"
+    return Result(Status.inconclusive, "\n".join([finding, *lines]))
+
+
+def invented(declaration: Declaration, unit: Unit | None = None) -> list[str]:
+    """A line for the names that mean nothing to us, since one may be a misspelling. `unit` narrows them."""
+    names = [a.name for a in declaration.names.invented if unit is None or a in unit.powers]
+    return [f"taken as a dimension of its own: {', '.join(names)}"] if names else []
+
+
 def explain(attempt: Attempt, notation: Notation) -> list[str]:
     clash = attempt.clash
     assert clash is not None
@@ -34,7 +47,8 @@ def explain(attempt: Attempt, notation: Notation) -> list[str]:
         return lines + _about_shift(attempt, clash, found.shift / wanted.shift)
     operand, remedy = clash.operand, _remedy(attempt, clash, wanted, missing, notation)
     if missing.dimension or missing.unknowns or (log_scale := missing.log_scale.constant()) is None:
-        return [*lines, f"{_name(attempt, operand)} lacks a factor in {notation.unit(missing)}", *remedy]
+        lacks = f"{_name(attempt, operand)} lacks a factor in {notation.unit(missing)}"
+        return [*lines, lacks, *invented(attempt.problem.declaration, missing), *remedy]
     if clash.other is not None and attempt.problem.numbers[operand] is not None:  # in 1 + rate, the rate
         operand, missing, log_scale = clash.other, missing.inverse, -log_scale
     change = f"{'divided' if log_scale > 0 else 'multiplied'} by {np.exp(abs(log_scale)):.6g}"
@@ -62,7 +76,8 @@ def _finding(attempt: Attempt, clash: Clash, found: str, wanted: str) -> str:
             found=found, wanted=wanted
         )
     if clash.kind == "shifted":
-        return f"{model.name} {_SHIFTED_USES.get(op, f'applies {op} to')} {found}, whose zero is arbitrary"
+        use = _SHIFTED_USES.get(op, f"applies {op} to")
+        return f"{model.name} {use} {found}{'' if OFFSET in found else ', whose zero is arbitrary'}"
     use = "has an exponent in" if op == "power" else f"takes {op} of"
     return f"{model.name} {use} {found}, where it needs a pure number"
 
@@ -92,11 +107,11 @@ def _about_shift(attempt: Attempt, clash: Clash, shift: Unit) -> list[str]:
     if ORIGIN in shift.powers:
         return [
             "degC and degF have an arbitrary zero: subtract another temperature, or convert to kelvin.",
-            'Declare a difference, or the number of degrees in a fitted formula, as "delta_degC".',
+            'Declare as "delta_degC" a difference, or a temperature that a fitted formula takes as a number.',
         ]
 
     def is_shifted(node: Node) -> bool:
-        readings = attempt.readings.get(node.expansion or node) or attempt.readings.get(node)
+        readings = attempt.reading_of(node)
         return bool(readings and not readings[0].shift.is_one)
 
     sides = [clash.operand] if clash.other is None else [clash.operand, clash.other]
@@ -116,6 +131,12 @@ def _parts(node: Node) -> tuple[Node, ...]:
 
 def _remedy(attempt: Attempt, clash: Clash, wanted: Reading, missing: Unit, notation: Notation) -> list[str]:
     value = attempt.problem.numbers.get(clash.operand)
+    is_rate = {base: e.constant() for base, e in wanted.unit.dimension.items()} == {"[time]": -1}
+    if value == 1 and is_rate and clash.node.op in ("add", "subtract"):
+        return [
+            "In (1 + r) ** n, the rate for one period and the number of periods are pure numbers: "
+            'declare r as "" or "%", and n as "".'
+        ]
     if value is not None:
         unit = notation.spelling(wanted) if missing.dimension or abs(value) != 1 else ""
     else:
@@ -127,7 +148,7 @@ def _remedy(attempt: Attempt, clash: Clash, wanted: Reading, missing: Unit, nota
         if not missing.dimension:  # to call a wrong conversion a constant would only hide it
             return ['If these are trading days, declare them "trading_day".'] if value in (250, 252) else []
         unit = notation.unit(missing ** Exponent(1 / power))
-    if not unit or "[" in unit or "..." in unit or " from " in unit:
+    if not unit or "[" in unit or "..." in unit or OFFSET in unit:
         return []
     text = number(value)
     declared = f'mc.units(...).constants({{{text}: "{unit}"}})'

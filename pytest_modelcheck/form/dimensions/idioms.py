@@ -1,11 +1,11 @@
-"""Places where a literal plainly has the unit of its neighbour, so that nobody need declare it."""
+"""Places where the meaning of a literal is plain, so that nobody need declare it."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 
 from ..graph.node import Graph, Node
 from ..graph.operations import COMPARISONS
-from .algebra import KELVIN, ORIGIN, TEMPERATURE, ZERO, Reading, Unit
+from .algebra import KELVIN, ORIGIN, TEMPERATURE, ZERO, Reading, Unit, factor
 from .literals import fits_any_unit
 
 # Where the Kelvin, Celsius and Fahrenheit scales start, in kelvin, and how near 273 or 460 has to come.
@@ -39,6 +39,21 @@ def _tested_for_zero(test: Node, number: Number) -> Iterator[Node]:
     for side, other in (test.args, test.args[::-1]):
         if (value := number(other)) is not None and abs(value) < 1 and fits_any_unit(value, is_term=True):
             yield from (side, *side.args) if side.op == "absolute" else (side,)
+
+
+def rounded(node: Node, number: Number) -> Node | None:
+    """The x of `round(x, 2)`, which is traced as `rint(x * 100) / 100`. Those two convert nothing."""
+    whole, scale = node.args
+    if whole.op == "rint" and (scaled := whole.args[0]).op == "multiply" and scaled.args[1] is scale:
+        return scaled.args[0] if number(scale) is not None and number(scaled) is None else None
+    return None
+
+
+def in_another_unit(readings: Sequence[Reading], added: float) -> Iterator[Reading]:
+    """A logarithm after adding this number, taken for that of a conversion: dBW is dBm less 30."""
+    for unit, shift, conversions in readings:
+        if shift.powers and not (shift.unknowns or ORIGIN in shift.powers) and abs(added) < 700:
+            yield Reading(unit, shift / factor(math.exp(added)), conversions + 1)
 
 
 def right_angles(value: float, readings: Sequence[Reading]) -> list[Reading]:

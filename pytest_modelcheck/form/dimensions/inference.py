@@ -1,21 +1,20 @@
 """The graph read in units: each node gets every reading that its literals allow."""
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from ..box import Mask
-from ..graph.node import Graph, Node, in_order
-from ..graph.operations import OPERATIONS, numeric, read
+from ..graph.node import Node
+from ..graph.operations import OPERATIONS, read
 from .algebra import MOST_CONVERSIONS, ONE, ORIGIN, PURE, ZERO, Exponent, Reading, Unit, distinct
-from .declaration import Declaration
-from .draws import Values
-from .idioms import on_another_scale, right_angles, stand_ins_for_zero
+from .draws import as_read
+from .idioms import in_another_unit, on_another_scale, right_angles, rounded
 from .literals import Literals, fits_any_unit
+from .problem import Problem, columns_in, takes_terms
 from .solver import Solver
 
 _MOST_READINGS = 256
@@ -43,53 +42,6 @@ class Clash(Exception):
         return not any(not (a.unit / b.unit).dimension for a in self.found for b in self.wanted)
 
 
-class Problem:
-    """A graph with the units of its inputs: what stays the same from one attempt to the next."""
-
-    def __init__(self, graph: Graph, declaration: Declaration, columns: Mapping[int, Reading]) -> None:
-        self.graph, self.declaration = graph, declaration
-        self.values = Values(graph, declaration.points, declaration.scope)
-        self.literals = {c: value for c, value in declaration.literals.items() if c not in columns}
-        self.numbers: dict[Node, float | None] = read(graph, "units", self._number)
-        self.stand_ins = stand_ins_for_zero(graph, self.numbers.get)
-        self.columns = self._without_idle_shifts(columns)
-
-    def _number(self, node: Node, args: list[float | None]) -> float | None:
-        """The value of a node that is made of literals alone."""
-        if not node.args:
-            return node.value if node.op == "constant" else self.literals.get(int(node.value))
-        return None if None in args else float(numeric(node.op)(*map(np.float64, args)))
-
-    def _without_idle_shifts(self, columns: Mapping[int, Reading]) -> dict[int, Reading]:
-        """Only an unknown that is added or compared can be an intercept, or a temperature."""
-        declared = [
-            *columns.values(),
-            *self.declaration.outputs,
-            *itertools.chain(*self.declaration.constants.values()),
-        ]
-        has_shifts = any(r.shift.powers and not r.shift.unknowns for r in declared)
-        has_shifts = has_shifts or any(node.op == "log" for node in self.numbers)
-        terms = [arg for node in self.numbers if has_shifts and _takes_terms(node) for arg in node.args]
-        signed = in_order(terms, lambda node: node.args if node.op in ("negative", "exp") else ())
-        added = {columns.get(int(node.value)) for node in signed if node.op == "input"}
-        return {c: r if r in added or not r.shift.unknowns else Reading(r.unit) for c, r in columns.items()}
-
-    @cached_property
-    def exponent_columns(self) -> set[int]:
-        exponents = [node.args[1] for node in self.numbers if node.op == "power"]
-        return self.declaration.exponent_columns | _columns_in(exponents)
-
-
-def _columns_in(nodes: Iterable[Node]) -> set[int]:
-    return {int(node.value) for node in in_order(nodes) if node.op == "input"}
-
-
-def _takes_terms(node: Node) -> bool:
-    return bool(node.args) and (
-        node.op in ("add", "subtract", "where") or OPERATIONS[node.op].units in ("match", "compare")
-    )
-
-
 def _gaps(pair: Pair) -> list[Unit]:
     return [pair[0].unit / pair[1].unit, pair[0].shift / pair[1].shift]
 
@@ -106,7 +58,7 @@ class Attempt:
     """One reading of the whole graph. It ends with a `clash`, or with none."""
 
     def __init__(self, problem: Problem, literals: Literals, choices: Sequence[int] = ()) -> None:
-        self.problem, self._literals, self._values = problem, literals, problem.values
+        self.problem, self.literals, self._values = problem, literals, problem.values
         self.solver = Solver(choices)
         self.readings: dict[Node, Readings] = {}
         self.is_exhaustive = True
@@ -129,9 +81,12 @@ class Attempt:
             if found
         )
 
+    def reading_of(self, node: Node) -> Readings:
+        return self.readings.get(as_read(node))
+
     def _check_output(self, element: int, output: Node, found: Readings) -> None:
         if (value := self.problem.numbers[output]) is not None and not output.args:
-            found = None if fits_any_unit(value, is_term=True) else self._literals.readings(value, None)
+            found = None if fits_any_unit(value, is_term=True) else self.literals.readings(value, None)
         wanted = [self.problem.declaration.outputs[element]]
         if found is not None and not self.solver.keep(_pairs(found, wanted), _gaps):
             raise Clash(
@@ -155,10 +110,10 @@ class Attempt:
     def _operand(self, node: Node, position: int, found: Readings) -> Readings:
         operand = node.args[position]
         if (value := self.problem.numbers[operand]) is not None:
-            if fits_any_unit(value, is_term=_takes_terms(node)) or (node, position) in self.problem.stand_ins:
+            if fits_any_unit(value, is_term=takes_terms(node)) or (node, position) in self.problem.stand_ins:
                 return None
             if not operand.args:
-                return self._literals.readings(value, node, position)
+                return self.literals.readings(value, node, position)
         return found and self._resolved(found)
 
     def _resolved(self, readings: Sequence[Reading]) -> list[Reading]:
@@ -244,7 +199,7 @@ class Attempt:
         except Clash:
             # Under `if n == 1`, USD**n is USD: each branch has to be right only where it is taken.
             test = self._values[node.args[0]]
-            is_of_exponents = _columns_in(node.args[:1]) <= self.problem.exponent_columns
+            is_of_exponents = columns_in(node.args[:1]) <= self.problem.exponent_columns
             if not (left and right and is_of_exponents and (left[0].unit.varies or right[0].unit.varies)):
                 raise
             if not test.varies:
@@ -269,8 +224,8 @@ class Attempt:
         if left is None or right is None:
             return left or (right and list(map(signed, right)))
         first, second = (self.problem.numbers[arg] for arg in node.args)
-        rescaled = [] if second is None else list(on_another_scale(left, sign * second))
-        rescaled += [] if first is None else on_another_scale(list(map(signed, right)), first)
+        rescaled = [] if second is None else self._rescaled(left, sign * second)
+        rescaled += [] if first is None else self._rescaled(list(map(signed, right)), first)
         try:
             pairs = self._alike(node, left, right, shifts=False)
         except Clash:
@@ -279,9 +234,15 @@ class Attempt:
             pairs = []
         return rescaled + [_plainer((a, b))._replace(shift=a.shift * signed(b).shift) for a, b in pairs]
 
+    def _rescaled(self, found: list[Reading], added: float) -> list[Reading]:
+        logarithms = in_another_unit(found, added) if self.literals.convert else ()
+        return [*on_another_scale(found, added), *logarithms]
+
     def _divide(self, node: Node, left: Readings, right: Readings) -> Readings:
         if left is None or right is None:
             return None
+        if (inner := rounded(node, self.problem.numbers.get)) is not None:
+            return self._resolved(self.reading_of(inner) or left)
         inverses = [r._replace(unit=r.unit.inverse) for r in self._unshifted(node, 1, right)]
         return self._product(left, inverses, lambda: self._values[node.args[1]].inverse())
 

@@ -3,19 +3,23 @@
 import ast
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
 
 from ..graph.node import Node, Site
 from .algebra import MOST_CONVERSIONS, PURE, Exponent, Reading, distinct, factor
 
-TINY, HUGE = 1e-6, 1e12
+_TINY, _HUGE = 1e-6, 1e12
 _MOST_FACTORS = 6
 _POWERS = (1, -1, 2, -2, 0.5, -0.5, 3, 4)
 _PI_POWERS = (0, 1, -1, 2, -2, 0.5, -0.5)
 _SIMPLE = 12
 _FAMILIAR = (1.8, 3.6, 7, 12, 24, 30, 52, 60, 180, 360, 365, 365.25, 1024, 1440, 3600, 8760, 86400)
+# Numbers that are seldom anything but a conversion.
+EVIDENT = (1e3, 1e6, 1e9, 1e12, 1e-6, 1e-9, 1e-12, 3600, 86400)
+OF_ANGLES = (180, math.pi / 180, 180 / math.pi)
 
 # A number and the power to which it is raised.
 Factor = tuple[float, float]
@@ -23,7 +27,15 @@ Factor = tuple[float, float]
 
 def fits_any_unit(value: float, *, is_term: bool) -> bool:
     """0, infinity and NaN always do. A guard such as 1e-12 does where it is added or compared."""
-    return value == 0 or not math.isfinite(value) or (is_term and not TINY < abs(value) < HUGE)
+    return value == 0 or not math.isfinite(value) or (is_term and _is_guard(abs(value)))
+
+
+def _is_guard(size: float) -> bool:
+    """Whether this is an arbitrary extreme, like 1e-9 or an epsilon, and not a measurement, like 550e-9."""
+    if _TINY < size < _HUGE:
+        return False
+    is_round = any(math.isclose(log(size), round(log(size))) for log in (math.log10, math.log2))
+    return is_round or not 1e-40 < size < 1e40 or (size < 1e-10 and 1 in (digits(size), digits(size * 2**52)))
 
 
 def digits(value: float) -> int:
@@ -70,60 +82,84 @@ def _flattened(tree: ast.expr, power: float) -> Iterator[Factor]:
             yield from _flattened(inner, power / 2)
 
 
+@dataclass
 class Literals:
-    """`constants` gives the units of some numbers. `used` collects the ones that are met."""
+    """`constants` gives the units of some numbers, and the `single` ones among them have only one use.
 
-    def __init__(self, constants: Mapping[float, Sequence[Reading]], *, convert: bool) -> None:
-        self._constants, self._convert = constants, convert
-        self._known: dict[object, list[Reading]] = {}
-        self.used: set[float] = set()
+    With `convert`, a number may be a conversion factor. The `forced` ones have to be, in a product.
+    """
+
+    constants: Mapping[float, Sequence[Reading]]
+    single: Collection[float] = ()
+    convert: bool = False
+    forced: Collection[float] = ()
+    _known: dict[object, list[Reading]] = field(default_factory=dict, init=False)
 
     def readings(self, value: float, user: Node | None, position: int = 0) -> list[Reading]:
         """Each use of a number is read by itself, since the 2 of one line is not the 2 of another."""
-        if not (self._convert or self._constants):
+        if not (self.convert or self.constants):
             return [PURE]
         written, rest = factors(value, user, position)
-        key = value, *written
+        in_product = user is not None and user.op in ("multiply", "divide")
+        key = value, in_product, *written
         if key not in self._known:
-            product = self._of_factor(rest, is_computed=True) if not math.isclose(rest, 1) else [PURE]
-            for number, power in written:
-                product = distinct(
-                    Reading(a.unit * b.unit ** Exponent(power), conversions=a.conversions + b.conversions)
-                    for a, b in itertools.product(product, self._of_factor(number, is_computed=False))
-                    if a.conversions + b.conversions <= MOST_CONVERSIONS
-                )
-            self._known[key] = distinct([*self._exactly(value), *product, *self._as_conversion(abs(value))])
+            self._known[key] = distinct(self._of_value(value, written, rest, in_product))
         return self._known[key]
 
-    def _exactly(self, value: float) -> Iterator[Reading]:
-        for constant, readings in self._constants.items():
-            if math.isclose(abs(value), abs(constant)):
-                self.used.add(constant)
-                yield from (r if value * constant > 0 else r.negated() for r in readings)
+    def constants_in(self, value: float, user: Node | None, position: int) -> set[float]:
+        """The declared constants that this use of a number may stand for."""
+        written, rest = factors(value, user, position)
+        parts = [(number, False) for number, _ in written] + [(rest, True)] * (not math.isclose(rest, 1))
+        explained = {c for part in parts for powers in self._explanations(*part) for c, _ in powers}
+        return explained | set(self._equal_to(value))
+
+    def _equal_to(self, value: float) -> list[float]:
+        return [constant for constant in self.constants if math.isclose(abs(value), abs(constant))]
+
+    def _is_bound(self, number: float, constants: Collection[float]) -> bool:
+        """Whether it must be one of these constants. 9.81 is always g, but 100 may also be a percentage."""
+        is_distinctive = digits(number) >= 3 and not _is_familiar(number)
+        return any(is_distinctive or constant in self.single for constant in constants)
+
+    def _of_value(self, value: float, written: list[Factor], rest: float, in_product: bool) -> list[Reading]:
+        equal = self._equal_to(value)
+        exact = [r if value * c > 0 else r.negated() for c in equal for r in self.constants[c]]
+        if self._is_bound(abs(value), equal):
+            return exact
+        product = [PURE] if math.isclose(rest, 1) else self._of_factor(rest, True, in_product)
+        for number, power in written:
+            pairs = list(itertools.product(product, self._of_factor(number, False, in_product)))
+            most = min(a.conversions + b.conversions for a, b in pairs) + MOST_CONVERSIONS
+            product = distinct(
+                Reading(a.unit * b.unit ** Exponent(power), conversions=a.conversions + b.conversions)
+                for a, b in pairs
+                if a.conversions + b.conversions <= most
+            )
+        has_dimension = all(reading.unit.dimension for reading in product)
+        return [*exact, *product, *([] if has_dimension else self._as_conversion(abs(value)))]
 
     def _as_conversion(self, number: float) -> list[Reading]:
         # Among many arbitrary coefficients, some product would be near any factor by chance.
         is_familiar = _is_familiar(number)
-        return [Reading(factor(number).inverse, conversions=1 if is_familiar else 2)] if self._convert else []
+        return [Reading(factor(number).inverse, conversions=1 if is_familiar else 2)] if self.convert else []
 
-    def _of_factor(self, number: float, *, is_computed: bool) -> list[Reading]:
-        declared = []
+    def _of_factor(self, number: float, is_computed: bool, in_product: bool) -> list[Reading]:
+        declared, explained = [], set()
         for powers in self._explanations(number, is_computed):
-            self.used.update(constant for constant, _ in powers)
+            explained.update(constant for constant, _ in powers)
             choices = [
-                [
-                    reading.unit ** Exponent(power)
-                    for reading in self._constants[constant]
-                    if not reading.shift.powers
-                ]
+                [r.unit ** Exponent(power) for r in self.constants[constant] if not r.shift.powers]
                 for constant, power in powers
             ]
             declared += [Reading(math.prod(units, start=PURE.unit)) for units in itertools.product(*choices)]
-        return [*declared, PURE, *self._as_conversion(number)]
+        if declared and self._is_bound(number, explained):
+            return declared
+        is_forced = in_product and any(math.isclose(number, forced) for forced in self.forced)
+        return [*declared, *([] if is_forced else [PURE]), *self._as_conversion(number)]
 
     def _explanations(self, number: float, is_computed: bool) -> Iterator[list[Factor]]:
         """The products of declared constants of which this number is a plain multiple."""
-        for constant in self._constants:
+        for constant in self.constants:
             # 4.905 can only be half of 9.81, but 50 need not be half of 100.
             is_distinctive = digits(constant) >= 3
             for power in _POWERS if is_computed or is_distinctive else (1,):
@@ -131,7 +167,7 @@ class Literals:
                 if (power == 1 or abs(constant) != 1) and _is_plain(log_ratio, is_computed, is_distinctive):
                     yield [(constant, power)]
         if is_computed:
-            for pair in itertools.combinations([c for c in self._constants if abs(c) != 1], 2):
+            for pair in itertools.combinations([c for c in self.constants if abs(c) != 1], 2):
                 for signs in itertools.product((1, -1), repeat=2):
                     powers: list[Factor] = list(zip(pair, signs, strict=True))
                     if _is_plain(

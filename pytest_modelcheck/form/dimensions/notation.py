@@ -10,6 +10,7 @@ import numpy as np
 from .algebra import ORIGIN, Exponent, Reading, Unit
 from .declaration import Declaration
 
+OFFSET = "that depends on where a temperature scale starts"
 _MOST_SYMBOLS = 6
 _SCALES = {(1.0, 273.15): "degC", (0.556, 459.67): "degF"}
 
@@ -55,7 +56,7 @@ class Notation:
             degree = round(float(np.exp(unit.log_scale.constant() or 0)), 3)
             scale = _SCALES.get((degree, round(shift.powers[ORIGIN].constant() or 0, 2)))
             is_temperature = scale and len(unit.dimension) == 1
-            return str(scale) if is_temperature else f"{self.unit(unit)} from an arbitrary zero"
+            return str(scale) if is_temperature else f"{self.phrase(Reading(unit))} {OFFSET}"
         if shift.is_one or len(shift.unknowns) == len(shift.powers):
             return "" if unit.is_one else self.unit(unit)
         return ("" if unit.is_one else f"{self.unit(unit)} * ") + f"log({self.unit(shift)})"

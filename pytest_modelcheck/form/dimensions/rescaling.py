@@ -223,7 +223,7 @@ class Rescaling:
         given, due = (table[index, element] for table in self._outputs(change, ratio))
         before, after, expected = apart(self._base[index, element], given, due)
         name, point = output_name(model, int(element), self._subject.width), self._declared.points[row]
-        defaults = dict.fromkeys(self._scope.space.columns[c].leaf.key for c in self._declared.literals)
+        defaults = dict.fromkeys(self._scope.space.columns[c].leaf.key for c in self._declared.defaults)
         lines = [
             f"{name} does not follow a change in the unit of {change.name}",
             f"{call_text(model, self._subject.values_at(point))} gives {before}",

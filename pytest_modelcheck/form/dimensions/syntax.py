@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from ...errors import DeclarationError
+from .vocabulary import LOGARITHMS, REWRITES
 
 LONGEST_TEXT = 200
 LARGEST_EXPONENT = 100
@@ -20,22 +21,18 @@ _NUMBER = r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE
 _LETTER = r"(?:[^\W\d]|[$£€¥₹°℃℉])"
 _NAME = rf"{_LETTER}(?:{_LETTER}|[0-9])*(?:\[[0-9, ]+\])?|[%‰]"
 _TOKEN = re.compile(rf"\s*(?:(?P<number>{_NUMBER})|(?P<name>{_NAME})|(?P<sign>\*\*|[-+*/^().]))")
-_LOGARITHM = re.compile(r"(log|ln|log10|log2)\s*\((.*)\)", re.DOTALL)
-_PHRASES = re.compile(
-    r"\b(basis|percentage|trading|business|metric|short|long|nautical|fluid|degrees?(?= [CFK])|deg(?= [CFK]))"
-    r"[ -](points?|days?|tons?|miles?|ounces?|Celsius|Fahrenheit|Kelvin|C|F|K)\b"
-)
+_LOGARITHM = re.compile(rf"({'|'.join(LOGARITHMS)})\s*\((.*)\)", re.DOTALL)
 _POWER_BEFORE = {"square": 2.0, "sq": 2.0, "cubic": 3.0, "sqrt": 0.5}
 _POWER_AFTER = {"squared": 2.0, "cubed": 3.0}
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """A product of `terms`, or the `logarithm` of one. `label` says where it was declared."""
+    """A product of `terms`, or `logarithm` times its natural log. `label` says where it was declared."""
 
     label: str
     terms: tuple[Term, ...] = ()
-    logarithm: str = ""
+    logarithm: float = 0.0
     is_unknown: bool = False
 
 
@@ -43,13 +40,17 @@ def parse(text: str, label: str) -> Spelling:
     if len(text) > LONGEST_TEXT:
         raise DeclarationError(f"{label} has {len(text):,} characters, over the limit of {LONGEST_TEXT}.")
     label, text = f"{label}={text!r}", text.strip()
+    for pattern, instead in REWRITES:
+        text = re.sub(pattern, instead, text).strip()
+    if text.lower() in ("n/a", "na"):
+        raise DeclarationError(f'{label} is ambiguous. Write "" for a pure number, or "N/ampere".')
     if text == "?":
         return Spelling(label, is_unknown=True)
     if text in ("", "-"):
         return Spelling(label)
     logarithm = _LOGARITHM.fullmatch(text)
     terms = _Parser(logarithm[2] if logarithm else text, label).whole()
-    return Spelling(label, tuple(terms), logarithm[1] if logarithm else "")
+    return Spelling(label, tuple(terms), LOGARITHMS[logarithm[1]] if logarithm else 0.0)
 
 
 def names_in(formula: Formula) -> list[str]:
@@ -66,8 +67,7 @@ class _Parser:
     def __init__(self, text: str, label: str) -> None:
         self._label = label
         self._depth = 0
-        text = re.sub(f"[{_RAISED}]+", r"^\g<0> ", text).translate(_LOWERED)
-        text = _PHRASES.sub(r"\1_\2", re.sub(r"\bper cent\b", "percent", text)).rstrip()
+        text = re.sub(f"[{_RAISED}]+", r"^\g<0> ", text).translate(_LOWERED).rstrip()
         self._tokens: list[tuple[str, str]] = []
         position = 0
         while position < len(text):
@@ -146,7 +146,7 @@ class _Parser:
         base = self._word()
         if isinstance(base, float) and not 1e-100 <= base <= 1e100:
             self._refuse("a factor has to be from 1e-100 to 1e100")
-        if base in ("log", "ln", "log10", "log2", "exp") and self._next()[1] == "(":
+        if base in (*LOGARITHMS, "exp") and self._next()[1] == "(":
             self._refuse('the only function is a logarithm of the whole, as in "log(USD/item)"')
         return [(base, 1.0)]
 

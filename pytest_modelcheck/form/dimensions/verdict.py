@@ -1,5 +1,6 @@
 """From a declaration and a model to a result, on the graph where there is one."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,10 +16,11 @@ from .algebra import Reading, unknown
 from .attempts import infer
 from .declaration import Declaration, Spelled
 from .draws import draw_points
-from .explanation import explain
-from .inference import Attempt, Problem
-from .literals import Literals, fits_any_unit
+from .explanation import explain, invented, not_shown
+from .inference import Attempt
+from .literals import EVIDENT, OF_ANGLES, factors
 from .notation import Notation
+from .problem import Problem
 from .rescaling import Rescaling
 
 _MOST_UNKNOWNS = 64
@@ -91,17 +93,44 @@ def _on_graph(graph: Graph, declaration: Declaration) -> Result:
     attempt, is_certain = infer(problem)
     notation = _notation(problem)
     if attempt.clash is None:
-        return _passed(attempt, notation)
+        stray = _stray_conversion(attempt, notation)
+        return _passed(attempt, notation) if stray is None else stray
     _require_units_of_defaults(problem)
     lines = explain(attempt, notation)
     if not is_certain:
-        name = declaration.scope.model.name
-        doubt = f"the units of {name} are not shown: its literals can be read in too many ways"
-        advice = 'Declare more units in place of "?", or check its parts one at a time.'
-        return Result(
-            Status.inconclusive, "\n".join([doubt, f"on the best reading, {lines[0]}", *lines[1:], advice])
+        return not_shown(
+            declaration,
+            "its literals can be read in too many ways",
+            f"on the best reading, {lines[0]}",
+            *lines[1:],
+            'Declare more units in place of "?", or check its parts one at a time.',
         )
     return Result(Status.failed, "\n".join(lines))
+
+
+def _stray_conversion(attempt: Attempt, notation: Notation) -> Result | None:
+    """A doubt, if code that converts units agrees only by taking a number such as 1000 for a pure one."""
+    problem = attempt.problem
+    evident = [*EVIDENT] if attempt.literals.convert else []
+    evident += OF_ANGLES if problem.declaration.names.has("radian") else ()
+    written = {
+        number
+        for use in (problem.written_numbers if evident else [])
+        for parts, rest in [factors(*use)]
+        for number in [rest, *(part for part, _ in parts)]
+    }
+    forced = [known for known in evident if any(math.isclose(known, number) for number in written)]
+    strict, is_certain = infer(problem, forced) if forced else (attempt, True)
+    if strict.clash is None or not is_certain:
+        return None
+    lines = explain(strict, notation)
+    return not_shown(
+        problem.declaration,
+        f"they agree only if {' or '.join(map(number, forced))} is no conversion, but a pure number",
+        f"read as a conversion, {lines[0]}",
+        *lines[1:],
+        f'If one is a pure number, say so, as in mc.units(...).constants({{{number(forced[0])}: ""}})',
+    )
 
 
 def _notation(problem: Problem) -> Notation:
@@ -128,26 +157,17 @@ def _passed(attempt: Attempt, notation: Notation) -> Result:
         lines.append(
             f"exponents that depend on the arguments were compared at {len(declaration.points)} points"
         )
-    if invented := declaration.names.invented:
-        lines.append(f"taken as a dimension of its own: {', '.join(invented)}")
+    lines += invented(declaration)
     spellings = {name: notation.spelling(reading) for name, reading in inferred.items()}
     return Result(Status.passed, "\n".join(lines), proved=not at_draws, details={"inferred": spellings})
 
 
 def _require_constants_used(problem: Problem) -> None:
     declaration = problem.declaration
-    if not declaration.constants:
-        return
-    literals, seen = Literals(declaration.constants, convert=False), set()
-    uses = [(arg, node, position) for node in problem.numbers for position, arg in enumerate(node.args)]
-    for operand, user, position in [*uses, *((output, None, 0) for output in problem.graph.outputs)]:
-        value = problem.numbers.get(operand)
-        if value is not None and not operand.args and not fits_any_unit(value, is_term=False):
-            literals.readings(value, user, position)
-            seen.add(value)
+    seen = {value for value, _, _ in problem.written_numbers} if declaration.constants else set()
     written = {abs(value) for value in declaration.scope.constants}
     for constant in declaration.constants:
-        if constant not in literals.used and abs(constant) not in written:
+        if constant not in problem.uses and abs(constant) not in written:
             raise DeclarationError(
                 f"constants gives a unit to {number(constant)}, "
                 f"which {declaration.scope.model.name} never uses. "
@@ -163,7 +183,7 @@ def _require_units_of_defaults(problem: Problem) -> None:
     """A clash is the declaration's fault if a unit for some argument left at its default would mend it."""
     declaration = problem.declaration
     space = declaration.scope.space
-    names = {column: space.short_name(space.columns[column].leaf.key) for column in problem.literals}
+    names = {column: space.short_name(space.columns[column].leaf.key) for column in problem.defaults}
     if not names:
         return
     unknowns = {name: unknown(name) for name in names.values()}
