@@ -6,6 +6,7 @@ import site
 import sys
 import sysconfig
 import threading
+import time
 from collections.abc import Sequence
 from importlib.machinery import PathFinder
 from types import ModuleType
@@ -14,7 +15,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DeclarationError
 from .job import Job, describe
 from .records import Record
 
@@ -26,8 +26,15 @@ class Parcel(NamedTuple):
     content: NDArray[np.uint8]
 
 
-def pack(job: Job) -> Parcel | None:
-    """None if the job cannot be pickled."""
+class Answer(NamedTuple):
+    """`seconds` is all the work behind the records, the simulation included."""
+
+    records: list[Record]
+    seconds: float
+
+
+def pack(job: Job) -> Parcel | str:
+    """The parcel, or the reason why the job cannot be pickled."""
     import cloudpickle
 
     registered = cloudpickle.list_registry_pickle_by_value()
@@ -39,12 +46,12 @@ def pack(job: Job) -> Parcel | None:
                 cloudpickle.register_pickle_by_value(module)
             content = cloudpickle.dumps(job)
             return Parcel(hashlib.sha256(content).digest(), np.frombuffer(content, np.uint8))
-        except Exception:  # a lock or a connection; it may only be a module's, so try with fewer by value
-            continue
+        except Exception as error:  # a lock or a connection may only be a module's: try with fewer by value
+            reason = describe(error)
         finally:
             for name in cloudpickle.list_registry_pickle_by_value() - registered:
                 cloudpickle.unregister_pickle_by_value(sys.modules[name])
-    return None
+    return reason
 
 
 def _local_modules() -> list[ModuleType]:
@@ -62,24 +69,27 @@ def _local_modules() -> list[ModuleType]:
     ]
 
 
-# Seeds and warning filters are global, so the threads of a Dask worker must take turns.
-_turn = threading.Lock()
+# Seeds and warning filters are global, so threads, such as a Dask worker's, must take turns.
+_turn = threading.RLock()
 _unpacked: dict[bytes, Job] = {}
 
 
-def run_parcel(
-    digest: bytes, content: NDArray[np.uint8], n: int, replicates: Sequence[int]
-) -> list[Record] | DeclarationError | str:
-    """In a worker: the records, a mistake in the study, or the reason why it cannot be loaded here."""
+def answer_of(job: Job, n: int, replicates: Sequence[int]) -> Answer:
     with _turn:
-        if digest not in _unpacked:
-            if len(_unpacked) >= 2:  # a check alternates between two jobs at most
-                del _unpacked[next(iter(_unpacked))]
-            try:
+        started = time.perf_counter()
+        return Answer(job.run_many(n, replicates), time.perf_counter() - started)
+
+
+def run_parcel(digest: bytes, content: NDArray[np.uint8], n: int, replicates: Sequence[int]) -> Answer | str:
+    """In a worker: the answer, or why there is none. The sender then meets any real mistake for itself."""
+    try:
+        with _turn:
+            if digest not in _unpacked:
+                if len(_unpacked) >= 2:  # a check alternates between two jobs at most
+                    del _unpacked[next(iter(_unpacked))]
                 _unpacked[digest] = pickle.loads(content.tobytes())
-            except Exception as error:
-                return describe(error)
-        try:
-            return _unpacked[digest].run_many(n, replicates)
-        except DeclarationError as mistake:
-            return mistake
+            return answer_of(_unpacked[digest], n, replicates)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # such as pytest.skip's
+        return describe(error)

@@ -1,32 +1,34 @@
 """Run replicates here, in worker processes or on a Dask cluster, with the same numbers from each."""
 
 import math
+import multiprocessing
 import os
-import time
-import warnings
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
+
+import numpy as np
 
 from ..check import Settings
-from ..errors import DeclarationError
 from .job import Job
+from .pools import Cluster, Death, Processes
 from .records import Record
-from .shipping import Parcel, pack, run_parcel
+from .shipping import Answer, Parcel, answer_of, pack
 
-_WORTH_STARTING = 2.4  # CPU-seconds ahead that repay starting the workers
-_WORTH_SENDING = 0.25  # and that repay a round trip to workers already running
+_WORTH_STARTING = 2.4  # CPU-seconds that repay starting the workers
+_WORTH_SENDING = 0.1  # and that repay a round trip to workers already running
 _CHUNK_SECONDS = 0.25
-_CONNECT_SECONDS = 5
+_MOST_AUTOMATIC = 16  # each holds its own copy of the libraries and the data
+_SUSPECTS = 16
 
 
 class WorkerDied(Exception):
     """A worker process ended while fitting. If `repeats`, this replicate killed a second one too."""
 
     def __init__(self, n: int, replicate: int, repeats: bool) -> None:
-        super().__init__(f"a worker process died in replicate {replicate} at n = {n:,}")
+        where = "in" if repeats else "at or soon after"
+        super().__init__(f"a worker process died {where} replicate {replicate} at n = {n:,}")
         self.n, self.replicate, self.repeats = n, replicate, repeats
 
 
@@ -35,160 +37,158 @@ class _CannotShip(Exception):
 
 
 class Workers:
-    """The processes that the settings ask for. Use it in a `with` block."""
+    """The processes that the settings ask for. Use it in a `with` block.
 
-    _last_used: ClassVar[float] = -math.inf  # joblib keeps idle workers for five minutes
+    `serial_reason` says why workers that were asked for could not be used.
+    """
+
+    # Work done here that running workers would have shared. Many short checks repay a start as one long one.
+    _forgone: ClassVar[float] = 0.0
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._cleanup = ExitStack()
-        self._client: Any = None
-        self._parcels: dict[int, tuple[Job, Parcel | None]] = {}
-        self._pace: dict[tuple[int, int], float] = {}
-        self._spent = 0.0
-        self._verified: set[bytes] = set()
         self._automatic = settings.workers is None and settings.scheduler is None
-        self.count = settings.workers or 1
+        self._pool: Processes | Cluster | None = None
+        self._parcels: dict[int, tuple[Job, Parcel]] = {}
+        self._verified: set[bytes] = set()
+        self._pace: dict[tuple[int, int], float] = {}
+        self._has_fitted = False
         self.serial_reason: str | None = None
 
     def __enter__(self) -> Self:
+        if self._settings.replay is not None:
+            return self
         if self._settings.scheduler is not None:
-            self._client = self._cleanup.enter_context(_connect(self._settings.scheduler))
-            self.count = max(2, len(self._client.nthreads()))
-        elif self._automatic and "PYTEST_XDIST_WORKER" not in os.environ:
-            from joblib import cpu_count
-
-            self.count = cpu_count()
+            self._pool = Cluster(self._settings.scheduler)
+        elif (count := self._settings.workers or _free_cores()) > 1:
+            self._pool = Processes(count)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._cleanup.close()
+        self._close()
+
+    @property
+    def count(self) -> int:
+        return self._pool.count if self._pool else 1
 
     def run(self, job: Job, n: int, replicates: Sequence[int]) -> Iterator[list[Record]]:
         """The records in order, a fraction of a second's work at a time."""
-        key, last = (id(job), n), None
-        done = 0
+        key, done = (id(job), n), 0
         while done < len(replicates):
-            left, pace = replicates[done:], self._pace.get(key)
-            if self._should_send(len(left) * (pace or 0), last) and (parcel := self._parcel(job)):
-                try:
-                    if self._automatic and last and not self._agrees(parcel, n, replicates[done - 1], last):
-                        raise _CannotShip("a worker gives other numbers than this process")
-                    for records in self._send(parcel, n, left if pace else left[: 2 * self.count], pace):
-                        done += len(records)
-                        self._pace[key] = sum(r.seconds for r in records) / len(records) + 5e-5
-                        yield records
-                except _CannotShip as reason:
-                    self.serial_reason, self.count = str(reason), 1
-                continue
-            started = time.perf_counter()
-            records = job.run_many(n, left[: _chunk_size(pace, len(left))])
-            seconds = time.perf_counter() - started
-            # The first fit of all may pay for imports, so it does not count towards starting workers.
-            self._spent += seconds if pace else 0
-            self._pace[key] = seconds / len(records)
-            done, last = done + len(records), records[-1] if pace else None
-            yield records
+            with closing(self._answers(job, n, replicates[done:], self._pace.get(key))) as answers:
+                for records, seconds in answers:
+                    # The first fit of all may pay for imports.
+                    if self._has_fitted or seconds > _WORTH_STARTING:
+                        self._pace[key] = max(seconds / len(records), 1e-6)
+                    self._has_fitted = True
+                    done += len(records)
+                    yield records
 
-    def _should_send(self, seconds_ahead: float, last: Record | None) -> bool:
-        if self.count == 1 or not self._automatic:
-            return self.count > 1
-        if last is None or seconds_ahead < _WORTH_SENDING:
-            return False
-        running = time.monotonic() - Workers._last_used < 240
-        # A check that has run for some time is likely to run as long again.
-        return running or seconds_ahead + self._spent >= _WORTH_STARTING
-
-    def _parcel(self, job: Job) -> Parcel | None:
-        if id(job) not in self._parcels:
-            self._parcels[id(job)] = job, pack(job)
-        if (parcel := self._parcels[id(job)][1]) is None:
-            self.serial_reason, self.count = "the study cannot be pickled", 1
-        return parcel
-
-    def _agrees(self, parcel: Parcel, n: int, replicate: int, expected: Record) -> bool:
-        """A patched library, say, does not reach the workers. Asked once a job."""
-        if parcel.digest not in self._verified:
-            ((record,),) = self._send(parcel, n, [replicate], None)
-            if not record.repeats(expected):
-                return False
-            self._verified.add(parcel.digest)
-        return True
-
-    def _send(
-        self, parcel: Parcel, n: int, replicates: Sequence[int], pace: float | None
-    ) -> Iterator[list[Record]]:
-        # A whole number of chunks a worker, so that none idles while another finishes.
-        rounds = math.ceil(len(replicates) / self.count / _chunk_size(pace, len(replicates)))
-        pieces = min(len(replicates), rounds * self.count)
-        edges = [len(replicates) * piece // pieces for piece in range(pieces + 1)]
-        chunks = [replicates[start:stop] for start, stop in pairwise(edges)]
-        done = 0
-        try:
-            for records in self._map(parcel, n, chunks):
-                done += 1
-                yield records
-        except self._deaths():
-            raise self._culprit(parcel, n, chunks[done:]) from None
-        Workers._last_used = time.monotonic()
-
-    def _map(self, parcel: Parcel, n: int, chunks: Sequence[Sequence[int]]) -> Iterator[list[Record]]:
-        from joblib import Parallel, delayed, parallel_config
-
-        tasks = (delayed(run_parcel)(*parcel, n, chunk) for chunk in chunks)
-        backend = {"backend": "dask", "client": self._client} if self._client else _LOCAL_BACKEND
-        with parallel_config(**backend):
-            answers = Parallel(self.count, batch_size=1, return_as="generator")(tasks)
-        with warnings.catch_warnings(), closing(answers):
-            # Stopping early is deliberate: a time limit, or a mistake found in the first answer.
-            warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
-            for answer in answers:
-                if isinstance(answer, DeclarationError):
-                    raise answer
-                if isinstance(answer, str):
-                    raise _CannotShip(f"a worker cannot load the study ({answer})")
-                yield answer
-
-    def _culprit(self, parcel: Parcel, n: int, chunks: Sequence[Sequence[int]]) -> WorkerDied:
-        """Run the unfinished chunks one at a time, and then the replicates of the one that kills."""
-
-        def kills(replicates: Sequence[int]) -> bool:
+    def _answers(
+        self, job: Job, n: int, left: Sequence[int], pace: float | None
+    ) -> Generator[Answer, None, None]:
+        """The answers for some of the replicates that are left, from the first on."""
+        ahead = len(left) * (pace or 0)
+        if self._pool and (not self._automatic or _repays(ahead, len(left))):
             try:
-                list(self._map(parcel, n, [replicates]))
-            except self._deaths():
-                return True
-            return False
+                yield from self._sent(self._pool, job, n, left if pace else left[: 2 * self.count], pace)
+            except _CannotShip as reason:
+                self.serial_reason = None if self._automatic else str(reason)
+                self._close()
+            return
+        answer = answer_of(job, n, left[: _chunk_size(pace)])
+        if self._pool and ahead >= _WORTH_SENDING:
+            Workers._forgone += answer.seconds
+        yield answer
 
-        chunk = next(filter(kills, chunks), ())
-        culprit = next((replicate for replicate in chunk if len(chunk) == 1 or kills([replicate])), None)
-        return WorkerDied(n, chunks[0][0] if culprit is None else culprit, repeats=culprit is not None)
+    def _sent(
+        self, pool: Processes | Cluster, job: Job, n: int, replicates: Sequence[int], pace: float | None
+    ) -> Iterator[Answer]:
+        parcel = self._parcel(job)
+        Workers._forgone = 0.0
+        # A whole number of chunks a worker, so that none idles while another finishes.
+        rounds = math.ceil(len(replicates) / pool.count / _chunk_size(pace))
+        chunks, done = _split(replicates, rounds * pool.count), 0
+        try:
+            with closing(pool.map(parcel, n, chunks)) as answers:
+                for answer in answers:
+                    if isinstance(answer, str):
+                        raise _CannotShip(f"a worker cannot run the study ({answer})")
+                    if parcel.digest not in self._verified:
+                        _verify(job, n, chunks[0][0], answer.records[0], exactly=isinstance(pool, Processes))
+                        self._verified.add(parcel.digest)
+                    done += 1
+                    yield answer
+        except Death:
+            # Chunks start in order, so the one that killed is among the first without an answer.
+            killer = _killer(pool, parcel, n, chunks[done : done + 4 * pool.count])
+            raise WorkerDied(n, chunks[done][0] if killer is None else killer, killer is not None) from None
 
-    def _deaths(self) -> type[Exception]:
-        if self._client is None:
-            return BrokenExecutor
-        from distributed import KilledWorker
+    def _parcel(self, job: Job) -> Parcel:
+        if id(job) not in self._parcels:
+            if isinstance(packed := pack(job), str):
+                raise _CannotShip(f"the study cannot be pickled ({packed})")
+            self._parcels[id(job)] = job, packed  # the job is held, so that its id is given to no other
+        return self._parcels[id(job)][1]
 
-        return KilledWorker  # type: ignore[no-any-return]
-
-
-_LOCAL_BACKEND = {"backend": "loky", "inner_max_num_threads": 1}
-
-
-def _chunk_size(pace: float | None, at_most: int) -> int:
-    return 1 if pace is None else max(1, min(at_most, int(_CHUNK_SECONDS / pace)))
+    def _close(self) -> None:
+        if self._pool:
+            self._pool.close()
+        self._pool = None
 
 
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise DeclarationError(
-            f"The scheduler {address!r} needs Dask: pip install 'pytest-modelcheck[dask]'."
-        ) from None
-    try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise DeclarationError(
-            f"The Dask scheduler at {address!r} cannot be reached ({error}). "
-            "Check the address, or leave it out to run on this machine."
-        ) from None
+def _free_cores() -> int:
+    if "PYTEST_XDIST_WORKER" in os.environ or multiprocessing.parent_process() is not None:
+        return 1  # the work is already being spread over the cores
+    from joblib import cpu_count
+
+    return min(int(cpu_count()), _MOST_AUTOMATIC)
+
+
+def _repays(seconds_ahead: float, fits_ahead: int) -> bool:
+    if fits_ahead < 2 or seconds_ahead < _WORTH_SENDING:
+        return False
+    return Processes.are_running() or seconds_ahead + Workers._forgone >= _WORTH_STARTING
+
+
+def _chunk_size(pace: float | None) -> int:
+    return 1 if pace is None else max(1, int(_CHUNK_SECONDS / pace))
+
+
+def _split(replicates: Sequence[int], pieces: int) -> list[Sequence[int]]:
+    pieces = min(pieces, len(replicates))
+    edges = [len(replicates) * piece // pieces for piece in range(pieces + 1)]
+    return [replicates[start:stop] for start, stop in pairwise(edges)]
+
+
+def _verify(job: Job, n: int, replicate: int, theirs: Record, *, exactly: bool) -> None:
+    """Fit one of their replicates here too: a patched library or another folder does not reach the workers.
+
+    The machines of a cluster may round differently.
+    """
+    (own,) = answer_of(job, n, [replicate]).records
+    if own.repeats(theirs) or (not exactly and _is_near(own, theirs)):
+        return
+    # A fit with randomness of its own does not even agree with itself, and is no worse off in a worker.
+    if own.failure != theirs.failure or own.repeats(answer_of(job, n, [replicate]).records[0]):
+        detail = f"there the fit {theirs.failure}" if theirs.failure else f"replicate {replicate} differs"
+        raise _CannotShip(f"a worker gives other results than this process ({detail})")
+
+
+def _is_near(own: Record, theirs: Record) -> bool:
+    parts = ("estimate", "truth", "se", "low", "high", "pvalue")
+    pairs = [(getattr(own, part), getattr(theirs, part)) for part in parts]
+    return (own.names, own.failure) == (theirs.names, theirs.failure) and all(
+        np.shape(a) == np.shape(b) and (a is None or np.allclose(a, b, rtol=1e-4, atol=0, equal_nan=True))
+        for a, b in pairs
+    )
+
+
+def _killer(pool: Processes | Cluster, parcel: Parcel, n: int, chunks: Sequence[Sequence[int]]) -> int | None:
+    """The first replicate that kills a worker again, found by running ever smaller chunks one at a time."""
+    for chunk in chunks:
+        try:
+            list(pool.map(parcel, n, [chunk]))
+        except Death:
+            return chunk[0] if len(chunk) == 1 else _killer(pool, parcel, n, _split(chunk, _SUSPECTS))
+    return None
