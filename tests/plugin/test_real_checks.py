@@ -58,7 +58,7 @@ VERDICTS = [
     ("decreasing-price", "passed"),
     ("increasing-price", "failed"),
     ("finite", "passed"),
-    ("unbiased", "passed"),
+    ("unbiased-0.5", "passed"),
     ("variance_rate", "passed"),
     ("consistent", "passed"),
     ("nonnegative", "passed"),
@@ -97,8 +97,10 @@ def test_a_mixed_suite_gives_the_same_results_however_it_is_run(results, run, py
     assert [case.get("name") for case in junit.iterfind(".//failure/..")] == ["test_shifted[unbiased]"]
     assert [each.get("value").split(":")[0] for each in junit.iter("property")] == [s for _, s in VERDICTS]
 
-    assert results("--lf") == [result for result in plain if not result["green"]]
-    assert results("-n2") == plain
+    red = [result for result in plain if not result["green"]]
+    assert results("--lf") == red
+    assert results("-n2", "--cache-clear") == plain
+    assert results("--lf") == red
     assert results("-W", "error", "--import-mode=importlib", "--modelcheck-workers=2") == plain
 
 
@@ -120,7 +122,9 @@ def test_it(name):
     for name in ("first", "second"):
         workers, samples = zip(*map(str.split, (pytester.path / name).read_text().splitlines()), strict=True)
         assert len(set(workers)) == 1
-        assert len(set(samples)) == len(samples) > 90
+        assert len(set(samples)) > 90
+        # Each later check repeats one fit, to see that the study is still the same.
+        assert len(samples) <= len(set(samples)) + 2
 
 
 def test_the_replay_command_opens_the_debugger_in_the_fit_that_failed(run):
@@ -147,7 +151,7 @@ def test_an_earlier_witness_is_tried_again(results, pytester, monkeypatch):
     source = """
 def needle(x):
     text = str(float(x))
-    return -1.0 if text.startswith("0.317") and os.environ["FAULTY"] in ("all", text) else 1.0
+    return -1.0 if 0.3 < x < 0.4 and os.environ["FAULTY"] in ("all", text) else 1.0
 
 @mc.nonnegative()
 def test_it():
