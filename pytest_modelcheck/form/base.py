@@ -12,6 +12,7 @@ import numpy as np
 
 from ..check import Check, Context
 from ..errors import DeclarationError
+from ..native_threads import one_thread
 from ..result import Result
 from .model import Model, require_function
 from .scope import Scope
@@ -22,7 +23,7 @@ def quietly() -> Iterator[None]:
     """A model is called thousands of times, many of them at extremes: drop its prints and warnings."""
     with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), one_thread():
             yield
 
 

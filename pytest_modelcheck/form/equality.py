@@ -15,6 +15,7 @@ from .search.claim import Claim, Finding
 from .wording import apart, aside, output_name, settings
 
 RTOL = 1e-9
+_STEP, _MOST_MOVED = 2.0**-20, 16
 
 
 class Equality(Claim):
@@ -61,11 +62,24 @@ class Equality(Claim):
         return broken
 
     def is_beyond_rounding(self, trial: Floats) -> bool:
+        if self._is_input_rounding(trial):
+            return False
         if self.subject.graph is None or self.other.graph is None or self._differs_ordinarily:
             return super().is_beyond_rounding(trial)
         # In a far corner either side may lose its digits. That is for `accurate` to find.
         exact = self.margins(trial[None], "exact")[0]
         return bool(exact < 0) if np.isfinite(exact) else self.is_gross(trial[None], "real").item()
+
+    def _is_input_rounding(self, trial: Floats) -> bool:
+        """No float is exactly √2 or a third of another, and no rtol forgives that where the value is 0."""
+        stencil = self.stencil(trial[None])
+        point, outputs = stencil[0], self.outputs(stencil, "real")
+        room, size = self.room(stencil, outputs, "real")
+        is_set = ~self.scope.box.free | np.isin(np.arange(point.shape[1]), [c for t in self._ties for c in t])
+        columns = np.flatnonzero(is_set & (point[0] != np.round(point[0], 3)))[:_MOST_MOVED]
+        moved = point * (1 + _STEP * np.eye(point.shape[1])[columns])
+        slopes = np.abs(self.subject.values(moved, "real")[:, : room.shape[1]] - outputs[0]) / _STEP
+        return bool(len(columns) and (room + self.forgiven * size + 2.0**-48 * slopes.sum(axis=0) >= 0).all())
 
     @cached_property
     def _differs_ordinarily(self) -> bool:

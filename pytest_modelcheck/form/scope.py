@@ -15,7 +15,7 @@ from .evaluator import Evaluator, Mode
 from .graph.floats import Floats
 from .graph.rebinding import numbers_in
 from .model import Model, function_name
-from .space import Prepare, Values
+from .space import Prepare, Values, private_copy
 from .tracing import Recipe
 from .wording import call_text
 
@@ -79,15 +79,11 @@ class Scope:
 
         def recipe(values: Values, prepare: Prepare) -> Any:
             def value(key: str | None) -> Any:
-                return (
-                    self.model.call(values, prepare)
-                    if key is None
-                    else self.space.lookup(key, values, prepare)
-                )
+                if key is None:  # the model may change its arguments
+                    return self.model.call({k: private_copy(x) for k, x in values.items()}, prepare)
+                return self.space.lookup(key, values, prepare)
 
-            # The model goes last, since it may change its arguments.
-            given = {name: value(key) for name, key in sorted(keys.items(), key=lambda item: item[1] is None)}
-            return prepare(function)(**given)
+            return prepare(function)(**{name: value(key) for name, key in keys.items()})
 
         return recipe
 

@@ -136,6 +136,11 @@ class Shape(Claim):
         size = np.max(np.abs(outputs), axis=0) + 1e-290
         if self._derivative == 1:
             return self._sign * (outputs[1] - outputs[0]), size
+        # Rounding the argument moves a point off the chord too, which shows where the output crosses zero.
+        reach = np.abs(stencil[1][:, self._columns] * (stencil[0] != stencil[2])[:, self._columns]).sum(
+            axis=1
+        )
+        size += np.abs(outputs[2] - outputs[0]) * (reach / sum(self._steps(stencil)))[:, None] / 100
         return self._sign * (self._chord(stencil, outputs) - outputs[1]), size
 
     def _chord(self, stencil: list[Floats], outputs: list[Floats]) -> Floats:

@@ -134,7 +134,7 @@ class Space:
         values: Values = {}
         for key, leaf in self.leaves.items():
             if isinstance(leaf.domain, Fixed):
-                values[key] = _private_copy(leaf.domain.value)
+                values[key] = private_copy(leaf.domain.value)
             elif isinstance(leaf.domain, ArrayOf):
                 values[key] = self.array(leaf, point)
             else:
@@ -149,7 +149,7 @@ class Space:
             return copy.deepcopy(self.pools[column][int(number)])
         if domain.is_numeric:
             return next((value for value in domain.values if value == number), number)
-        return _private_copy(domain.values[int(number)])
+        return private_copy(domain.values[int(number)])
 
     def pooled(self, column: int, value: Any) -> int:
         """The number that stands for a new value from this column's strategy."""
@@ -207,7 +207,7 @@ def _all_whole(domain: Choice | Drawn) -> bool:
     return isinstance(domain, Choice) and all(isinstance(value, int) for value in domain.values)
 
 
-def _private_copy(value: Any) -> Any:
+def private_copy(value: Any) -> Any:
     is_data = isinstance(value, list | dict | set | np.ndarray) or hasattr(value, "iloc")
     return copy.deepcopy(value) if is_data else value
 

@@ -1,3 +1,7 @@
+import functools
+import struct
+
+import numpy as np
 import pytest
 
 import pytest_modelcheck as mc
@@ -28,3 +32,37 @@ def fails(seed):
         return result
 
     return run
+
+
+@pytest.fixture
+def refused():
+    """Declaring or running must raise a DeclarationError that says all of these."""
+
+    def run(build, *saying):
+        with pytest.raises(mc.DeclarationError) as caught:
+            mc.run(*build())
+        for words in saying:
+            assert words in str(caught.value)
+
+    return run
+
+
+def _untraceable(function):
+    @functools.wraps(function)
+    def through_compiled_code(**arguments):
+        return function(
+            **{name: np.float64(struct.unpack("d", struct.pack("d", x))[0]) for name, x in arguments.items()}
+        )
+
+    return through_compiled_code
+
+
+@pytest.fixture
+def untraceable():
+    """The same function of numbers, behind a step that takes neither a trace nor an array."""
+    return _untraceable
+
+
+@pytest.fixture(params=["traced", "on floats"])
+def either_way(request):
+    return (lambda function: function) if request.param == "traced" else _untraceable

@@ -178,7 +178,12 @@ class Distribution:
         if name not in _METHODS:
             return partial(method, *self._frozen, **self._frozen_by_name)
         either = when_traced(method, partial(_compute, FAMILIES[self._original.name], name))
-        return lambda *args, **options: either(*args, *self._frozen, **options, **self._frozen_by_name)
+
+        def call(*args: Any, **options: Any) -> Any:
+            at = args or [options.pop(variable) for variable in "xkq" if variable in options]
+            return either(*at, *self._frozen, **options, **self._frozen_by_name)
+
+        return call
 
 
 def stand_in(value: Any) -> Distribution | None:

@@ -98,7 +98,7 @@ class _Climb:
         sizes = np.maximum(changes, np.roll(changes, 1)) + 1e-15 * np.abs(values)
         calmest, examined = start + 2, 0
         for rung in range(start + 3, stop):
-            if self._jumps_by_overflow(changes[start + 1 : rung + 4], rung - start - 1, rung):
+            if rung > start + 4 and self._gives_out(values, changes, rung):
                 return rung, 0.0
             if sizes[rung] <= sizes[calmest]:
                 calmest = rung
@@ -113,13 +113,15 @@ class _Climb:
                 calmest = rung
         return self._before_collapse(start, changes[start + 1 :]) or stop, 0.0
 
-    def _jumps_by_overflow(self, changes: Floats, place: int, rung: int) -> bool:
-        """Whether a sequence that was converging jumps to another level, as its floats give out."""
-        before, jump = changes[max(place - 4, 0) : place], changes[place]
-        if len(before) < 4 or not jump > 10 * before[-1] or (changes[place:] > jump).any():
+    def _gives_out(self, values: Floats, changes: Floats, rung: int) -> bool:
+        """Whether the values jump to another level here because floats have no digits or no range left."""
+        if not changes[rung] > 3 * changes[rung - 1]:
             return False
-        is_converging = bool((np.diff(before) < 0).all())
-        return self._is_late(rung) or (is_converging and self._overflows(rung) > self._overflows(rung - 1))
+        if self._is_late(rung):
+            return bool(changes[rung] > 10 * changes[rung - 1] and changes[rung:][:4].argmax() == 0)
+        was_converging = (np.diff(changes[rung - 4 : rung]) < 0).all()
+        collapses = values[min(rung + 2, len(values) - 1)] in (0, 1)
+        return bool(was_converging and collapses and self._overflows(rung) > self._overflows(rung - 2))
 
     def _is_late(self, rung: int) -> bool:
         return bool(_LAST_DIGITS < self._steps[rung] < _NO_DIGITS)

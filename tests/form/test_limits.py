@@ -1,0 +1,148 @@
+from math import inf
+
+import numpy as np
+import pytest
+from scipy.integrate import quad
+from scipy.special import gamma, ndtr
+
+import pytest_modelcheck as mc
+
+POSITIVE, REAL = mc.above(0), (-inf, inf)
+
+
+def saturation(s, v, k):
+    return v * s / (k + s)
+
+
+SATURATION = mc.Model(saturation, s=POSITIVE, v=(1, 9), k=(0.1, 5))
+
+
+def test_a_true_limit_is_proved_with_its_next_term(passes):
+    result = passes(SATURATION.where(lambda s: s > 0), mc.limit("s", inf, equals="v"))
+    assert "from below, with order 1" in result.message
+    assert "set by v and k" in result.message
+
+
+def test_a_false_limit_gives_the_other_arguments(fails):
+    result = fails(SATURATION, mc.limit("s", inf, equals="k"), "saturation tends to")
+    assert set(result.witness) == {"v", "k"}
+
+
+def test_approach_order_and_leading_term(passes, fails, either_way):
+    model = mc.Model(either_way(saturation), **SATURATION.domains)
+    passes(model, mc.limit("s", inf, equals="v", approach="below", order=1))
+    fails(model, mc.limit("s", inf, equals="v", approach="above"), "from below, not from above")
+    fails(model, mc.limit("s", inf, equals="v", order=2), "not with order 2")
+    passes(model, mc.limit("s", 0, like=lambda s, v, k: v * s / k))
+    fails(model, mc.limit("s", 0, like=lambda s, v: v * s))
+
+
+def test_each_side_that_the_domain_has_is_judged(passes, fails, either_way):
+    model = mc.Model(either_way(lambda q: 2 * q if q <= 100 else 1.5 * q), q=(0, 500))
+    passes(model, mc.limit("q", 100, equals=200, side="left"), mc.limit("q", 100, equals=150, side="right"))
+    fails(model, mc.limit("q", 100, equals=200), "from the right")
+
+
+def test_an_included_end_of_another_argument_counts(passes, fails, either_way):
+    decay = either_way(lambda p, b: np.exp(-b * p))
+    passes(mc.Model(decay, p=(0, inf), b=(0.01, 2)), mc.limit("p", inf, equals=0))
+    assert fails(mc.Model(decay, p=(0, inf), b=(0, 2)), mc.limit("p", inf, equals=0)).witness == {"b": 0}
+
+
+@pytest.mark.parametrize(
+    ("function", "looks_like"),
+    [
+        (lambda x: np.exp(-1.75 * np.log(x) + 0.0467 * np.log(x) ** 2), 0),
+        (lambda x: 1 + np.exp(-x) + 1e-20 * x, 1),
+        (lambda x: 1 + 1 / x if x < 1e9 else 2, 1),
+        (lambda x: 1 + np.sin(2 * np.pi * x), 1),
+        (lambda x: 1 + 1e-6 + 1 / x, 1),
+        (lambda x: 1 + np.exp(-x) + 1e-3 / (1 + np.exp(30 - x / 1e4)), 1),
+    ],
+)
+def test_the_first_rungs_that_look_right_do_not_decide(function, looks_like, fails, either_way):
+    fails(mc.Model(either_way(function), x=(1, inf)), mc.limit("x", inf, equals=looks_like))
+
+
+@pytest.mark.parametrize(
+    ("function", "to", "equals"),
+    [
+        (lambda x, a: (a**x - 1) / x, 0, lambda a: np.log(a)),
+        (lambda x, a: (1 - np.cos(a * x)) / x**2, 0, lambda a: a * a / 2),
+        (lambda x, a: (1 + a / x) ** x, inf, lambda a: np.exp(a)),
+        (lambda x, a: (x**3 + a * x**2) ** (1 / 3) - x, inf, lambda a: a / 3),
+        (lambda x, a: (0.9 * (a / 5) ** x + 0.1 * 0.01**x) ** (1 / x), inf, lambda a: a / 5),
+        (lambda x, a: (1 - np.exp(-a * x)) / x, 0, "a"),
+        (lambda x, a: a * x**-0.05, inf, 0),
+    ],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_cancellation_and_overflow_are_not_taken_for_the_limit(function, to, equals, seed, either_way):
+    model = mc.Model(either_way(function), x=POSITIVE, a=(1.5, 4))
+    right, wrong = mc.run(model, mc.limit("x", to, equals=equals), mc.limit("x", to, equals=0.125), seed=seed)
+    assert (right.status, wrong.status) == ("passed", "failed"), (right, wrong)
+
+
+def test_a_ladder_that_ends_early_shows_no_divergence(untraceable):
+    def count(k, mu, r):
+        return gamma(k + r) / (gamma(k + 1) * gamma(r)) * (r / (r + mu)) ** r * (mu / (r + mu)) ** k
+
+    model = mc.Model(untraceable(count), k=100.0, mu=100.0, r=POSITIVE)
+    assert mc.run(model, mc.limit("r", inf, equals=inf))[0].status == "inconclusive"
+
+
+def test_growth_that_turns_down_very_late_tends_to_zero(passes, fails):
+    model = mc.Model(lambda x: np.log(x) ** 5 / x**0.01, x=(2, inf))
+    passes(model, mc.limit("x", inf, equals=0))
+    fails(model, mc.limit("x", inf, equals=inf))
+
+
+def test_an_option_at_expiry_is_judged_by_numbers_where_sympy_errs(passes):
+    def call(s, k, v, t):
+        d1 = (np.log(s / k) + v**2 * t / 2) / (v * np.sqrt(t))
+        return s * ndtr(d1) - k * ndtr(d1 - v * np.sqrt(t))
+
+    model = mc.Model(call, s=(1, 200), k=(50, 150), v=(0.1, 0.8), t=POSITIVE)
+    passes(model, mc.limit("t", 0, equals=lambda s, k: max(s - k, 0)))
+
+
+def test_a_limit_too_slow_for_floats_is_inconclusive(untraceable):
+    (result,) = mc.run(
+        mc.Model(untraceable(lambda x: 1 / np.log(x)), x=(2, inf)), mc.limit("x", inf, equals=0)
+    )
+    assert result.status == "inconclusive"
+
+
+def test_quadrature_is_climbed_on_floats(passes):
+    model = mc.Model(
+        lambda t, rate: quad(lambda s: np.exp(-rate * s), 0, t)[0] / t, t=POSITIVE, rate=(0.5, 2)
+    )
+    assert "checked on floats" in passes(model, mc.limit("t", 0, equals=1)).message
+
+
+def test_a_nested_model_inside_the_domain_needs_the_code_to_give_it(passes, fails):
+    def box_cox(x, power):
+        return (x**power - 1) / power
+
+    to_log = mc.reduces_to(lambda x: np.log(x), when={"power": 0})
+    fails(mc.Model(box_cox, x=(0.1, 9), power=(-1, 1)), to_log, "ZeroDivisionError")
+    passes(mc.Model(box_cox, x=(0.1, 9), power=(0.1, 1)), to_log)
+
+
+def test_a_nested_model_at_infinity_and_at_a_tie(passes, fails, either_way):
+    def logistic(t, start, rate, capacity):
+        return capacity / (1 + (capacity / start - 1) * np.exp(-rate * t))
+
+    model = mc.Model(either_way(logistic), t=(0, 3), start=(1, 50), rate=(0.1, 1), capacity=(1, 50))
+    passes(model, mc.reduces_to(lambda t, start, rate: start * np.exp(rate * t), when={"capacity": inf}))
+    fails(model, mc.reduces_to(lambda t, start, rate: start * (1 + rate * t), when={"capacity": inf}))
+    passes(model, mc.reduces_to("start", when={"capacity": "start"}))
+    fails(model, mc.reduces_to("start", when={"rate": 0.1}), "is not start when rate = 0.1")
+
+
+def test_scipy_s_distributions_nest_with_no_wrapper(passes, fails):
+    from scipy import stats
+
+    model = mc.Model(stats.weibull_min.cdf, x=(0, 8), c=(0.5, 5), scale=(0.5, 3))
+    passes(model, mc.reduces_to(stats.expon.cdf, when={"c": 1}))
+    fails(model, mc.reduces_to(stats.rayleigh.cdf, when={"c": 2}))
