@@ -1,18 +1,18 @@
 """One replicate from start to end: draw the data, fit, and keep the numbers."""
 
 import copy
-import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import DeclarationError
+from ..native_threads import one_thread
 from .adapters import as_fit, predictions
 from .estimator import Estimator
 from .fit import Fit
@@ -149,18 +149,10 @@ class Trial:
 @contextmanager
 def isolated() -> Iterator[list[warnings.WarningMessage]]:
     """Run user code alike in every process: one BLAS thread, warnings collected, global seeds put back."""
-    with globals_restored(), _thread_pools(len(sys.modules)).limit(limits=1):  # noqa: SIM117
+    with globals_restored(), one_thread():  # noqa: SIM117
         with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
             warnings.simplefilter("always")
             yield caught
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules_loaded: int) -> Any:
-    """Finding the pools takes 10 ms, so it is done again only after an import."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def describe(error: BaseException) -> str:

@@ -1,6 +1,7 @@
 """The fits of one check: it asks for them, and failed ones are never dropped in silence."""
 
 import math
+import shlex
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -16,7 +17,7 @@ from .job import isolated
 from .readings import Reader, Reading, places, truths
 from .records import Record, Replicates
 from .replicates import refuse_slips
-from .rule import LEAST_FITS, LOOKS, SURPRISE, clopper_pearson, share_evidence
+from .rule import LEAST_FITS, LOOKS, SURPRISE, clopper_pearson, share_evidence, wildest
 from .store import Arm, Store
 from .study import LARGEST_N, Study
 from .values import Flags, Floats
@@ -56,6 +57,13 @@ class Sample:
     def truth(self) -> Floats:
         """A row for each row of `values`."""
         return truths(self.replicates)[self.ok][:, places(self.names, self.replicates.names)]
+
+    def wild_fit(self, column: int) -> int | None:
+        """The replicate whose value is out of all scale with the rest, if there is one."""
+        sizes = np.abs(self.values[:, [column]])
+        if not (np.median(sizes) and wildest(sizes)[0]):
+            return None
+        return int(np.flatnonzero(self.ok)[sizes.argmax()])
 
     def is_solver_noise(self, column: int) -> bool:
         """Whether these errors are so small beside the truth that arithmetic alone may cause them."""
@@ -163,7 +171,9 @@ class Sampler:
     def interim(self) -> Result:
         """What has been shown, when time runs out."""
         result = self.so_far() if self.so_far else Result(Status.inconclusive, "")
-        lines = [result.message, self._waiting_for, self._workload.cheaper]
+        lines = [result.message, self._waiting_for]
+        if not result.message:
+            lines += [self._needs(), self._workload.cheaper]
         return replace(result, message="\n".join(filter(None, lines)))
 
     def finished(self, result: Result) -> Result:
@@ -177,6 +187,8 @@ class Sampler:
         if warned:
             commonest = warned.most_common(1)[0][0]
             lines.append(f"{len(raised):,} of {self.fits:,} fits warned, most often {commonest}")
+        if self._workers.serial_reason:
+            lines.append(f"ran in one process: {self._workers.serial_reason}")
         details = {**result.details, "failed_fits": failed, "warnings": dict(warned.most_common(10))}
         message = "\n".join(filter(None, lines))
         return replace(result, message=message, fits=result.fits or self.fits, details=details)
@@ -185,12 +197,23 @@ class Sampler:
         settings = self.context.settings
         if settings.nodeid is not None:
             seed = f" --modelcheck-seed={settings.seed}" if settings.seed else ""
-            command = f'pytest --modelcheck "{settings.nodeid}" --modelcheck-replay={n}:{replicate}{seed}'
-            return f"replay one fit: {command}"
+            is_plain = not set(settings.nodeid) & set('$"\\!`')  # double quotes work in Windows shells too
+            test = f'"{settings.nodeid}"' if is_plain else shlex.quote(settings.nodeid)
+            return f"replay one fit: pytest --modelcheck {test} --modelcheck-replay={n}:{replicate}{seed}"
         study = "study" if arm.rival is None else "study.with_fit(rival)"
         extras = f", seed={settings.seed}" if settings.seed else ""
         extras += "" if arm.contamination is None else ", contamination=contamination"
         return f"replay one fit: {study}.replay({n}, {replicate}{extras})"
+
+    def pointers(self, sample: Sample, column: int, arm: Arm = PLAIN) -> list[str]:
+        """The last lines of a failure: a fit worth a look, which is a wild one if there is any."""
+        n, wild = sample.replicates.n, sample.wild_fit(column)
+        if wild is None:
+            return [self.replay_line(n, int(sample.ok.argmax()), arm)]
+        finding = (
+            f"some fits go wild: replicate {wild} at n = {n:,} is off by {sample.rows[wild, column]:+.3g}"
+        )
+        return [finding, self.replay_line(n, wild, arm)]
 
     def witness(self, n: int, replicate: int) -> dict[str, Any]:
         """The arguments of `Study.replay` and `Study.data`."""
@@ -202,7 +225,7 @@ class Sampler:
 
     def _fit(self, records: list[Record], n: int, count: int, arm: Arm) -> None:
         job, start = self.store.job(n, arm), len(records)
-        self._waiting_for = f"the next look needs {count:,} fits at n = {n:,}, and {start:,} are done"
+        self._waiting_for = f"the next look needs {count - start:,} more fits at n = {n:,}"
         started, pace = time.monotonic(), math.inf
         for chunk in self._workers.run(job, n, range(start, count)):
             records += chunk
@@ -213,9 +236,7 @@ class Sampler:
             # The quickest fit, since the first may pay for imports and a busy machine slows any of them.
             pace = min([pace, *(record.seconds for record in chunk if record.failure is None)])
             ahead = (count - done) * (time.monotonic() - started) / (done - start)
-            self._waiting_for = (
-                f"the next look needs {count - done:,} more fits at n = {n:,}, about {ahead:,.0f} s"
-            )
+            self._waiting_for = f"the next look needs {count - done:,} more fits at n = {n:,}{_about(ahead)}"
             if done < count:
                 self._keep_to_time(
                     records, count - done, pace if done - start > 1 and pace < math.inf else 0, arm
@@ -232,8 +253,7 @@ class Sampler:
         to_pass = self._workload.fits - self.fits
         # Fewer than the least fits would not even show a looser claim.
         if to_pass > _HOPELESS * affordable and LEAST_FITS - self.fits > affordable:
-            seconds = to_pass * pace / self._workers.count
-            self._waiting_for = f"a pass needs at least {to_pass:,} more fits, about {seconds:,.0f} s"
+            self._waiting_for = ""
         elif more <= _HOPELESS * affordable:
             return
         so_far = self.interim()
@@ -243,6 +263,13 @@ class Sampler:
             "allow longer with check.timeout(seconds) or --modelcheck-timeout, or add workers",
         ]
         raise Stop(replace(so_far, message="\n".join(lines)))
+
+    def _needs(self) -> str:
+        times = [record.seconds for used in self._used.values() for record in used]
+        if (more := self._workload.fits - len(times)) <= 0:
+            return ""
+        seconds = more * float(np.median(times or [0])) / self._workers.count
+        return f"a pass needs at least {more:,} more fits{_about(seconds)}"
 
     def _refuse_slips(self, records: list[Record], arm: Arm) -> None:
         # A fit that has worked on other data is declared rightly, so its TypeError here is a finding.
@@ -282,6 +309,10 @@ class Sampler:
         # A rival's crash says nothing about the study's own fit.
         status = Status.failed if arm.rival is None else Status.inconclusive
         return Result(status, "\n".join(lines), witness=self.witness(n, replicate))
+
+
+def _about(seconds: float) -> str:
+    return f", about {seconds:,.0f} s" if seconds >= 1 else ""
 
 
 def _columns(parameter: str | int, names: tuple[str, ...]) -> list[int]:

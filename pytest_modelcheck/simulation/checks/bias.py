@@ -12,6 +12,7 @@ from ...time_limit import OutOfTime, within
 from ..data.simulator import Simulator
 from ..readings import errors
 from ..rule import (
+    CLEARANCE,
     LEAST_FITS,
     MARGIN,
     WILD_FITS,
@@ -34,7 +35,7 @@ _TO_MEET_ONE = 7  # times 1/p replicates miss an event of probability p less tha
 
 LASTING_BIAS = "look for a penalty that grows with n, a missing term, or a truth on another scale"
 SOLVER_NOISE = (
-    "the errors are under a millionth of the truth, like a solver's on exact data: allow them with atol="
+    "if the data are exact, errors so small beside the truth may be the solver's: allow them with atol="
 )
 
 
@@ -78,6 +79,7 @@ class unbiased(SequentialCheck):
         plain = self._evidence(sample, unit, values, deviations(values))
         # Dropping failed fits would move the mean of the score away from 0.
         undecided = count >= LEAST_FITS and not (plain.passes.all() or plain.fails.any())
+        undecided = undecided and plain.to_judge.min() <= WILD_FITS  # the score explains no wild fit
         if not (undecided and sample.ok.all() and _has_controls(sampler.study.simulate)):
             return plain
         score = sampler.replicates(n, count, Arm(ideal=True)).estimate
@@ -92,7 +94,8 @@ class unbiased(SequentialCheck):
         count, bias, spread = len(sample.ok), adjusted.mean(axis=0), deviations(sample.values / unit)
         sd, constant = spread.std(axis=0, ddof=1), ~spread.any(axis=0)
         # Rounding is all that is left of an exactly linear estimator, and its tails do not matter.
-        to_judge = np.maximum(count_to_trust(spread**2), count_to_trust(residuals**2 + (1e-3 * sd) ** 2))
+        for_tails = count_to_trust(spread**2)
+        to_judge = np.maximum(for_tails, count_to_trust(residuals**2 + (1e-3 * sd) ** 2))
         if count == self.last_look:
             to_judge[constant] = 0
         if not self._in_sds:
@@ -103,7 +106,9 @@ class unbiased(SequentialCheck):
             limit = np.full(bias.shape, self.tolerance)
             value = np.where(bias == 0, 0.0, bias / sd)
             influence = residuals / sd - value / 2 * (spread / sd) ** 2
-            error = np.where(constant, 0.0, error_of_mean(influence))
+            # Where wild fits make the sd, t is a count of them, and a short count flatters it.
+            caution = np.where(for_tails > WILD_FITS, CLEARANCE / MARGIN, 1)
+            error = np.where(constant, 0.0, caution * error_of_mean(influence))
             # An unseen share p of wild fits can lift the statistic t to √(t² + p).
             to_break = min(WILD_FITS, _TO_MEET_ONE / self.tolerance**2)
             to_break_far = _TO_MEET_ONE / ((1.5 * limit) ** 2 - np.fmin(value**2, limit**2))
@@ -149,11 +154,12 @@ class unbiased(SequentialCheck):
         samples = [sampler.sample(n, evidence.count, errors)]
         lines = [result.message]
         if verdict.status is Status.failed:
-            samples += _larger_sample(sampler, samples[0], verdict.column)
+            if samples[0].wild_fit(verdict.column) is None:  # a few fits would show no trend in wild ones
+                samples += _larger_sample(sampler, samples[0], verdict.column)
             lines += _trend(verdict.column, samples)
             if self._in_sds and samples[0].is_solver_noise(verdict.column):
                 lines.append(SOLVER_NOISE)
-            lines.append(sampler.replay_line(n, 0))
+            lines += sampler.pointers(samples[0], verdict.column)
         series = []
         for column in sorted(verdict.order[:MOST_SHOWN]):
             points = [[evidence.value[column], evidence.low[column], evidence.high[column]]]

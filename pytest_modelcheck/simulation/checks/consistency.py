@@ -92,8 +92,7 @@ class consistent(LadderCheck):
                     "if that is a surprise, make sure that the fit does not start from the truth and stay"
                 )
         elif climb.status is Status.failed:
-            lines = [f"{name} does not converge to {truth}", *_diagnosis(climb, samples), evidence]
-            lines.append(climb.sampler.replay_line(last.n, 0))
+            lines = [f"{name} does not converge to {truth}", evidence, *_diagnosis(climb, samples)]
         else:
             lines = [f"cannot tell whether {name} converges to {truth}", evidence]
             if last.wildest[column]:
@@ -121,10 +120,13 @@ class consistent(LadderCheck):
 def _diagnosis(climb: Climb, samples: dict[int, Sample]) -> list[str]:
     last, column = samples[climb.rungs[-1].n], climb.column
     error = last.values[:, column]
+    lines = [mean_errors(column, [samples[(climb.earlier or climb.rungs[-1]).n], last])]
+    if abs(error.mean()) > error.std():
+        lines.append(f"a bias stays however large n is: {LASTING_BIAS}")
+    elif last.wild_fit(column) is None:
+        lines.append(
+            "the estimates stay scattered: look for unused rows, or a parameter that is not identified"
+        )
     if last.is_solver_noise(column):
-        cause = SOLVER_NOISE
-    elif abs(error.mean()) > error.std():
-        cause = f"a bias stays however large n is: {LASTING_BIAS}"
-    else:
-        cause = "the estimates stay scattered: look for unused rows, or a parameter the data cannot identify"
-    return [mean_errors(column, [samples[(climb.earlier or climb.rungs[-1]).n], last]), cause]
+        lines.append(SOLVER_NOISE)
+    return lines + climb.sampler.pointers(last, column)

@@ -104,6 +104,7 @@ class improves_with_data(SequentialCheck):
     """The student's excess test MSE over the teacher's falls by a fifth from n to 4n, and on to 16n."""
 
     quantity = "share of the excess left"
+    preposition = "from"
     least_replicates = 5
 
     def arms(self) -> Sequence[Arm]:

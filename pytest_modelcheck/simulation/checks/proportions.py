@@ -79,6 +79,10 @@ class coverage(_Share):
         claim = f"{intervals} cover the truth as promised at n = {verdict.n:,}"
         return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
 
+    def within_reach(self, verdict: Verdict) -> str | None:
+        wide_enough = (verdict.evidence.reach[0] >= verdict.evidence.floor).all()
+        return "conservative=True" if wide_enough and not self.conservative else None
+
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         if verdict.status is not Status.failed:
             return result

@@ -78,13 +78,16 @@ class variance_rate(SequentialCheck):
         to_judge = np.maximum(count_to_trust(sizes[0]) / _EXTRA_AT_N, count_to_trust(sizes[1]))
         if count == self.last_look:
             to_judge[np.isinf(to_judge)] = 0
+        scale = 2 / power / math.log(_SPAN)
+        exponent = scale * np.where(before == after, 0.0, np.log(after / before))
         # Wild fits at n may be as common at 16n, where fewer replicates have had the chance to show one.
         wary = power == 2 or (wildest(sizes[0]) > 0) | (wildest(sizes[1]) > 0)
-        scale = 2 / power / math.log(_SPAN)
+        least = min(WILD_FITS, self.last_look)
+        to_judge = np.maximum(to_judge, np.where(wary & (exponent < self.exponent), least, 0))
         return normal_evidence(
             names,
             count,
-            scale * np.where(before == after, 0.0, np.log(after / before)),
+            exponent,
             np.nan_to_num(scale * np.hypot(*errors)),
             allowed=(self.exponent - self.tolerance, self.exponent + self.tolerance),
             ideal=self.exponent,

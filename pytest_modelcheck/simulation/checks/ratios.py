@@ -28,7 +28,7 @@ from ..sampler import PLAIN, Sample, Sampler, Workload
 from ..store import Arm
 from ..values import Floats
 from ..vetting import fingerprint
-from .sequential import SequentialCheck, Verdict, rounded_up
+from .sequential import SequentialCheck, Verdict, figure, rounded_up
 
 _MEASURES = {"mse": "MSE", "relative_variance": "relative variance", "prediction": "prediction loss"}
 _LEAST_TO_CAP, _CAP = 256, 0.9  # replicates, and the quantile at which heavy-tailed losses are capped
@@ -173,6 +173,17 @@ class efficient(_Ratio):
         yardstick = "the Cramér–Rao bound" if self.rival is None else "the rival's"
         return _finding(verdict, loss, self.ratio, yardstick)
 
+    def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
+        if verdict.status is not Status.failed or self.measure != "mse" or _is_prediction(verdict):
+            return result
+        sample = sampler.sample(verdict.n, verdict.evidence.count, errors)
+        error = sample.values[:, verdict.column] / unit_of(sample.values)[verdict.column]
+        share = error.mean() ** 2 / np.mean(error**2)
+        cause = "mc.unbiased() will say more" if share > 0.3 else "look for rows or weights that go unused"
+        lines = [result.message, f"bias makes up {share:.0%} of its MSE: {cause}"]
+        lines = lines if sample.wild_fit(verdict.column) is None else lines[:1]
+        return replace(result, message="\n".join(lines + sampler.pointers(sample, verdict.column)))
+
 
 @dataclass(frozen=True)
 class robust(_Ratio):
@@ -282,8 +293,12 @@ def _loss(values: Floats, measure: str) -> tuple[Floats, Floats, Floats]:
     return loss, influence, count_to_trust(losses)
 
 
+def _is_prediction(verdict: Verdict) -> bool:
+    return verdict.evidence.names == ("prediction",)
+
+
 def _loss_name(verdict: Verdict, measure: str) -> str:
-    if verdict.evidence.names == ("prediction",):
+    if _is_prediction(verdict):
         return "the prediction loss"
     return f"the {_MEASURES[measure]} of {verdict.subject}"
 
@@ -293,6 +308,6 @@ def _finding(verdict: Verdict, loss: str, ratio: float, yardstick: str) -> str:
         seen = np.exp(verdict.evidence.value[verdict.column])
         over = "over " if np.isinf(verdict.evidence.high[verdict.column]) else ""
         seen = np.exp(verdict.evidence.low[verdict.column]) if over else seen
-        return f"{loss} is {over}{seen:.3g} times {yardstick} at n = {verdict.n:,}"
+        return f"{loss} is {over}{figure(seen)} times {yardstick} at n = {verdict.n:,}"
     claim = f"{loss} is at most {ratio:g} times {yardstick} at n = {verdict.n:,}"
     return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"

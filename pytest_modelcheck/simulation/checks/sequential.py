@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import require_count
 from ...result import Band, Picture, Result, Series, Status, Table
-from ..rule import LEAST_FITS, LOOKS, Evidence
+from ..rule import LEAST_FITS, LOOKS, WILD_FITS, Evidence
 from ..sampler import Sampler, Workload
 from ..values import Floats
 from .base import StudyCheck
@@ -47,6 +47,7 @@ class SequentialCheck(StudyCheck):
     """`replicates` takes one look at that many, for a costly fit, and waives the wait for rare wild fits."""
 
     quantity: ClassVar[str]
+    preposition: ClassVar[str] = "of"
     least_replicates: ClassVar[int] = LEAST_FITS
     replicates: int | None = field(default=None, kw_only=True)
 
@@ -75,7 +76,7 @@ class SequentialCheck(StudyCheck):
         return values
 
     def text(self, value: float) -> str:
-        return f"{value:.3g}"
+        return figure(value)
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         """The result with whatever more this check can say. It may fit more only after a failure."""
@@ -112,14 +113,14 @@ class SequentialCheck(StudyCheck):
         numbers = np.array([self.shown(each) for each in columns]).T
         value, low, high, floor, ceiling = map(self.text, numbers[column])
         allowed = f"{floor} to {ceiling}" if np.isfinite(evidence.floor[column]) else f"up to {ceiling}"
-        seen = f"{value} (from {low} to {high})"
+        seen = value if low == high else f"{value} (from {low} to {high})"
         if np.isfinite(evidence.low[column]) != np.isfinite(evidence.high[column]):
             seen = f"at least {low}" if np.isfinite(evidence.low[column]) else f"at most {high}"
         several = len(evidence.names) > 1
+        whose = f" {self.preposition} {verdict.name}" if several else ""
         lines = [
             self.finding(verdict),
-            f"{self.quantity}{f' of {verdict.name}' if several else ''}: {seen}, "
-            f"allowed {allowed}; {evidence.count:,} replicates",
+            f"{self.quantity}{whose}: {seen}, allowed {allowed}; {evidence.count:,} replicates",
         ]
         if verdict.status is Status.failed and (others := int(evidence.fails.sum()) - 1):
             lines.append(
@@ -150,7 +151,7 @@ class SequentialCheck(StudyCheck):
                 f"{verdict.name} has not varied so far: if it is held fixed, leave it out with parameters="
             ]
         needed = evidence.count_needed(column)
-        if evidence.count < evidence.to_judge[column] > 400:
+        if evidence.count < evidence.to_judge[column] > WILD_FITS:
             return [
                 f"a few extreme fits rule the result, so a verdict needs at least "
                 f"{needed - evidence.count:,.0f} more replicates, and the moments it rests on may not exist",
@@ -182,6 +183,10 @@ def listed(names: tuple[str, ...] | list[str]) -> str:
 def rules_out(count: int) -> str:
     """How little a number of replicates that the user has set can exclude."""
     return f"{count:,} replicates can miss a fault that spoils up to {1 - 0.01 ** (1 / count):.1%} of fits"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if 999 < abs(value) < 1e9 else f"{value:.3g}"
 
 
 def rounded_up(value: float) -> str:
