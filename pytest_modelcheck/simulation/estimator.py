@@ -3,25 +3,48 @@
 import copy
 import inspect
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ..errors import DeclarationError, require_count
 from .adapters import as_fit, as_matrix, predictions
+from .adapters.distributions import parameter_names, with_names
+from .adapters.predictors import is_sklearn, is_torch_module
 from .values import as_floats
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+_SEED_NAMES = ("random_state", "seed")
+_MOST_STARTS = 10_000
+# The objective that each library reports, and the sign that makes it a loss.
+_OBJECTIVES = {
+    "cost": 1,
+    "fun": 1,
+    "chisqr": 1,
+    "inertia_": 1,
+    "llf": -1,
+    "lower_bound_": -1,
+    "log_likelihood_": -1,
+}
 
 
 class Estimator:
     """`fit` behind one call, `(data, rng)`. `rng` may be None unless `wants_rng`."""
 
     def __init__(self, fit: Any, role: str = "fit") -> None:
-        if inspect.ismethod(fit) and fit.__name__ == "fit" and hasattr(fit.__self__, "get_params"):
+        if inspect.ismethod(fit) and fit.__name__ == "fit" and is_sklearn(fit.__self__):
             fit = fit.__self__
-        if inspect.isclass(fit) and hasattr(fit, "get_params"):
+        if (
+            inspect.isclass(fit)
+            and hasattr(fit, "fit")
+            and (hasattr(fit, "get_params") or not _required(fit))
+        ):
             raise DeclarationError(f"{role}={fit.__name__} is a class: write {fit.__name__}().")
+        if is_torch_module(fit) and not hasattr(fit, "fit"):
+            raise DeclarationError(
+                f"{role} is a torch module. Give a function of the data that builds, trains and returns one."
+            )
         if hasattr(fit, "rvs") and hasattr(fit, "fit"):
             fit = fit.fit
         self.is_object = callable(getattr(fit, "fit", None)) and not inspect.isclass(fit)
@@ -29,36 +52,47 @@ class Estimator:
             raise DeclarationError(
                 f"{role}={fit!r} must be a function of the data, or an estimator with a fit method."
             )
-        self.is_sklearn = self.is_object and hasattr(fit, "get_params")
+        self.is_sklearn = self.is_object and is_sklearn(fit)
         self.fit = _unfitted(fit) if self.is_sklearn else fit
-        self.unseeded = _unseeded(self.fit) if self.is_sklearn else []
-        parameters = _parameters(fit.fit if self.is_object else fit)
-        positional = [p for p in parameters if p.kind in _POSITIONAL]
-        self.required = [p.name for p in positional if p.default is p.empty and p.name != "rng"]
+        function = fit.fit if self.is_object else fit
+        parameters = _parameters(function)
+        self.positional = [p.name for p in parameters if p.kind in _POSITIONAL]
+        self.unpacks = self.is_object or _takes_several(function)
         self.names_rng = any(p.name == "rng" for p in parameters)
-        self.rng_place = next((i for i, p in enumerate(positional) if p.name == "rng"), None)
-        self.wants_rng = self.names_rng or bool(self.unseeded)
-        self.output_names = _distribution_parameters(fit)
+        self.seed_arguments = [p.name for p in parameters if p.name in _SEED_NAMES and p.default is None]
+        self.unseeded = _unseeded(self.fit) if self.is_sklearn else []
+        self.output_names = parameter_names(fit)
+
+    @property
+    def wants_rng(self) -> bool:
+        return bool(self.names_rng or self.seed_arguments or self.unseeded)
 
     def __call__(self, data: Any, rng: np.random.Generator | None) -> Any:
-        unpack = isinstance(data, tuple) and (self.is_object or len(self.required) > 1)
-        arguments = data if unpack else (data,)
+        arguments = data if self.unpacks and isinstance(data, tuple) else (data,)
         if self.is_object:
             return self._fit_object(arguments, rng)
         output = self._call(self.fit, arguments, rng)
-        return dict(zip(self.output_names, output, strict=True)) if self.output_names else output
+        if hasattr(output, "state_dict") or hasattr(output, "warm_start"):
+            _require_fresh(self.fit, output)
+        return with_names(output, self.output_names) if self.output_names else output
 
     def _call(self, function: Callable[..., Any], arguments: tuple[Any, ...], rng: Any) -> Any:
-        if not self.names_rng:
+        if rng is None:
             return function(*arguments)
-        if self.rng_place is not None and self.rng_place < len(arguments):
-            return function(*arguments[: self.rng_place], rng, *arguments[self.rng_place :])
-        return function(*arguments, rng=rng)
+        filled = self.positional[: len(arguments)]
+        if "rng" in filled:
+            place = filled.index("rng")
+            return function(*arguments[:place], rng, *arguments[place:])
+        if self.names_rng:
+            return function(*arguments, rng=rng)
+        return function(
+            *arguments, **{name: _seed(rng) for name in self.seed_arguments[:1] if name not in filled}
+        )
 
     def _fit_object(self, arguments: tuple[Any, ...], rng: Any) -> Any:
         estimator = copy.deepcopy(self.fit)
         if self.unseeded:
-            estimator.set_params(**{name: int(rng.integers(2**31)) for name in self.unseeded})
+            estimator.set_params(**{name: _seed(rng) for name in self.unseeded})
         if self.is_sklearn:
             arguments = (as_matrix(arguments[0]), *arguments[1:])
         output = self._call(estimator.fit, arguments, rng)
@@ -72,27 +106,51 @@ def _parameters(function: Any) -> list[inspect.Parameter]:
         return []
 
 
+def _required(function: Any) -> list[str]:
+    positional = (p for p in _parameters(function) if p.kind in _POSITIONAL)
+    return [p.name for p in positional if p.default is p.empty and p.name != "rng"]
+
+
+def _takes_several(function: Any) -> bool:
+    """`fit(X, y)`, `fit(X, y=None)` or `f_oneway(*samples)`, but not a decorator's `wrapper(*args)`."""
+    parameters = _parameters(function)
+    kinds = [p.kind for p in parameters]
+    gathers = kinds[:1] == [inspect.Parameter.VAR_POSITIONAL] and parameters[0].name != "args"
+    return len(_required(function)) > 1 or gathers or [p.name for p in parameters[1:2]] == ["y"]
+
+
+def _seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
+
+def _require_fresh(fit: Any, model: Any) -> None:
+    """A model that goes on learning from one replicate to the next would look better than it is."""
+    if inspect.isfunction(fit) and (is_torch_module(model) or getattr(model, "warm_start", False)):
+        outer = [*fit.__globals__.values(), *inspect.getclosurevars(fit).nonlocals.values()]
+        if any(model is value for value in outer):
+            raise DeclarationError(
+                f"fit trains the same {type(model).__name__} in every replicate, so each would start from "
+                "what the last has learnt. Build the model inside fit, or train a copy.deepcopy of it."
+            )
+
+
 def _unfitted(estimator: Any) -> Any:
     try:
         from sklearn.base import clone
-    except ImportError:
+
+        return clone(estimator)
+    except (
+        ImportError,
+        RuntimeError,
+        TypeError,
+    ):  # it only looks like scikit-learn's, and is copied as it is
         return estimator
-    return clone(estimator)
 
 
 def _unseeded(estimator: Any) -> list[str]:
     """A seed that the user has set is part of their estimator, and stays."""
     settings = estimator.get_params().items()
     return [name for name, value in settings if name.split("__")[-1] == "random_state" and value is None]
-
-
-def _distribution_parameters(fit: Any) -> list[str]:
-    """The names of what the `fit` method of a scipy.stats distribution returns as a bare tuple."""
-    method = getattr(fit, "func", fit)
-    owner = getattr(method, "__self__", None)
-    if hasattr(owner, "rvs") and hasattr(owner, "shapes") and method.__name__ == "fit":
-        return [*(getattr(owner, "shapes", None) or "").replace(",", " ").split(), "loc", "scale"]
-    return []
 
 
 class best_of:
@@ -103,7 +161,7 @@ class best_of:
     """
 
     def __init__(self, k: int, fit: Any, *, loss: Callable[[Any, Any], float] | None = None) -> None:
-        self.k = require_count("k", k)
+        self.k = require_count("k", k, at_most=_MOST_STARTS)
         self.estimator = Estimator(fit)
         self.loss = loss or _training_loss
         if self.estimator.is_sklearn:  # under a fixed seed every start would be the same
@@ -120,9 +178,10 @@ class best_of:
 
 
 def _training_loss(output: Any, data: Any) -> float:
-    for name, sign in (("cost", 1), ("fun", 1), ("chisqr", 1), ("inertia_", 1), ("llf", -1), ("lower_bound_", -1)):
-        if np.isscalar(value := getattr(output, name, None)):
-            return sign * float(as_floats(value))
+    for name, sign in _OBJECTIVES.items():
+        is_setting = is_sklearn(output) and not name.endswith("_")
+        if not is_setting and isinstance(value := getattr(output, name, None), Real):
+            return sign * float(value)
     predict = as_fit(output).predict
     if predict is None or not (isinstance(data, tuple) and len(data) >= 2):
         raise DeclarationError(

@@ -2,12 +2,15 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..check import Check, Subject
 from ..errors import DeclarationError, require_count, require_number
+from .data.features import as_source, require_rng_and_n
+from .data.simulator import Simulator
 from .estimator import Estimator
 from .job import Contamination, Job, describe, isolated
 from .streams import globals_restored
@@ -38,11 +41,16 @@ class Study(Subject):
         max_n: int | None = None,
         max_failure_rate: float = 0,
     ) -> None:
+        if hasattr(simulate, "rvs") or hasattr(simulate, "icdf"):
+            simulate = as_source(simulate, "simulate")
+        if isinstance(fit, Simulator):
+            raise DeclarationError("The Simulator is in the place of the fit: write mc.Study(simulate, fit).")
         if not callable(simulate):
             raise DeclarationError(
                 f"simulate must be a function (rng, n) or an mc.Simulator, not a {type(simulate).__name__}. "
                 "To draw rows from a table, write mc.resample(table)."
             )
+        require_rng_and_n("simulate", simulate)
         self.simulate = simulate
         self.fit = fit
         self.estimator = Estimator(fit)
@@ -55,6 +63,8 @@ class Study(Subject):
         self.max_n: int | None = min((cap for cap in caps if cap is not None), default=None)
         default_n = getattr(simulate, "default_n", None) or 100
         self.n = self.require_size("n", min(default_n, self.max_n or default_n) if n is None else n)
+        if isinstance(simulate, Simulator) and self._fixed_truth and not self.truth_is_explicit:
+            self._fixed_truth = self._fixed_truth._replace(terms=partial(simulate.terms, self.n))
         self.max_failure_rate = require_number(
             "max_failure_rate", max_failure_rate, at_least=0, below=1, hint="It is a share: 0.02 is 2%."
         )
@@ -73,7 +83,9 @@ class Study(Subject):
             return [improves_with_data()]
         return [unbiased(0.5), variance_rate(), consistent()]
 
-    def data(self, n: int, replicate: int, seed: int = 0, *, contamination: Contamination | None = None) -> Any:
+    def data(
+        self, n: int, replicate: int, seed: int = 0, *, contamination: Contamination | None = None
+    ) -> Any:
         """The data set of one replicate, just as its fit got it."""
         job, n, replicate = self._one(n, replicate, seed, contamination)
         with globals_restored():
@@ -82,13 +94,18 @@ class Study(Subject):
     def replay(
         self, n: int, replicate: int, seed: int = 0, *, contamination: Contamination | None = None
     ) -> Any:
-        """Fit one replicate again in this process, and return what the fit returns or raise what it raises."""
+        """Fit one replicate again in this process, to return or raise what the fit does."""
         job, n, replicate = self._one(n, replicate, seed, contamination)
         with globals_restored():
             return job.fit(job.contaminate(job.draw(n, replicate), n, replicate), n, replicate)
 
     def run(
-        self, *, sizes: Sequence[int] | None = None, replicates: int, seed: int = 0, workers: int | None = None
+        self,
+        *,
+        sizes: Sequence[int] | None = None,
+        replicates: int,
+        seed: int = 0,
+        workers: int | None = None,
     ) -> Any:
         """Every replicate at each of `sizes` (by default, at `n`) as a table. It asserts nothing."""
         from .experiments.runs import run_study
@@ -116,7 +133,9 @@ class Study(Subject):
     def require_size(self, name: str, n: object) -> int:
         size = require_count(name, n, at_most=LARGEST_N)
         if self.max_n is not None and size > self.max_n:
-            raise DeclarationError(f"{name}={size:,} is too large: {self.cap_explained()}. Use a smaller one.")
+            raise DeclarationError(
+                f"{name}={size:,} is too large: {self.cap_explained()}. Use a smaller one."
+            )
         return size
 
     def cap_explained(self) -> str:
@@ -127,12 +146,14 @@ class Study(Subject):
     def _one(
         self, n: int, replicate: int, seed: int, contamination: Contamination | None
     ) -> tuple[Job, int, int]:
-        job = Job(self, require_count("seed", seed, at_least=0), contamination=contamination, copies_data=True)
+        job = Job(
+            self, require_count("seed", seed, at_least=0), contamination=contamination, copies_data=True
+        )
         return job, self.require_size("n", n), require_count("replicate", replicate, at_least=0)
 
     def _only_predicts(self) -> bool:
         if self.truth is None:
-            return hasattr(self.simulate, "mean")
+            return isinstance(self.simulate, Simulator)
         with isolated():
             record = Job(self, copies_data=True).run(self.n, 0)
         return record.predicts and record.estimate is None
@@ -146,11 +167,13 @@ def _read_truth(truth: Any) -> Values:
             f"truth={truth!r} must be a number, an array, a dict of them or a function of the data: {error}."
         ) from None
     if isinstance(truth, Mapping) and len(values.layout) < len(truth):
-        raise DeclarationError(f"truth={truth!r} has an entry that is not a number. Give its value or drop it.")
+        raise DeclarationError(
+            f"truth={truth!r} has an entry that is not a number. Give its value or drop it."
+        )
     if values.numbers.size > MOST_PARAMETERS:
         raise DeclarationError(
             f"The truth has {values.numbers.size:,} numbers, and a study takes at most {MOST_PARAMETERS:,}. "
-            "Estimate a summary, or check predictions with mc.learns_teacher()."
+            "Estimate a summary. To check only predictions, bind the parameters with functools.partial."
         )
     if not (finite := np.isfinite(values.numbers)).all():
         place = int(finite.argmin())

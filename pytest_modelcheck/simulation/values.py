@@ -2,8 +2,9 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +21,29 @@ Layout = tuple[tuple[str, tuple[int, ...]], ...]
 _ONE_NUMBER: Layout = (("", ()),)
 
 
+class Term(NamedTuple):
+    """What a parameter multiplies in a linear model: a column, by name or place, or a constant, or both."""
+
+    column: str | int | None
+    is_constant: bool
+    sign: float = 1.0
+    output: int = 0
+
+
+class Terms(NamedTuple):
+    """A term for each number of the truth that has one, and the names or else the count of the columns."""
+
+    each: tuple[Term | None, ...]
+    width: int | None
+    columns: frozenset[str] = frozenset()
+
+
 class Values(NamedTuple):
+    """The truth of a `Simulator` can also find its `terms`."""
+
     layout: Layout
     numbers: Floats
+    terms: Callable[[], Terms] | None = None
 
     @property
     def names(self) -> list[str]:
@@ -39,47 +60,78 @@ class Match(NamedTuple):
 
 def as_floats(value: Any) -> Floats:
     """A copy as a float array. Raises `TypeError` for what numpy would turn into NaN or cut short."""
+    if type(value) is np.ndarray and value.dtype.kind == "f":
+        return value.astype(float)
     if hasattr(value, "detach"):
         value = value.detach().cpu().double()
     if isinstance(value, np.ma.MaskedArray):
-        value = value.astype(float).filled(np.nan)
+        value = np.ma.filled(value.astype(float), np.nan)
     try:
         array = np.asarray(value)
         if value is not None and array.dtype.kind in "biufO":
             return array.astype(float)
-    except ValueError:
+    except (TypeError, ValueError):
         pass
+    except RuntimeError:  # a list of tensors that carry gradients
+        return np.array([as_floats(item) for item in value])
     raise TypeError(f"{type(value).__name__} does not hold real numbers")
 
 
+def column_names(table: Any) -> list[Any]:
+    if isinstance(table, np.ndarray):
+        return list(table.dtype.names or ())
+    return list(table if isinstance(table, Mapping) else getattr(table, "columns", ()))
+
+
 def named_entries(value: Any) -> Mapping[Any, Any] | None:
-    """The entries of a dict, a labelled Series, a named tuple or a dataclass."""
+    """The entries of a dict, a labelled Series, a table of one row or column, or a record."""
     if isinstance(value, Mapping):
         return value
     if isinstance(value, tuple):
         return value._asdict() if hasattr(value, "_asdict") else None
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if hasattr(value, "iloc") and value.ndim == 1 and type(value.index).__name__ != "RangeIndex":
-        return dict(zip(value.index, value.to_numpy(), strict=True))
+    if isinstance(value, SimpleNamespace):
+        return vars(value)
+    shape = getattr(value, "shape", ())
+    if hasattr(value, "iloc") and shape[1:] in ((), (1,)) and type(value.index).__name__ != "RangeIndex":
+        return dict(zip(value.index, value.to_numpy().ravel(), strict=True))
+    if (
+        hasattr(value, "columns")
+        and shape[:1] == (1,)
+        and all(isinstance(name, str) for name in value.columns)
+    ):
+        return {name: value[name].to_numpy()[0] for name in value.columns}
     return None
 
 
 def flatten(value: Any) -> Values:
-    """Entries that are not numbers, such as a solver's message, are left out. Raises `TypeError` if all are."""
+    """Entries that are not numbers, such as a message, are left out. Raises `TypeError` if all are."""
     if isinstance(value, float):
         return Values(_ONE_NUMBER, np.array((value,)))
     entries = None if isinstance(value, np.ndarray) else named_entries(value)
     if entries is None:
-        array = as_floats(value)
+        array = _end_to_end(value)
         if not array.size:
             raise TypeError("it is empty")
         return Values((("", array.shape),), array.ravel())
+    if entries and all(isinstance(entry, float) and type(key) is str for key, entry in entries.items()):
+        return Values(tuple((key, ()) for key in entries), np.array(list(entries.values())))
     blocks = _blocks(entries, "")
     if not blocks:
         raise TypeError("none of its entries is a number")
     layout = tuple((name, array.shape) for name, array in blocks.items())
     return Values(layout, np.concatenate([array.ravel() for array in blocks.values()]))
+
+
+def _end_to_end(value: Any) -> Floats:
+    """Also parts of unlike shapes, as in `return intercept, slopes`."""
+    try:
+        return as_floats(value)
+    except TypeError:
+        if not isinstance(value, tuple | list):
+            raise
+    return np.concatenate([as_floats(part).ravel() for part in value])
 
 
 def _blocks(entries: Mapping[Any, Any], prefix: str) -> dict[str, Floats]:
@@ -90,7 +142,7 @@ def _blocks(entries: Mapping[Any, Any], prefix: str) -> dict[str, Floats]:
             blocks.update(_blocks(named_entries(entry) or {}, f"{name}."))
             continue
         try:
-            blocks[name] = as_floats(entry)
+            blocks[name] = _end_to_end(entry)
         except TypeError:
             continue
     return blocks
@@ -114,15 +166,16 @@ def match(truth: Layout, estimate: Layout, from_simulator: bool = False) -> Matc
     wanted, given = dict(truth), dict(estimate)
     if from_simulator and given.keys() <= wanted.keys():
         wanted = {name: shape for name, shape in truth if name in given}  # the rest are taken as known
-    elif from_simulator and not given.keys() & wanted.keys() and any(wanted.values()):
+    elif from_simulator and not given.keys() & wanted.keys() and len(truth) == 1 and truth[0][1]:
         return _in_order(truth, estimate)  # the elements of a vector have no names to match by
     for name, shape in wanted.items():
         if name not in given:
+            whose = "The Simulator has the parameter" if from_simulator else "The truth names"
             raise DeclarationError(
-                f"The truth names {name!r}, but the fit gives no such estimate. {suggest(name, given)} "
+                f"{whose} {name!r}, but the fit gives no such estimate. {suggest(name, given)} "
                 "Write Study(..., truth={...}) with the fit's names, or an array to match in order."
             )
-        if _squeezed(shape) != _squeezed(given[name]):
+        if squeezed(shape) != squeezed(given[name]):
             raise DeclarationError(
                 f"The truth of {name!r} has shape {shape}, but its estimate has shape {given[name]}. "
                 "Give one true value for each estimate."
@@ -135,7 +188,7 @@ def match(truth: Layout, estimate: Layout, from_simulator: bool = False) -> Matc
 
 def _in_order(truth: Layout, estimate: Layout) -> Match:
     true_labels, labels = labels_of(truth), labels_of(estimate)
-    shapes = [_squeezed(layout[0][1]) for layout in (truth, estimate) if len(layout) == 1]
+    shapes = [squeezed(layout[0][1]) for layout in (truth, estimate) if len(layout) == 1]
     transposed = len(shapes) == 2 and min(map(len, shapes)) > 1 and shapes[0] != shapes[1]
     if len(true_labels) != len(labels) or transposed:
         raise DeclarationError(
@@ -161,5 +214,5 @@ def _places(layout: Layout) -> dict[str, Indices]:
     return places
 
 
-def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(length for length in shape if length != 1)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeclarationError
+from .data.simulator import Simulator
 from .job import Job, isolated
 from .records import Replicates
 from .streams import Stream, generator, seed_globals
@@ -22,6 +23,8 @@ def vetted(job: Job, n: int) -> Job:
         first = job.draw(n, 0)
         if first is None:
             raise DeclarationError("simulate returned None. Return the data set that fit takes.")
+        if isinstance(job.study.simulate, Simulator):
+            _require_signal(job.study.simulate, first[0])
         before = fingerprint(first)
         again = job.draw(n, 0)
         if before is not None:
@@ -35,6 +38,32 @@ def vetted(job: Job, n: int) -> Job:
                 require_growth(job, n, 2 * n)
         pairs = zip(arrays_in(first), arrays_in(again), strict=False)
         return replace(job, copies_data=any(np.may_share_memory(a, b) for a, b in pairs))
+
+
+def _require_signal(simulator: Simulator, X: Any) -> None:
+    """Refuse a Simulator whose y is not noise around a mean that its features settle."""
+    mean = simulator.mean(X)
+    if not np.allclose(mean, simulator.mean(X), rtol=1e-5, atol=1e-5 * np.abs(mean).max()):
+        raise DeclarationError(
+            "The Simulator's model gives different means for the same features: it is random, or keeps "
+            "state. Have it return the mean alone, and put what is random in noise=."
+        )
+    if not callable(simulator.noise):
+        return
+
+    def ignores_mean(seed: int) -> bool:
+        prints = []
+        for means in (mean, mean[::-1], mean / 2):
+            seed_globals(seed, 0, 0)
+            with suppress(Exception):  # means that it refuses are means that it has read
+                prints.append(fingerprint(simulator.add_noise(np.random.default_rng(seed), means.copy())))
+        return len(prints) == 3 and len(set(prints)) == 1 and None not in prints
+
+    if mean.any() and all(map(ignores_mean, range(100))):
+        raise DeclarationError(
+            "noise(rng, mean) ignores the mean, so y would not depend on the model. Return the response "
+            "itself, as in mean + rng.standard_t(5, mean.shape)."
+        )
 
 
 def _require_variation(job: Job, n: int, first: bytes) -> None:
@@ -57,7 +86,9 @@ def require_growth(job: Job, small: int, large: int) -> None:
         for n in (small, large):
             seed_globals(job.seed, 0, replicate)
             with suppress(Exception):  # a size that it refuses is a size that it has noticed
-                prints.append(fingerprint(job.study.simulate(generator(job.seed, Stream.data, 0, replicate), n)))
+                prints.append(
+                    fingerprint(job.study.simulate(generator(job.seed, Stream.data, 0, replicate), n))
+                )
         return len(prints) == 2 and prints[0] is not None and prints[0] == prints[1]
 
     with isolated():
@@ -120,9 +151,11 @@ def _parts(data: Any, depth: int = 6) -> Iterator[np.ndarray[Any, Any] | None]:
         yield from (data[name].to_numpy() for name in data.columns)
     elif hasattr(data, "detach"):
         yield np.asarray(data.detach().cpu().double() if data.is_floating_point() else data.cpu())
-    elif hasattr(data, "__array__") or isinstance(data, float | int | complex | str | range):
-        yield np.asarray(data)
-    elif isinstance(data, list) and all(isinstance(item, float | int) for item in data):
+    elif (
+        hasattr(data, "__array__")
+        or isinstance(data, float | int | complex | str | range)
+        or _is_numbers(data)
+    ):
         yield np.asarray(data)
     elif depth and isinstance(data, Mapping | tuple | list):
         for item in data.values() if isinstance(data, Mapping) else data:
@@ -131,3 +164,7 @@ def _parts(data: Any, depth: int = 6) -> Iterator[np.ndarray[Any, Any] | None]:
         yield from _parts(vars(data), depth - 1)
     else:
         yield None
+
+
+def _is_numbers(data: Any) -> bool:
+    return isinstance(data, list) and all(isinstance(item, float | int) for item in data)

@@ -1,14 +1,15 @@
 """Sources of features. Each is a function `(rng, n)`, so it can also serve as a `simulate`."""
 
-from collections.abc import Callable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...errors import DeclarationError, require_count, require_number, suggest
-from ..values import Floats, Indices, as_floats
+from ..values import Floats, Indices, as_floats, column_names
 from .network import Network
 
 Source = Callable[[np.random.Generator, int], Any]
@@ -21,11 +22,12 @@ def as_source(features: Any, name: str = "features") -> Source:
     if isinstance(features, Integral) and name == "features":
         return partial(_standard_normal, require_count(name, features, at_most=MOST_COLUMNS))
     if isinstance(features, Mapping) and features:
-        sources = {column: as_source(source, f"{name}[{column!r}]") for column, source in features.items()}
-        return lambda rng, n: {column: source(rng, n) for column, source in sources.items()}
+        return _Columns({column: as_source(each, f"{name}[{column!r}]") for column, each in features.items()})
     if isinstance(features, Network):
         return lambda rng, n: features(_standard_normal(features.layers[0], rng, n))
     if hasattr(features, "rvs"):
+        if getattr(features, "shapes", None):
+            raise DeclarationError(f"{name} needs its parameters: write {features.name}({features.shapes}).")
         return lambda rng, n: features.rvs(size=n, random_state=rng)
     if hasattr(features, "icdf"):
         return lambda rng, n: features.sample(n, rng=rng)
@@ -34,12 +36,62 @@ def as_source(features: Any, name: str = "features") -> Source:
         high = require_number(f"the high end of {name}", features[1], above=low)
         return lambda rng, n: rng.uniform(low, high, n)
     if callable(features):
+        require_rng_and_n(name, features)
         return features  # type: ignore[no-any-return]
     shown = f"a {type(features).__name__}" if hasattr(features, "shape") else repr(features)
+    forms = "a count of columns, a dict of distributions" if name == "features" else "a distribution"
     raise DeclarationError(
-        f"{name} cannot be {shown}. Give a count of columns, a dict of distributions, a (low, high) range, "
+        f"{name} cannot be {shown}. Give {forms}, a (low, high) range, "
         "a function (rng, n), or a table inside mc.resample(...) or mc.fixed(...)."
     )
+
+
+def require_rng_and_n(name: str, function: Callable[..., Any]) -> None:
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):  # a built-in
+        return
+    try:
+        given = signature.bind("rng", "n").arguments
+        valid = given.get("n") != "rng" and given.get("rng") != "n"
+    except TypeError:
+        valid = False
+    if not valid:
+        raise DeclarationError(
+            f"{name} must take (rng, n), a numpy Generator and a size, but it takes "
+            f"({', '.join(signature.parameters)}). Wrap it, as in lambda rng, n: ..."
+        )
+
+
+def tightest_cap(sources: Iterable[Any]) -> tuple[int | None, str]:
+    """The smallest `max_n` that any of them states, and its reason."""
+    caps = [
+        (source.max_n, getattr(source, "cap_reason", "the data allow no more"))
+        for source in sources
+        if getattr(source, "max_n", None) is not None
+    ]
+    return min(caps) if caps else (None, "")
+
+
+class _Columns:
+    """A dict of arrays, each from its own source."""
+
+    def __init__(self, sources: Mapping[Any, Source]) -> None:
+        self.sources = sources
+        self.max_n, self.cap_reason = tightest_cap(sources.values())
+        self.default_n = self.max_n if any(isinstance(each, fixed) for each in sources.values()) else None
+
+    def __call__(self, rng: np.random.Generator, n: int) -> dict[Any, Any]:
+        columns = {name: np.asarray(source(rng, n)) for name, source in self.sources.items()}
+        lengths = {column.shape[:1] for column in columns.values()}
+        if len(lengths) > 1 or () in lengths:
+            shapes = ", ".join(f"{name} {column.shape}" for name, column in columns.items())
+            raise DeclarationError(
+                f"The features must each have a value a row, but for n={n} they are {shapes}."
+            )
+        return {
+            name: column[:, 0] if column.shape[1:] == (1,) else column for name, column in columns.items()
+        }
 
 
 def _standard_normal(columns: int, rng: np.random.Generator, n: int) -> Floats:
@@ -47,7 +99,7 @@ def _standard_normal(columns: int, rng: np.random.Generator, n: int) -> Floats:
 
 
 class correlated:
-    """Normal features with this covariance: a matrix, or a dict of columns if `names` are given."""
+    """Normal features with this covariance: a matrix, or a dict of columns if it or `names` names them."""
 
     def __init__(self, covariance: Any, *, mean: Any = 0, names: Sequence[str] | None = None) -> None:
         try:
@@ -62,7 +114,8 @@ class correlated:
                 f"covariance={covariance!r} must be a symmetric matrix with no negative eigenvalue, "
                 f"and mean={mean!r} a number or one for each row."
             )
-        if names is not None and len(set(names)) != len(matrix):
+        names = (column_names(covariance) or None) if names is None else names
+        if names is not None and not len(set(names)) == len(names) == len(matrix):
             raise DeclarationError(f"names={names!r} must give {len(matrix)} different names, one a column.")
         # The symmetric root, which unlike the eigenvectors does not depend on the LAPACK in use.
         self.root = (axes * np.sqrt(variances.clip(0))) @ axes.T
@@ -77,6 +130,8 @@ class two_point:
     """A feature that is `other` in a random `share` of the rows and else `usual`, like a promoted price."""
 
     def __init__(self, usual: Any, other: Any, share: float = 0.5) -> None:
+        if np.ndim(usual) or np.ndim(other) or usual == other:
+            raise DeclarationError(f"two_point takes two different values, not {usual!r} and {other!r}.")
         self.usual, self.other = usual, other
         self.share = require_number("share", share, above=0, below=1, hint="It is a share: 0.2 is 20%.")
 
@@ -94,18 +149,18 @@ class fixed:
 
     def __call__(self, rng: np.random.Generator, n: int) -> Any:
         _require_within(n, self.max_n, self.cap_reason)
-        return _take(self.table, np.arange(n))
+        return _take(self.table, np.arange(n), keep_index=True)
 
 
 class resample:
-    """Rows drawn from a real table (pandas, polars, numpy or a dict of columns), in the table's own type.
+    """Rows drawn from a real table (pandas, polars, numpy, or a dict or tuple of columns), in its own type.
 
     `block=k` draws runs of k neighbouring rows. `by=` names a column, or gives a label for each row, and
     draws whole groups; n then counts groups. Without replacement the table's size caps n.
     """
 
     def __init__(self, table: Any, replace: bool = True, *, block: int | None = None, by: Any = None) -> None:
-        if not isinstance(replace, bool):
+        if not isinstance(replace, bool | np.bool_):
             raise DeclarationError(f"replace={replace!r} must be True or False. The study's n sets the size.")
         if block is not None and by is not None:
             raise DeclarationError("resample takes block= or by=, not both. A group keeps its rows in order.")
@@ -114,21 +169,35 @@ class resample:
         self.rows = count_rows(self.table)
         self.block = 1 if block is None else require_count("block", block, at_most=self.rows)
         self.groups = None if by is None else _groups(self.table, by)
-        units = self.rows // self.block * self.block if self.groups is None else len(self.groups)
+        units = self.rows // self.block * self.block if self.groups is None else len(self.groups.sizes)
         self.max_n = None if replace else units
         self.cap_reason = f"the table has no more {'rows' if by is None else 'groups'}, and replace=False"
 
     def __call__(self, rng: np.random.Generator, n: int) -> Any:
         _require_within(n, self.max_n, self.cap_reason)
+        return _take(self.table, self._rows(rng, n))
+
+    def _rows(self, rng: np.random.Generator, n: int) -> Indices:
         if self.groups is not None:
-            chosen = rng.choice(len(self.groups), n, replace=self.replace)
-            return _take(self.table, np.concatenate([self.groups[group] for group in chosen]))
+            order, starts, sizes = self.groups
+            chosen = rng.choice(len(sizes), n, replace=self.replace)
+            ends = sizes[chosen].cumsum()
+            shifts = np.repeat(starts[chosen] + sizes[chosen] - ends, sizes[chosen])
+            return np.asarray(order[np.arange(ends[-1]) + shifts])
         blocks = -(-n // self.block)
         if self.replace:
             starts = rng.integers(self.rows - self.block + 1, size=blocks)
         else:
             starts = self.block * rng.choice(self.rows // self.block, blocks, replace=False)
-        return _take(self.table, (starts[:, None] + np.arange(self.block)).ravel()[:n])
+        return starts if self.block == 1 else (starts[:, None] + np.arange(self.block)).ravel()[:n]
+
+
+class _Groups(NamedTuple):
+    """The rows in order of their group, and where each group starts in that order."""
+
+    order: Indices
+    starts: Indices
+    sizes: Indices
 
 
 def _require_within(n: int, cap: int | None, reason: str) -> None:
@@ -139,39 +208,45 @@ def _require_within(n: int, cap: int | None, reason: str) -> None:
 def _as_table(table: Any) -> Any:
     if isinstance(table, Mapping):
         table = {name: np.asarray(column) for name, column in table.items()}
-        shapes = {column.shape[:1] for column in table.values()}
-    else:
-        table = table if hasattr(table, "shape") else np.asarray(table)
-        shapes = {table.shape[:1]}
-    if len(shapes) != 1 or shapes & {(), (0,)}:
+    elif isinstance(table, tuple) and all(np.ndim(part) for part in table):
+        table = tuple(map(_as_table, table))
+    elif not hasattr(table, "shape"):
+        table = np.asarray(table)
+    parts = table.values() if isinstance(table, dict) else table if isinstance(table, tuple) else [table]
+    lengths = {count_rows(part) if getattr(part, "shape", True) else 0 for part in parts}
+    if len(lengths) != 1 or 0 in lengths:
         raise DeclarationError(
-            "The table must be a DataFrame, an array or a dict of equally long columns, with at least one "
-            f"row. This {type(table).__name__} has lengths {sorted(shapes)}."
+            "The table must be a DataFrame, an array, or a dict or tuple of equally long columns, with at "
+            f"least one row. This one has {' and '.join(map(str, sorted(lengths))) or 0} rows."
         )
     return table
 
 
 def count_rows(table: Any) -> int:
-    first = next(iter(table.values())) if isinstance(table, Mapping) else table
-    return int(first.shape[0]) if hasattr(first, "shape") else len(first)
-
-
-def column_names(table: Any) -> list[Any]:
+    if hasattr(table, "shape"):
+        return int(table.shape[0])
     if isinstance(table, Mapping):
-        return list(table)
-    if isinstance(table, np.ndarray):
-        return list(table.dtype.names or ())
-    return list(getattr(table, "columns", ()))
+        return count_rows(next(iter(table.values())))
+    return count_rows(table[0]) if isinstance(table, tuple) else len(table)
 
 
-def _take(table: Any, rows: Indices) -> Any:
+def _take(table: Any, rows: Indices, keep_index: bool = False) -> Any:
     """Always a copy, which a fit is free to change."""
-    if isinstance(table, Mapping):
+    if isinstance(table, np.ndarray):
+        return table.take(rows, axis=0)
+    if isinstance(table, dict):
         return {name: column[rows] for name, column in table.items()}
-    return table.take(rows).reset_index(drop=True) if hasattr(table, "iloc") else table[rows]
+    if isinstance(table, tuple):
+        return tuple(_take(part, rows, keep_index) for part in table)
+    if not hasattr(table, "iloc"):
+        return table[rows]
+    taken = table.take(rows)
+    if not keep_index:  # repeated labels would break the fit's joins and assignments
+        taken.index = range(len(rows))
+    return taken
 
 
-def _groups(table: Any, by: Any) -> list[Indices]:
+def _groups(table: Any, by: Any) -> _Groups:
     if isinstance(by, str):
         if by not in (names := column_names(table)):
             raise DeclarationError(f"by={by!r} is not a column. {suggest(by, map(str, names))}")
@@ -180,6 +255,9 @@ def _groups(table: Any, by: Any) -> list[Indices]:
         by = table[:, int(by)]
     labels = np.asarray(by)
     if labels.shape != (count_rows(table),):
-        raise DeclarationError(f"by= has shape {labels.shape}. Name one column, or give a label for each row.")
+        raise DeclarationError(
+            f"by= has shape {labels.shape}. Name one column, or give a label for each row."
+        )
     codes = np.unique(labels.astype(str) if labels.dtype.kind == "O" else labels, return_inverse=True)[1]
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    sizes = np.bincount(codes)
+    return _Groups(np.argsort(codes, kind="stable"), sizes.cumsum() - sizes, sizes)

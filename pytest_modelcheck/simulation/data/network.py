@@ -12,6 +12,7 @@ from ...errors import DeclarationError, require_count, require_number, suggest
 from ..values import Floats, as_floats
 
 _MOST_WEIGHTS = 10**7
+_GAIN, _LEAST_BEND, _MOST_DRAWS = 1.5, 0.1, 20
 
 
 def sigmoid(x: Floats) -> Floats:
@@ -24,8 +25,8 @@ _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "sigmoid": sigmoid,
     "logistic": sigmoid,
     "identity": lambda x: x,
-    "linear": lambda x: x,
 }
+_ACTIVATIONS["linear"] = _ACTIVATIONS["identity"]
 
 
 class Network:
@@ -51,14 +52,21 @@ class Network:
         self.layers = tuple(require_count("a width in layers", width) for width in layers)
         shapes = list(pairwise(self.layers))
         if sum(inputs * outputs for inputs, outputs in shapes) > _MOST_WEIGHTS:
-            raise DeclarationError(f"layers={layers!r} has over {_MOST_WEIGHTS:,} weights. Use narrower layers.")
+            raise DeclarationError(
+                f"layers={layers!r} has over {_MOST_WEIGHTS:,} weights. Use narrower layers."
+            )
         self.activations = _activations(activation, len(shapes))
         rng = np.random.default_rng(require_count("seed", seed, at_least=0))
-        self.weights = _arrays("weights", weights, shapes, rng, [1.5 / np.sqrt(shape[0]) for shape in shapes])
-        bias_sds = [0.5 if weights is None else 0.0] * len(shapes)
-        self.biases = _arrays("biases", biases, [shape[1:] for shape in shapes], rng, bias_sds)
-        if weights is None and biases is None:
-            self._standardise(rng)
+        is_default = weights is None and biases is None
+        can_bend = any(each is not _ACTIVATIONS["identity"] for each in self.activations[:-1])
+        # Now and then a random network is all but a plane. It is drawn again, a little steeper each time.
+        for attempt in range(_MOST_DRAWS if is_default and can_bend else 1):
+            sds = [_GAIN * 1.1**attempt / np.sqrt(inputs) for inputs, _ in shapes]
+            self.weights = _arrays("weights", weights, shapes, rng, sds)
+            bias_sds = [0.5 if weights is None else 0.0] * len(shapes)
+            self.biases = _arrays("biases", biases, [shape[1:] for shape in shapes], rng, bias_sds)
+            if is_default and self._standardise(rng) >= _LEAST_BEND:
+                break
 
     def __call__(self, X: Any) -> Floats:
         """The outputs for each row of X: a vector if there is one output, else a matrix."""
@@ -78,7 +86,7 @@ class Network:
         return f"Network({self.layers})"
 
     def layer(self, index: int) -> "Network":
-        """The network cut after layer `index`, 1 being the first hidden one. As `features=` it is correlated."""
+        """The network cut after layer `index`, 1 being the first hidden one. It makes correlated features."""
         index = require_count("index", index, at_most=len(self.weights))
         inner = copy.copy(self)
         inner.layers = self.layers[: index + 1]
@@ -86,14 +94,19 @@ class Network:
         inner.activations = self.activations[:index]
         return inner
 
-    def _standardise(self, rng: np.random.Generator) -> None:
+    def _standardise(self, rng: np.random.Generator) -> float:
+        """Give each output mean 0 and variance 1, and return the share of it that no plane explains."""
         last, self.activations[-1] = self.activations[-1], _ACTIVATIONS["identity"]
         rows = min(20_000, _MOST_WEIGHTS // max(self.layers) + 100)
-        outputs = self(rng.standard_normal((rows, self.layers[0])))
+        inputs = rng.standard_normal((rows, self.layers[0]))
+        outputs = self(inputs)
         self.activations[-1] = last
         sd = np.where(outputs.std(axis=0) > 0, outputs.std(axis=0), 1)
         self.weights[-1] = self.weights[-1] / sd
         self.biases[-1] = (self.biases[-1] - outputs.mean(axis=0)) / sd
+        # The inputs are independent, so each explains the square of its correlation, less that of chance.
+        correlations = inputs.T @ ((outputs - outputs.mean(axis=0)) / sd) / rows
+        return 1 - float(np.mean((correlations**2).sum(axis=0))) + self.layers[0] / rows
 
 
 def _activations(activation: Any, count: int) -> list[Callable[[Floats], Floats]]:
@@ -101,7 +114,7 @@ def _activations(activation: Any, count: int) -> list[Callable[[Floats], Floats]
     if len(given) not in (count - 1, count):
         raise DeclarationError(f"activation={activation!r} must have one entry a hidden layer: {count - 1}.")
     for entry in given:
-        if not callable(entry) and entry not in _ACTIVATIONS:
+        if not callable(entry) and not (isinstance(entry, str) and entry in _ACTIVATIONS):
             raise DeclarationError(f"activation={entry!r} is unknown. {suggest(entry, _ACTIVATIONS)}")
     return [entry if callable(entry) else _ACTIVATIONS[entry] for entry in [*given, "identity"][:count]]
 
@@ -118,7 +131,9 @@ def _arrays(
             return [rng.uniform(low, high, shape) for shape in shapes]
         arrays = [as_floats(array) for array in given]
         pairs = list(zip(arrays, shapes, strict=True))
-        if all(np.isfinite(array).all() and (array.ndim < 2 or array.shape == shape) for array, shape in pairs):
+        if all(
+            np.isfinite(array).all() and (array.ndim < 2 or array.shape == shape) for array, shape in pairs
+        ):
             return [array.reshape(shape) for array, shape in pairs]
     except (TypeError, ValueError):
         pass

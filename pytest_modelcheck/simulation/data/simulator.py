@@ -1,16 +1,19 @@
 """Data from the user's own model function, with known parameters."""
 
-import inspect
+import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ...errors import DeclarationError, require_number, suggest
-from ..job import describe
-from ..values import Floats, as_floats, flatten
-from .features import as_source, column_names, count_rows
+from ..streams import globals_restored, seed_globals
+from ..values import Floats, Terms, as_floats, column_names, flatten, named_entries
+from .binding import Binding
+from .features import as_source, tightest_cap
 from .network import sigmoid
+from .terms import terms_of
 
 _LINKS: dict[str | None, Callable[[Floats], Floats]] = {
     None: lambda output: output,
@@ -20,17 +23,17 @@ _LINKS: dict[str | None, Callable[[Floats], Floats]] = {
 }
 # The means that each kind of noise allows, and the link that keeps a model within them.
 _FAMILIES = {"poisson": (0.0, 1e18, "log"), "bernoulli": (0.0, 1.0, "logit")}
-_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_LARGEST_MEAN = 1e300
 
 
 class Simulator:
     """A `simulate` that returns `(X, y)` and knows its truth.
 
     `model` gets `parameters` by name, and the columns of X that its other arguments name, or else X as its
-    first argument. `features` is a count of standard normal columns, a dict of distributions, a function
-    `(rng, n)`, or `mc.resample`, `mc.fixed`, `mc.correlated` or a `Network`. `noise` is a Gaussian sd,
-    "poisson", "bernoulli", or a function `(rng, mean)` that returns y. `link`, "log" or "logit", maps the
-    model's output to the mean.
+    first argument. One that is written for a single row is called row by row. `features` is a count of
+    standard normal columns, a dict of distributions, a function `(rng, n)`, or `mc.resample`, `mc.fixed`,
+    `mc.correlated` or a `Network`. `noise` is a Gaussian sd, "poisson", "bernoulli", or a function
+    `(rng, mean)` that returns y. `link`, "log" or "logit", maps the model's output to the mean.
     """
 
     def __init__(
@@ -45,23 +48,30 @@ class Simulator:
         if not callable(model):
             raise DeclarationError(f"model={model!r} must be a function, such as a fitted model's predict.")
         if parameters is not None and not isinstance(parameters, Mapping):
-            raise DeclarationError(f'parameters={parameters!r} must be a dict by name, as in {{"beta": ...}}.')
-        if link not in _LINKS:
+            raise DeclarationError(
+                f'parameters={parameters!r} must be a dict by name, as in {{"beta": ...}}.'
+            )
+        if not isinstance(link, str | None) or link not in _LINKS:
             raise DeclarationError(f"link={link!r} is unknown. {suggest(link, ['log', 'logit'])}")
         if isinstance(noise, str) and noise not in _FAMILIES:
             raise DeclarationError(
                 f"noise={noise!r} is unknown. {suggest(noise, _FAMILIES)} For Gaussian noise, give its sd."
             )
         if not (isinstance(noise, str) or callable(noise)):
-            noise = require_number("noise", noise, at_least=0, hint="It is the sd of Gaussian noise.")
+            hint = (
+                "It is the sd of Gaussian noise. For other noise, give a function (rng, mean) that returns y."
+            )
+            noise = require_number("noise", noise, at_least=0, hint=hint)
         self.model, self.noise, self.link = model, noise, link
-        self._arguments = _arguments(model)
-        self.parameters = _in_signature_order(parameters or {}, model, self._arguments)
-        self.truth = {name: value for name, value in self.parameters.items() if _is_numeric(value)} or None
+        self._binding = Binding(model, parameters or {})
+        self.parameters = {
+            name: _own(name, (parameters or {})[name]) for name in self._binding.parameter_names
+        }
+        self.truth = _truth(self.parameters)
         self.features = as_source(features)
-        self.default_n = getattr(features, "default_n", None)
-        self.max_n = getattr(features, "max_n", None)
-        self.cap_reason = getattr(features, "cap_reason", "the features allow no more")
+        self.default_n = getattr(self.features, "default_n", None)
+        self.max_n, self.cap_reason = tightest_cap([self.features])
+        self._terms: dict[int, Terms] = {}
 
     def __call__(self, rng: np.random.Generator, n: int) -> tuple[Any, Any]:
         X = self.features(rng, n)
@@ -72,17 +82,25 @@ class Simulator:
 
     def mean(self, X: Any) -> Floats:
         """The true mean of y for each row of X."""
-        mean = self._mean(X, self.parameters)
-        low, high, link = _FAMILIES[self.noise] if isinstance(self.noise, str) else (-1e300, 1e300, "")
-        if not low <= mean.min() <= mean.max() <= high:
-            worst = mean[~((mean >= low) & (mean <= high))].flat[0]
-            remedy = "Narrow the features, or change the parameters."
-            if link and self.link is None and np.isfinite(worst):
-                remedy = f'If it returns the linear predictor, add link="{link}".'
-            raise DeclarationError(
-                f"The model gives a mean of {worst:.4g}, which is impossible with noise={self.noise!r}. {remedy}"
-            )
-        return mean
+        mean = _LINKS[self.link](self._binding(X, self.parameters))
+        if isinstance(self.noise, str):
+            low, high, link = _FAMILIES[self.noise]
+            if low <= mean.min() and mean.max() <= high:
+                return mean
+        else:
+            low, high, link = -_LARGEST_MEAN, _LARGEST_MEAN, ""
+            if np.abs(mean).max() <= high:
+                return mean
+        row, *_ = place = tuple(np.argwhere(~((mean >= low) & (mean <= high)))[0])
+        remedy = "Narrow the features, or change the parameters."
+        if np.isnan(mean[place]) and (gaps := _missing(X, row)):
+            remedy = f"The features have a missing value{gaps.rstrip()}: drop or fill such rows first."
+        elif link and self.link is None and np.isfinite(mean[place]):
+            remedy = f'If it returns the linear predictor, add link="{link}".'
+        noise = f" with noise={self.noise!r}" if link else ""
+        raise DeclarationError(
+            f"The model gives a mean of {mean[place]:.4g}, which is impossible{noise}. {remedy}"
+        )
 
     def add_noise(self, rng: np.random.Generator, mean: Floats) -> Any:
         if callable(self.noise):
@@ -97,7 +115,7 @@ class Simulator:
             return rng.poisson(mean)
         if self.noise == "bernoulli":
             return (rng.random(mean.shape) < mean).astype(int)
-        return mean + float(self.noise) * rng.standard_normal(mean.shape)
+        return mean + rng.normal(0, float(self.noise), mean.shape)
 
     def variance(self, mean: Floats) -> Floats | None:
         """The variance of y given its mean, or None under the user's own noise."""
@@ -110,8 +128,7 @@ class Simulator:
     @property
     def has_score(self) -> bool:
         """Whether the likelihood is known, and `ideal_error` with it."""
-        plain = self.truth is not None and all(_is_array(value) for value in self.truth.values())
-        return plain and not callable(self.noise) and self.noise != 0 and type(self) is Simulator
+        return self._is_plain and not callable(self.noise) and self.noise != 0 and type(self) is Simulator
 
     def ideal_error(self, X: Any, y: Any) -> Floats:
         """The score divided by the Fisher information, a number for each element of the truth.
@@ -122,88 +139,85 @@ class Simulator:
         mean = self.mean(X)
         variance = np.ravel(self.variance(mean))  # type: ignore[arg-type]
         weight = np.where(variance > 0, variance, np.inf) ** -0.5
-        slopes = np.array([slope.ravel() * weight for slope in self._slopes(X, mean)])
+        link = _LINKS[self.link]
+        slopes = (
+            np.array([(link(after) - mean).ravel() / step for step, after in self._moved(X, 1e-7)]) * weight
+        )
         information = slopes @ slopes.T
         scale = np.sqrt(information.diagonal())
         if not scale.min() > 0 or np.linalg.eigvalsh(information / scale / scale[:, None])[0] < 1e-11:
             raise np.linalg.LinAlgError("the Fisher information is singular")
         return as_floats(np.linalg.solve(information, slopes @ (np.ravel(y - mean) * weight)))
 
-    def _slopes(self, X: Any, mean: Floats) -> Iterator[Floats]:
-        """The derivative of the mean by each parameter, in forward differences."""
+    def terms(self, n: int) -> Terms:
+        """Which column each number of the truth multiplies, to match it with a library's coefficients."""
+        if n not in self._terms:
+            count = flatten(self.truth).numbers.size
+            self._terms[n] = Terms((None,) * count, None)
+            # A step may take a parameter where the model is undefined. It is then no coefficient.
+            with globals_restored(), warnings.catch_warnings(action="ignore"), suppress(Exception):
+                seed_globals(0, n, 0)
+                X = self.features(np.random.default_rng(0), min(n, 100 + 10**8 // count**2, 10**7 // count))
+                if self._is_plain:
+                    moved = list(self._moved(X, 0.01))
+                    self._terms[n] = terms_of(X, self._binding(X, self.parameters), moved)
+        return self._terms[n]
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether each entry of the truth is a parameter, and a number or an array."""
+        kinds = (int, float, np.number, np.ndarray, tuple)
+        return self.truth is not None and all(
+            isinstance(self.parameters.get(name), kinds) for name in self.truth
+        )
+
+    def _moved(self, X: Any, share: float) -> Iterator[tuple[float, Floats]]:
+        """A small step in each number of the truth, and the model's output after it."""
         for name, value in (self.truth or {}).items():
             for index in np.ndindex(np.shape(value)):
                 moved = as_floats(value)
-                moved[index] += (step := 1e-7 * (abs(moved[index]) or 1))
-                yield (self._mean(X, {**self.parameters, name: moved[()]}) - mean) / step
-
-    def _mean(self, X: Any, parameters: Mapping[str, Any]) -> Floats:
-        columns = column_names(X)
-        free = {name: p for name, p in self._arguments.items() if name not in parameters}
-        named = {name: np.array(X[name]) for name in free if name in columns}
-        unfilled = [name for name, p in free.items() if name not in named and p.default is p.empty]
-        if (named and unfilled) or len(unfilled) > 1:
-            missing = unfilled[0 if named else 1]
-            raise DeclarationError(
-                f"The model's argument {missing!r} is neither a parameter nor a column of the features. "
-                f"Add it to the parameters, or name it as a column. {suggest(missing, map(str, columns))}"
-            )
-        first = next(iter(free), None)
-        by_keyword = first is not None and first != next(iter(self._arguments))
-        try:
-            if named or (self._arguments and first is None):
-                output = self.model(**named, **parameters)
-            else:
-                output = self.model(**{str(first): X}, **parameters) if by_keyword else self.model(X, **parameters)
-            mean = _LINKS[self.link](as_floats(output))
-        except DeclarationError:
-            raise
-        except Exception as error:
-            raise DeclarationError(
-                f"The Simulator's model failed with {describe(error)}. It must take whole columns, and return "
-                "a number for each row. Wrap a function of single numbers in np.vectorize."
-            ) from error
-        return _one_a_row(mean, count_rows(X))
+                moved[index] += (step := share * (abs(float(moved[index])) or 1))
+                yield step, self._binding(X, {**self.parameters, name: moved[()]})
 
 
-def _one_a_row(mean: Floats, rows: int) -> Floats:
-    if mean.ndim == 0:
-        return np.full(rows, mean)
-    if len(mean) != rows:
-        raise DeclarationError(
-            f"The Simulator's model returned shape {mean.shape} for {rows:,} rows. Return a number a row."
-        )
-    return mean[:, 0] if mean.shape[1:] == (1,) else mean
-
-
-def _arguments(model: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    try:
-        return {name: p for name, p in inspect.signature(model).parameters.items() if p.kind not in _VARIADIC}
-    except (TypeError, ValueError):
-        return {}
-
-
-def _in_signature_order(
-    parameters: Mapping[str, Any], model: Callable[..., Any], arguments: Mapping[str, inspect.Parameter]
-) -> dict[str, Any]:
-    for name in parameters:
-        try:
-            inspect.signature(model).bind_partial(**{name: None})
-        except TypeError:
-            raise DeclarationError(
-                f"The parameter {name!r} is not an argument of the model. {suggest(name, arguments)}"
-            ) from None
-        except ValueError:  # a built-in without a signature
-            break
-    return {name: parameters[name] for name in [*arguments, *parameters] if name in parameters}
-
-
-def _is_numeric(value: Any) -> bool:
-    try:
-        return not isinstance(value, bool) and flatten(value).numbers.size > 0
-    except TypeError:
-        return False
+def _own(name: str, value: Any) -> Any:
+    """Arrays are copied, and a list of numbers becomes one, so that `-beta` and `2 * beta` work."""
+    if (numbers := _numbers(value)) is not None and np.isnan(numbers).any():
+        raise DeclarationError(f"The parameter {name}={value!r} holds NaN. Give its true value.")
+    return np.array(value) if numbers is not None and _is_array(value) else value
 
 
 def _is_array(value: Any) -> bool:
-    return isinstance(value, int | float | np.number | np.ndarray | list | tuple)
+    if isinstance(value, list):
+        return len({np.shape(item) for item in value}) == 1
+    return isinstance(value, np.ndarray)
+
+
+def _truth(parameters: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """The parameters that could be estimated: a switch, a label or an infinite cap is only a setting."""
+    truth = {
+        name: value
+        for name, value in parameters.items()
+        if (numbers := _numbers(value)) is not None and np.isfinite(numbers).all()
+    }
+    # A model that takes all its parameters in one dict has them known by their own names.
+    if len(truth) == 1 and (entries := named_entries(*truth.values())) is not None:
+        return _truth(entries)
+    return truth or None
+
+
+def _numbers(value: Any) -> Floats | None:
+    try:
+        return None if isinstance(value, bool | np.bool_) else flatten(value).numbers
+    except TypeError:
+        return None
+
+
+def _missing(X: Any, row: int) -> str:
+    """Where a row of X has no value, in words, or "" if it is whole."""
+    columns = {f" in {name!r}": X[name] for name in column_names(X)} or {" ": X}
+    for words, column in columns.items():
+        with suppress(TypeError, IndexError):
+            if np.isnan(as_floats(column)[row]).any():
+                return words
+    return ""

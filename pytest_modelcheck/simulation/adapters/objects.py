@@ -1,0 +1,92 @@
+"""The estimates that a fitted object holds: the attributes that the truth names, or else its coefficients."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ...errors import DeclarationError, suggest
+from ..values import Values, as_floats
+from .coefficients import Coefficients, has_intercept, place
+from .pipelines import Linear, inner_estimator, linear_form
+from .predictors import is_sklearn
+
+_COEFFICIENTS = ("coef_", "intercept_")
+
+
+def estimates_of(fitted: Any, truth: Values | None, explicit: bool) -> Any:
+    """None if it holds none."""
+    linear = linear_form(fitted)
+    if truth and truth.names and explicit:
+        return {name: _named(fitted, linear, name) for name in truth.names}
+    if linear is not None:
+        return _for_simulator(linear, truth) if truth and not explicit else {"coef_": linear.coef}
+    if hasattr(params := getattr(fitted, "params", None), "iloc"):  # as statsmodels' relatives have it
+        return params
+    found = {name: _learnt(fitted, name) for name in truth.names} if truth else {}
+    return found if found and all(value is not None for value in found.values()) else None
+
+
+def _for_simulator(linear: Linear, truth: Values) -> Any:
+    linear = linear.without_bias_column()
+    names, table = linear.names, linear.slopes
+    if linear.intercept is not None:
+        names, table = [*names, "intercept_"], np.column_stack([table, linear.intercept])
+    intercept = None if linear.intercept is None else len(linear.names)
+    if placing := place(Coefficients(names, intercept, linear.inputs, linear.made_up, len(table)), truth):
+        return table.ravel()[placing.places] * placing.signs
+    # Under their own names, so that a count which happens to agree is not taken for a match.
+    if linear.intercept is not None and has_intercept(truth):
+        return {"coef_": linear.coef, "intercept_": linear.intercept.squeeze()}
+    return linear.coef if linear.made_up else dict(zip(linear.names, linear.slopes.T.squeeze(), strict=False))
+
+
+def _named(fitted: Any, linear: Linear | None, name: str) -> Any:
+    attribute = name if name.endswith("_") else f"{name}_"
+    if linear is not None:
+        if name in linear.names and not linear.made_up:
+            return linear.slopes[:, linear.names.index(name)].squeeze()
+        if attribute == "coef_":
+            return linear.coef
+        if attribute == "intercept_" and linear.intercept is not None:
+            return linear.intercept.squeeze()
+    *_, innermost = _layers(fitted)
+    if (
+        linear is None
+        and attribute in _COEFFICIENTS
+        and innermost is not fitted
+        and hasattr(innermost, "coef_")
+    ):
+        raise DeclarationError(
+            f"The {attribute} inside this {type(fitted).__name__} is for transformed data, and cannot be put "
+            "back in the data's own units. Check its predictions with mc.learns_teacher(), or return the "
+            "numbers that you mean from a function."
+        )
+    if (value := _learnt(fitted, name)) is not None:
+        return value
+    known = [key for key in getattr(innermost, "__dict__", ()) if not key.startswith("_")]
+    learnt = [key for key in known if key.endswith("_")] or known
+    columns = [] if linear is None or linear.made_up else linear.names
+    raise DeclarationError(
+        f"The truth names {name!r}, which the fitted {type(innermost).__name__} does not have. "
+        f"{suggest(name, [*learnt, *columns])}"
+    )
+
+
+def _learnt(fitted: Any, name: str) -> Any:
+    """The numbers in an attribute. A setting such as Ridge's `alpha` is no estimate."""
+    for layer in _layers(fitted):
+        is_setting = is_sklearn(layer) and name in layer.get_params(deep=False)
+        for attribute in (f"{name}_", *[name] * (not is_setting)):
+            with suppress(AttributeError, TypeError):
+                return as_floats(attrgetter(attribute)(layer))
+    return None
+
+
+def _layers(fitted: Any) -> Iterator[Any]:
+    """A fitted object, and the fitted estimators that it wraps, from the outside in."""
+    while fitted is not None:
+        yield fitted
+        fitted = inner_estimator(fitted)

@@ -1,0 +1,111 @@
+"""Get predictions out of a fitted model, in whatever form it takes its features."""
+
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...errors import DeclarationError
+from ..values import Floats, as_floats, column_names
+
+
+def predictor_of(fitted: Any) -> Callable[[Any], Any] | None:
+    if hasattr(fitted, "predict_proba"):
+        return partial(_probability, fitted)
+    if hasattr(fitted, "predict"):
+        return partial(_no_probability, fitted) if hasattr(fitted, "classes_") else fitted.predict
+    return fitted if callable(fitted) else None
+
+
+def predictions(predict: Callable[[Any], Any], features: Any) -> Floats:
+    """Call a predictor, which may be a torch module, and return one number or one row an observation."""
+    if is_torch_module(predict):
+        output = _torch_predictions(predict, features)
+    elif not is_sklearn(owner := getattr(predict, "__self__", None)):
+        output = predict(features)
+    elif predict.__name__ == "predict_proba":
+        output = _probability(owner, features)
+    else:
+        output = predict(_for_estimator(owner, features))
+    predicted = as_floats(output)
+    return predicted[:, 0] if predicted.shape[1:] == (1,) else predicted
+
+
+def is_sklearn(candidate: Any) -> bool:
+    return hasattr(candidate, "get_params") and not inspect.isclass(candidate)
+
+
+def is_torch_module(candidate: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(candidate, torch.nn.Module)
+
+
+def as_matrix(features: Any) -> Any:
+    """Features in the two dimensions that estimator libraries take. Text stays one document a row."""
+    if isinstance(features, Mapping):
+        try:
+            import pandas
+        except ImportError:
+            return np.column_stack(list(features.values()))
+        return pandas.DataFrame(features)
+    if getattr(features, "ndim", None) == 1 and (column := np.asarray(features)).dtype.kind in "biuf":
+        return column[:, None]
+    return features
+
+
+def select(features: Any, names: Sequence[str]) -> Any:
+    """Those columns in that order, as a fit may have picked them, or None if the features lack any."""
+    if not names or not set(names) <= set(column_names(features)):
+        return None
+    return (
+        {name: features[name] for name in names} if isinstance(features, Mapping) else features[list(names)]
+    )
+
+
+def statsmodels_predictions(result: Any, features: Any) -> Any:
+    model = result.model
+    if getattr(model, "formula", None) is not None:
+        return result.predict({name: np.asarray(features[name]) for name in column_names(features)})
+    is_one = (model.exog == 1).all(axis=0)
+    named = select(features, [name for name, one in zip(model.exog_names, is_one, strict=False) if not one])
+    matrix = as_floats(as_matrix(features if named is None else named))
+    if is_one.any() and matrix.shape[1] == len(is_one) - 1:  # the fit called add_constant
+        matrix = np.insert(matrix, is_one.argmax(), 1, axis=1)
+    return result.predict(matrix)
+
+
+def _for_estimator(estimator: Any, features: Any) -> Any:
+    named = select(features, list(getattr(estimator, "feature_names_in_", ())))
+    return as_matrix(features if named is None else named)
+
+
+def _torch_predictions(module: Any, features: Any) -> Any:
+    torch = sys.modules["torch"]
+    like = next(iter(module.parameters()), torch.zeros(()))
+    inputs = torch.as_tensor(as_floats(as_matrix(features)), dtype=like.dtype, device=like.device)
+    with torch.no_grad():
+        return module.eval()(inputs)
+
+
+def _probability(classifier: Any, features: Any) -> Floats:
+    given = _for_estimator(classifier, features) if is_sklearn(classifier) else features
+    probabilities = as_floats(classifier.predict_proba(given))
+    if probabilities.shape[1:] == () or (probabilities.shape[1] == 1 and not hasattr(classifier, "classes_")):
+        return probabilities
+    classes = np.asarray(getattr(classifier, "classes_", range(probabilities.shape[1])))
+    if not set(classes.tolist()) <= {0, 1}:
+        raise DeclarationError(
+            f"A classifier is judged on the probability of class 1, but its classes are {classes.tolist()}. "
+            "Code the response as 0 and 1."
+        )
+    return np.asarray(probabilities[:, classes == 1].sum(axis=1))
+
+
+def _no_probability(classifier: Any, features: Any) -> Floats:
+    raise DeclarationError(
+        f"A classifier is judged on its probabilities, and this {type(classifier).__name__} has no "
+        "predict_proba. Wrap it in CalibratedClassifierCV, or return mc.Fit(predict=...)."
+    )
