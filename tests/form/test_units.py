@@ -102,6 +102,20 @@ SOUND = {
     "fixed_step": case(decay, "mg", domains={"end": 2.0, "dt": 0.1}, x="mg", k="1/h", end="h", dt="h"),
     "fixed_series": case(lambda x, y: x * y.sum(), "m*s", domains={"y": pd.Series([1.0, 2])}, x="m", y="s"),
     "strategy": case(lambda x, y: x + y, "m", domains={"y": st.floats(1, 2)}, x="m", y="m"),
+    "rounded_percentage": case(lambda a, b: round(100 * a / b, 2), "%", a="USD", b="USD"),
+    "epsilon_guard": case(lambda a, b: a / (b + 10 * np.finfo(float).eps), "", a="m", b="m"),
+    "pure_1000": case(lambda a, b: 1000 * a + b, "m", a="m", b="m"),
+    "pure_1000_declared": case(lambda r, c: r * 1e3 * c * 1e-6, "s", {1000: ""}, r="kohm", c="nF"),
+    "one_value_in_years": case(lambda r, k, t: r * (t / 365) + k * t, "", r="1/year", k="1/day", t="day"),
+    "log_converted_by_a_term": case(lambda a, b: np.log(a) + np.log(1000) - np.log(b), "", a="km", b="m"),
+    "decibel_milliwatts": case(lambda p, g: 10 * np.log10(p) + 30 + g, "dBm", p="W", g="dB"),
+    "revolutions_to_hertz": case(lambda n: n / 60, "Hz", n="rpm"),
+    "floats_converted": case(opaque(lambda a, b: 1000 * a + b), "m", a="km", b="m"),
+    "floats_calendar": case(opaque(lambda r, t: np.exp(r / 100 * t / 365)), "", r="%/year", t="day"),
+    "floats_radians": case(opaque(lambda a: np.sin(np.radians(a))), "", a="degree"),
+    "floats_factor_as_default": case(opaque(lambda a, k=1000: a * k), "m", a="km"),
+    "floats_constant": case(opaque(lambda p: p if p > 1.5 else 0.9 * p), "USD", {1.5: "USD"}, p="USD"),
+    "floats_rounded": case(opaque(lambda q: np.ceil(1.2 * q)), "item", domains={"q": (1, 100)}, q="item"),
     "floats_one_system": case(opaque(lambda f, m: f / m), "m/s**2", f="N", m="kg"),
     "floats_symbolic": case(opaque(lambda a, p, n: a * p**n), "", **POWER_LAW),
     "floats_celsius": case(opaque(lambda a, b: (a + b) / 2 + 273.15), "K", a="degC", b="degC"),
@@ -139,15 +153,33 @@ FAULTY = {
     "long_loop": case(grow, "fish", domains=LONG_LOOP, x="fish", r="1/day", k="fish", dt="min", steps=""),
     "fixed_step": case(decay, "mg", domains={"end": 2.0, "dt": 0.1}, x="mg", k="1/h", end="h", dt="kg"),
     "fixed_list": case(lambda x, y: x + sum(y), "m", domains={"y": [0.0, 0.0, 0.0]}, x="m", y="s"),
+    "rounding_converts_nothing": case(lambda a, b: round(a / b, 2), "%", a="USD", b="USD"),
+    "small_measurement": case(lambda x, w: np.exp((x - 550e-9) / w), "", x="m", w="m"),
+    "large_measurement": case(lambda x: np.minimum(x, 2.5e13), "USD", x="USD"),
+    "weight_as_mass": case(lambda m: m * 9.81 + 9.81 * m, "kg", {9.81: "m/s**2"}, m="kg"),
+    "only_use_of_a_constant": case(lambda m: 10 * m, "kg", {10: "m/s**2"}, m="kg"),
+    "one_value_in_two_units": case(
+        lambda r, k, t: r * (years := t / 365) + k * years, "", r="1/year", k="1/day", t="day"
+    ),
+    "decibel_watts": case(lambda p: p, "dBW", p="dBm"),
+    "floats_rounded_fee": case(opaque(lambda p: round(p + 0.3, 2)), "USD", domains={"p": (1, 100)}, p="USD"),
     "floats_threshold": case(opaque(lambda p: p if p > 1.5 else 0.9 * p), "USD", p="USD"),
     "floats_offset": case(opaque(lambda t: t), "K", t="degC"),
     "floats_unknown_needed_twice": case(opaque(lambda p, b: b * p + b * p**2), "item", p="USD", b="?"),
 }
 
-BEYOND_FLOATS = {
+UNDECIDED = {
+    "stray_1000": case(lambda r, c: r * 1e3 * c * 1e-6, "s", r="kohm", c="nF"),
+    "radians_twice": case(lambda a: np.sin(np.radians(a)), "", a="rad"),
+    # The rest are on floats.
     "mixed_scales": case(opaque(lambda a, b: a + b), "m", a="km", b="m"),
     "degrees": case(opaque(lambda a: np.sin(a)), "", a="degree"),
-    "constant": case(opaque(lambda p: p if p > 1.5 else 0.9 * p), "USD", {1.5: "USD"}, p="USD"),
+    "constant_with_two_uses": case(opaque(lambda p: p if p > 2 else 2 * p), "USD", {2: "USD"}, p="USD"),
+    "converted_backwards": case(opaque(lambda a, b: a / 1000 + b), "m", a="km", b="m"),
+    "wrong_term_converted": case(opaque(lambda a, b: a + 1000 * b), "m", a="km", b="m"),
+    "degrees_without_pi": case(opaque(lambda a: np.sin(a / 180)), "", a="degree"),
+    "short_month": case(opaque(lambda r, t: np.exp(-r * t / 28)), "", r="1/month", t="day"),
+    "saturated": case(opaque(lambda p, a: a * np.tanh(p)), "m", domains={"p": (99, 999)}, p="USD", a="m"),
     "slight_threshold": case(opaque(lambda p: p if p > 1.5 else 0.998 * p), "USD", p="USD"),
     "small_term": case(opaque(lambda p, q: p + 1e-4 * q), "USD", p="USD", q="item"),
     "always_zero": case(opaque(lambda p: 0 * p), "m", p="USD"),
@@ -173,7 +205,7 @@ MISTAKES = {
     ("run", "status"),
     [
         pytest.param(run, status, id=f"{status}-{name}")
-        for status, cases in [("passed", SOUND), ("failed", FAULTY), ("inconclusive", BEYOND_FLOATS)]
+        for status, cases in [("passed", SOUND), ("failed", FAULTY), ("inconclusive", UNDECIDED)]
         for name, run in cases.items()
     ],
 )
@@ -203,6 +235,29 @@ def test_a_failure_gives_the_line_the_missing_factor_and_the_remedy():
 
 def test_a_missing_conversion_is_given_as_a_number():
     assert "r has to be divided by 100" in check(lambda r: 1 + r, "", r="%").message
+
+
+@pytest.mark.parametrize(
+    ("run", "words"),
+    [
+        (case(lambda r, n: (1 + r) ** n, "", r="1/year", n="year"), 'declare r as "" or "%", and n as ""'),
+        (case(lambda t: t / (t + 237.3), "", {237.3: "degC"}, t="degC"), 'Declare as "delta_degC"'),
+        (case(lambda a, b: a + b, "week", a="week", b="wek"), "a dimension of its own: wek"),
+        (case(lambda x: x * x if x > 0 else 0, "m", x="m"), "x * x lacks a factor in 1/m"),
+        (UNDECIDED["stray_1000"], 'constants({1000: ""})'),
+        (SOUND["floats_converted"], "it converts by 1000"),
+    ],
+)
+def test_a_message_names_the_cause(run, words):
+    assert words in run().message
+
+
+def test_finding_a_factor_on_floats_leaves_the_function_alone():
+    def metres(a):
+        return 1000 * a
+
+    assert check(opaque(metres), "m", a="km")
+    assert metres(1) == 1000
 
 
 @pytest.mark.parametrize(

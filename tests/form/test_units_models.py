@@ -335,6 +335,36 @@ def amount_by_quadrature(sound):
     return eliminated
 
 
+@pair("bar", domains={"v": (0.01, 5), "rho": (800, 1000)}, rho="kg/m3", v="m/s", d="mm", span="m", mu="cP")
+def pipe_friction(sound):
+    def drop(rho, v, d, span, mu):
+        d = d / 1000
+        reynolds = rho * v * d / (mu * 1e-3 if sound else mu)
+        friction = 64 / reynolds if reynolds < 2300 else 0.316 * reynolds**-0.25
+        return friction * span / d * rho * v**2 / 2 / 1e5
+
+    return drop
+
+
+@pair(
+    "USD",
+    domains={"spend": mc.array(52, (0, 9)), "margin": mc.array(52, (0, 90))},
+    spend="k$",
+    margin="%",
+    half="USD",
+    top="USD",
+)
+def weekly_profit(sound):
+    def profit(spend, margin, half, top):
+        stock = total = 0
+        for dollars, share in zip(spend * 1000, margin / 100, strict=True):
+            stock = dollars + 0.3 * stock
+            total += top * stock / (stock + half) * share - 0.05 * dollars * (1 - share)
+        return total if sound else total + spend[-1]
+
+    return profit
+
+
 @pytest.mark.parametrize("sound", [True, False], ids=["sound", "faulty"])
 @pytest.mark.parametrize("name", PAIRS)
 def test_only_the_sound_model_passes(name, sound):

@@ -5,11 +5,12 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from .algebra import ORIGIN
-from .inference import Attempt, Clash
+from .inference import Attempt, Clash, Pins
+from .literals import Literals
 from .problem import Problem
 
-_MOST_ATTEMPTS = 256
-_MOST_STEPS = 100_000
+# The work of a search, in nodes read. An attempt on a small graph counts as a larger one.
+_MOST_STEPS, _FEWEST_STEPS = 300_000, 750
 
 
 def infer(problem: Problem, forced: Collection[float] = ()) -> tuple[Attempt, bool]:
@@ -17,32 +18,55 @@ def infer(problem: Problem, forced: Collection[float] = ()) -> tuple[Attempt, bo
 
     The `forced` numbers are read only as conversions.
     """
-    constants = problem.declaration.constants
-    best = Attempt(problem, problem.plain)
-    if best.clash is None and not forced:
-        return best, True
-    literals = replace(problem.plain, convert=True, forced=forced)
-    pending: deque[list[int]] = deque([[]])
-    is_exhaustive = True
-    for _ in range(max(4, min(_MOST_ATTEMPTS, _MOST_STEPS // len(problem.numbers)))):
-        choices = pending.popleft()
-        attempt = Attempt(problem, literals, choices)
-        if attempt.clash is None:
-            return attempt, True
-        if not choices or _progress(attempt) > _progress(best):
-            best = attempt
-        if _is_final(attempt.clash) and not constants:
-            return attempt, True
-        is_exhaustive &= attempt.is_exhaustive
-        for depth, ways in list(enumerate(attempt.solver.forks))[len(choices) :]:
-            pending += ([*choices, *[0] * (depth - len(choices)), way] for way in range(1, ways))
-        if not pending:
-            break
-    return best, is_exhaustive and not pending
+    if not forced and (plain := _Search(problem, problem.plain).settled({})).clash is None:
+        return plain, True
+    search = _Search(problem, replace(problem.plain, convert=True, forced=forced))
+    attempt = search.settled({})
+    return attempt, attempt.clash is None or search.is_exhaustive
 
 
-def _progress(attempt: Attempt) -> tuple[int, int]:
-    return len(attempt.readings), attempt.clash.element if attempt.clash else 0
+class _Search:
+    def __init__(self, problem: Problem, literals: Literals) -> None:
+        self._problem, self._literals = problem, literals
+        self._left = _MOST_STEPS
+        self.is_exhaustive = True
+
+    def settled(self, pins: Pins) -> Attempt:
+        """An attempt in which a value has one unit wherever it is used: `days / 365` is not also in days."""
+        loose = self._solved(pins, pin_rest=False)
+        if loose.clash is not None or not loose.unsettled:
+            return loose
+        best = self._solved(pins, pin_rest=True)
+        (site, value), ways = next(iter(loose.unsettled.items()))
+        for way in range(ways):
+            if best.clash is None or self._is_spent():
+                break
+            best = max(best, self.settled({**pins, (site, value): way, site: way}), key=_progress)
+        return best
+
+    def _solved(self, pins: Pins, *, pin_rest: bool) -> Attempt:
+        """The best attempt over the ways to solve each "?"."""
+        pending: deque[list[int]] = deque([[]])
+        best = None
+        while best is None or (pending and not self._is_spent()):
+            choices = pending.popleft()
+            attempt = Attempt(self._problem, self._literals, choices, pins, pin_rest=pin_rest)
+            self._left -= max(len(attempt.readings), _FEWEST_STEPS)
+            if attempt.clash is None or (_is_final(attempt.clash) and not self._literals.constants):
+                return attempt
+            best = max(best or attempt, attempt, key=_progress)
+            self.is_exhaustive &= attempt.is_exhaustive
+            for depth, ways in list(enumerate(attempt.solver.forks))[len(choices) :]:
+                pending += ([*choices, *[0] * (depth - len(choices)), way] for way in range(1, ways))
+        return best
+
+    def _is_spent(self) -> bool:
+        self.is_exhaustive &= self._left > 0
+        return self._left <= 0
+
+
+def _progress(attempt: Attempt) -> tuple[bool, int, int]:
+    return attempt.clash is None, len(attempt.readings), attempt.clash.element if attempt.clash else 0
 
 
 def _is_final(clash: Clash) -> bool:

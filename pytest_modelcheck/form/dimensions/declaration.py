@@ -21,7 +21,7 @@ from .syntax import LARGEST_EXPONENT, Formula, Spelling, names_in, parse
 # One spelling for every number, or one for each part: in order, or by name.
 Spelled = Spelling | list["Spelled"] | dict[Any, "Spelled"]
 
-_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": np.divide}
+_OPERATORS: dict[str, Any] = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": np.divide}
 
 
 def spell(declared: Any, label: str) -> Spelled:

@@ -41,7 +41,8 @@ def explain(attempt: Attempt, notation: Notation) -> list[str]:
     clash = attempt.clash
     assert clash is not None
     found, wanted = _nearest(clash)
-    lines = [_finding(attempt, clash, notation.phrase(found), notation.phrase(wanted)), *_place(clash.node)]
+    place = _place(_branch(attempt, clash.node) if clash.kind == "output" else clash.node)
+    lines = [_finding(attempt, clash, notation.phrase(found), notation.phrase(wanted)), *place]
     missing = wanted.unit / found.unit
     if missing.is_one:
         return lines + _about_shift(attempt, clash, found.shift / wanted.shift)
@@ -82,6 +83,13 @@ def _finding(attempt: Attempt, clash: Clash, found: str, wanted: str) -> str:
     return f"{model.name} {use} {found}, where it needs a pure number"
 
 
+def _branch(attempt: Attempt, node: Node) -> Node:
+    """The value on one branch of an `if`. The node that joins them has only the site of the condition."""
+    while node.op == "where" and node.site == node.args[0].site:
+        node = min(node.args[1:], key=lambda arg: (attempt.problem.numbers[arg] is not None, not arg.args))
+    return node
+
+
 def _place(node: Node) -> list[str]:
     if node.site is None:
         return []
@@ -94,13 +102,12 @@ def _shortened(text: str) -> str:
 
 
 def _name(attempt: Attempt, node: Node) -> str:
+    node = _branch(attempt, node)
     if node.op == "input":
         return attempt.problem.declaration.scope.space.columns[int(node.value)].name
     if node.op == "constant":
         return number(node.value)
-    # A joined branch has the site of its condition, which is not its value.
-    text = node.site.locate()[1] if node.site and node.site != node.args[0].site else ""
-    return _shortened(text) or "it"
+    return _shortened(node.site.locate()[1] if node.site else "") or "it"
 
 
 def _about_shift(attempt: Attempt, clash: Clash, shift: Unit) -> list[str]:

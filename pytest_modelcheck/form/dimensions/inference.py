@@ -1,7 +1,7 @@
 """The graph read in units: each node gets every reading that its literals allow."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,6 +22,7 @@ _MOST_READINGS = 256
 # None fits any unit, as 0 does.
 Readings = list[Reading] | None
 Pair = tuple[Reading, Reading]
+Pins = Mapping[Hashable, int]
 
 
 @dataclass
@@ -55,9 +56,17 @@ def _plainer(pair: Pair) -> Reading:
 
 
 class Attempt:
-    """One reading of the whole graph. It ends with a `clash`, or with none."""
+    """One reading of the whole graph. It ends with a `clash`, or with none.
 
-    def __init__(self, problem: Problem, literals: Literals, choices: Sequence[int] = ()) -> None:
+    A value that is used twice and can be read in several ways takes the one in `pins`, or with `pin_rest`
+    that of its site or the plainest. Otherwise it keeps them all, and `unsettled` counts them.
+    """
+
+    def __init__(
+        self, problem: Problem, literals: Literals, choices: Sequence[int], pins: Pins, *, pin_rest: bool
+    ) -> None:
+        self._pins, self._pin_rest = pins, pin_rest
+        self.unsettled: dict[tuple[Hashable, Hashable], int] = {}
         self.problem, self.literals, self._values = problem, literals, problem.values
         self.solver = Solver(choices)
         self.readings: dict[Node, Readings] = {}
@@ -103,9 +112,19 @@ class Attempt:
         if result is not None and len(result) > 1:
             result = distinct(result)
             self.is_exhaustive &= len(result) <= _MOST_READINGS
-            result = result[:_MOST_READINGS]
+            result = self._pinned(node, result[:_MOST_READINGS])
         self.readings[node] = result
         return result
+
+    def _pinned(self, node: Node, found: list[Reading]) -> list[Reading]:
+        if len(found) == 1 or node not in self.problem.shared:
+            return found
+        # The elements of an array and the turns of a loop are settled together.
+        value = node.site, tuple((reading.unit.key, reading.shift.key) for reading in found)
+        if value in self._pins or self._pin_rest:
+            return [found[self._pins.get(value, self._pins.get(node.site, 0)) % len(found)]]
+        self.unsettled[value] = len(found)
+        return found
 
     def _operand(self, node: Node, position: int, found: Readings) -> Readings:
         operand = node.args[position]

@@ -3,9 +3,9 @@
 import ast
 import itertools
 import math
+from bisect import bisect
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import lru_cache
 
 from ..graph.node import Node, Site
@@ -14,11 +14,11 @@ from .algebra import MOST_CONVERSIONS, PURE, Exponent, Reading, distinct, factor
 _TINY, _HUGE = 1e-6, 1e12
 _MOST_FACTORS = 6
 _POWERS = (1, -1, 2, -2, 0.5, -0.5, 3, 4)
-_PI_POWERS = (0, 1, -1, 2, -2, 0.5, -0.5)
-_SIMPLE = 12
+_LOG_PIS = [power * math.log(math.pi) for power in (-2, -1, -0.5, 0, 0.5, 1, 2)]
+_LOG_FRACTIONS = sorted(math.log(a / b) + c for a in range(1, 13) for b in range(1, 13) for c in _LOG_PIS)
 _FAMILIAR = (1.8, 3.6, 7, 12, 24, 30, 52, 60, 180, 360, 365, 365.25, 1024, 1440, 3600, 8760, 86400)
 # Numbers that are seldom anything but a conversion.
-EVIDENT = (1e3, 1e6, 1e9, 1e12, 1e-6, 1e-9, 1e-12, 3600, 86400)
+EVIDENT = (1e3, 1e6, 1e9, 1e12, 1e-6, 1e-9, 1e-12, 3.6, 1440, 3600, 8760, 86400)
 OF_ANGLES = (180, math.pi / 180, 180 / math.pi)
 
 # A number and the power to which it is raised.
@@ -110,7 +110,9 @@ class Literals:
         """The declared constants that this use of a number may stand for."""
         written, rest = factors(value, user, position)
         parts = [(number, False) for number, _ in written] + [(rest, True)] * (not math.isclose(rest, 1))
-        explained = {c for part in parts for powers in self._explanations(*part) for c, _ in powers}
+        explained = {
+            c for part in parts for powers in _explanations(tuple(self.constants), *part) for c, _ in powers
+        }
         return explained | set(self._equal_to(value))
 
     def _equal_to(self, value: float) -> list[float]:
@@ -118,7 +120,7 @@ class Literals:
 
     def _is_bound(self, number: float, constants: Collection[float]) -> bool:
         """Whether it must be one of these constants. 9.81 is always g, but 100 may also be a percentage."""
-        is_distinctive = digits(number) >= 3 and not _is_familiar(number)
+        is_distinctive = digits(number) >= 3 and not is_familiar(number)
         return any(is_distinctive or constant in self.single for constant in constants)
 
     def _of_value(self, value: float, written: list[Factor], rest: float, in_product: bool) -> list[Reading]:
@@ -140,12 +142,13 @@ class Literals:
 
     def _as_conversion(self, number: float) -> list[Reading]:
         # Among many arbitrary coefficients, some product would be near any factor by chance.
-        is_familiar = _is_familiar(number)
-        return [Reading(factor(number).inverse, conversions=1 if is_familiar else 2)] if self.convert else []
+        conversions = 1 if is_familiar(number) else 2
+        return [Reading(factor(number).inverse, conversions=conversions)] if self.convert else []
 
     def _of_factor(self, number: float, is_computed: bool, in_product: bool) -> list[Reading]:
-        declared, explained = [], set()
-        for powers in self._explanations(number, is_computed):
+        declared: list[Reading] = []
+        explained: set[float] = set()
+        for powers in _explanations(tuple(self.constants), number, is_computed):
             explained.update(constant for constant, _ in powers)
             choices = [
                 [r.unit ** Exponent(power) for r in self.constants[constant] if not r.shift.powers]
@@ -157,36 +160,28 @@ class Literals:
         is_forced = in_product and any(math.isclose(number, forced) for forced in self.forced)
         return [*declared, *([] if is_forced else [PURE]), *self._as_conversion(number)]
 
-    def _explanations(self, number: float, is_computed: bool) -> Iterator[list[Factor]]:
-        """The products of declared constants of which this number is a plain multiple."""
-        for constant in self.constants:
-            # 4.905 can only be half of 9.81, but 50 need not be half of 100.
-            is_distinctive = digits(constant) >= 3
-            for power in _POWERS if is_computed or is_distinctive else (1,):
-                log_ratio = math.log(number) - power * math.log(abs(constant))
-                if (power == 1 or abs(constant) != 1) and _is_plain(log_ratio, is_computed, is_distinctive):
-                    yield [(constant, power)]
-        if is_computed:
-            for pair in itertools.combinations([c for c in self.constants if abs(c) != 1], 2):
-                for signs in itertools.product((1, -1), repeat=2):
-                    powers: list[Factor] = list(zip(pair, signs, strict=True))
-                    if _is_plain(
-                        math.log(number) - sum(s * math.log(abs(c)) for c, s in powers), True, False
-                    ):
-                        yield powers
+
+@lru_cache(maxsize=1024)
+def _explanations(constants: tuple[float, ...], number: float, is_computed: bool) -> list[list[Factor]]:
+    """The products of declared constants of which this number is a plain multiple."""
+
+    def is_plain(powers: list[Factor], ratios: Sequence[float]) -> bool:
+        log_ratio = math.log(number) - sum(power * math.log(abs(c)) for c, power in powers)
+        return bisect(ratios, log_ratio - 1e-9) < bisect(ratios, log_ratio + 1e-9)
+
+    found: list[list[Factor]] = []
+    for constant in constants:
+        # 4.905 can only be half of 9.81, but 50 need not be half of 100.
+        is_distinctive = digits(constant) >= 3
+        ratios = _LOG_FRACTIONS if is_distinctive else _LOG_PIS if is_computed else [0.0]
+        powers = _POWERS if (is_computed or is_distinctive) and abs(constant) != 1 else (1,)
+        found += ([(constant, power)] for power in powers if is_plain([(constant, power)], ratios))
+    for a, b in itertools.combinations([c for c in constants if abs(c) != 1], 2) if is_computed else ():
+        pairs: list[list[Factor]] = [[(a, p), (b, q)] for p in (1, -1) for q in (1, -1)]
+        found += (pair for pair in pairs if is_plain(pair, _LOG_PIS))
+    return found
 
 
-def _is_familiar(number: float) -> bool:
+def is_familiar(number: float) -> bool:
     size = math.log10(number)
     return abs(size - round(size)) < 1e-9 or any(abs(abs(size) - math.log10(n)) < 1e-9 for n in _FAMILIAR)
-
-
-def _is_plain(log_ratio: float, is_computed: bool, allows_fractions: bool) -> bool:
-    if abs(log_ratio) > 10:
-        return False
-    for pi_power in _PI_POWERS if is_computed or allows_fractions else (0,):
-        ratio = math.exp(log_ratio) / math.pi**pi_power
-        simple = Fraction(ratio).limit_denominator(_SIMPLE) if allows_fractions else Fraction(1)
-        if simple.numerator <= _SIMPLE and math.isclose(ratio, simple):
-            return True
-    return False

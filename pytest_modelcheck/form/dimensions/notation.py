@@ -34,7 +34,9 @@ class Notation:
         self._plain = list(plain)
 
     def unit(self, unit: Unit) -> str:
-        above, below, log_factor = [], [], 0.0
+        above: list[str] = []
+        below: list[str] = []
+        log_factor = 0.0
         for atom, exponent in unit.powers.items():
             power = exponent.constant()
             if power is None:

@@ -11,7 +11,7 @@ from ..graph.node import Graph, Node, in_order
 from ..graph.operations import OPERATIONS, numeric, read
 from .algebra import Reading
 from .declaration import Declaration
-from .draws import Values
+from .draws import Values, as_read
 from .idioms import stand_ins_for_zero
 from .literals import Literals, fits_any_unit
 
@@ -65,6 +65,13 @@ class Problem:
         signed = in_order(terms, lambda node: node.args if node.op in ("negative", "exp") else ())
         added = {columns.get(int(node.value)) for node in signed if node.op == "input"}
         return {c: r if r in added or not r.shift.unknowns else Reading(r.unit) for c, r in columns.items()}
+
+    @cached_property
+    def shared(self) -> set[Node]:
+        """The computed values that are used more than once."""
+        operands = [arg for node in self.numbers if as_read(node) is node for arg in node.args]
+        uses = Counter(map(as_read, [*operands, *self.graph.outputs]))
+        return {node for node, count in uses.items() if count > 1 and self.numbers[node] is None}
 
     @cached_property
     def exponent_columns(self) -> set[int]:
