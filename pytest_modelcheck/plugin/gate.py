@@ -130,6 +130,8 @@ class Gate:
     def conclude(self, item: pytest.Item, returned: object) -> None:
         """Run the item's checks on what its test returned."""
         attempt, plan, checks = item.stash[_ATTEMPT], item.stash[PLAN], checks_of(item)
+        if attempt.results:
+            _fail_if_red(Results(attempt.results))  # the failure was caught, or raised in another thread
         if attempt.called and not checks and (returned is None or isinstance(returned, Results)):
             return
         if not isinstance(returned, Subject):

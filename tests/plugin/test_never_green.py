@@ -49,6 +49,7 @@ SLIPS = {
         "@claim()\ndef test_it(x): return Toy()",
         "would not run",
     ),
+    "checks above a fixture": ("@claim()\n@pytest.fixture\ndef toy(): return Toy()", "fixture"),
     "wrong kind of subject": ("@simulated()\ndef test_it(): return Toy()", "checks an mc.Study"),
 }
 
@@ -91,6 +92,18 @@ def test_a_plugin_that_takes_over_the_call_cannot_pass_a_check(project):
     project.check(SOUND).assert_outcomes(failed=1)
 
 
+def test_a_red_result_fails_its_test_even_if_the_failure_is_caught(project):
+    outcome = project.check("""
+        def test_it(modelcheck):
+            try:
+                modelcheck(Toy("failed"))
+            except BaseException:
+                pass
+    """)
+    outcome.assert_outcomes(failed=1)
+    outcome.stdout.fnmatch_lines(["checks: 2 failed (seed 0)"])
+
+
 def test_an_async_test_that_nothing_runs_is_red(project):
     assert project.check("@claim()\nasync def test_it(): return Toy()").ret == 1
 
@@ -118,6 +131,7 @@ def test_the_plugin_can_be_loaded_by_name(project, monkeypatch):
         ("def test_it(): pass", [], "none was found"),
         (SOUND + "def test_it(): pass", ["-m", "not modelcheck"], "none was found"),
         (SOUND, ["-k", "misspelt"], "none was found"),
+        (SOUND + "def test_it(): pass", ["-k", "not sound", "-n1"], "none was found"),
         ("@pytest.mark.skip\n" + SOUND, [], "every one was skipped"),
         ("@claim()\ndef test_it(): pytest.importorskip('absent')", [], "every one was skipped"),
         ("@claim()\ndef test_it(): pytest.xfail()", [], "every one was skipped"),
