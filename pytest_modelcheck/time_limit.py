@@ -2,6 +2,7 @@
 
 import ctypes
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,7 +38,7 @@ def within(seconds: float, work: Callable[[], Value]) -> Value:
                     wake()
             wait = _REPEAT_SECONDS
 
-    with _waker() as wake:
+    with _waker() as wake, _unreported(Interruption):
         watcher = threading.Thread(target=watch, args=(wake,), daemon=True)
         try:
             try:
@@ -59,6 +60,17 @@ def _raise_in(thread: int, exception: type[BaseException]) -> None:
 
 def _let_interruption_land() -> None:
     """Entering a function delivers a pending exception, while `within` can still catch it."""
+
+
+@contextmanager
+def _unreported(interruption: type[BaseException]) -> Iterator[None]:
+    """One that lands in a destructor or a callback is lost, and sent again. pytest would report it."""
+    previous = sys.unraisablehook
+    sys.unraisablehook = lambda lost: None if lost.exc_type is interruption else previous(lost)
+    try:
+        yield
+    finally:
+        sys.unraisablehook = previous
 
 
 @contextmanager
