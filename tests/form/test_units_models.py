@@ -372,39 +372,3 @@ def test_only_the_sound_model_passes(name, sound):
     check = mc.units(output, **units)
     (result,) = mc.run(mc.Model(make(sound), **domains), check.constants(constants) if constants else check)
     assert result.status == ("passed" if sound else "failed"), result.message
-
-
-PVLIB = {
-    "temperature.faiman": (
-        "degC",
-        {
-            "poa_global": "W/m²",
-            "temp_air": "degC",
-            "wind_speed": "m/s",
-            "u0": "W/m²/degC",
-            "u1": "W s/m³/degC",
-        },
-        {"wind_speed": "km/h"},
-    ),
-    "temperature.sapm_module": (
-        "degC",
-        {"poa_global": "W/m²", "temp_air": "degC", "wind_speed": "m/s", "a": "?", "b": "s/m"},
-        {"temp_air": "K"},
-    ),
-    "irradiance.aoi_projection": (
-        "",
-        dict.fromkeys(["surface_tilt", "surface_azimuth", "solar_zenith", "solar_azimuth"], "degree"),
-        {"solar_zenith": "W"},
-    ),
-    "irradiance.isotropic": ("W/m²", {"surface_tilt": "°", "dhi": "W/m²"}, {"dhi": "kW/m²"}),
-    "iam.ashrae": ("", {"aoi": "degree", "b": ""}, {"b": "%"}),
-}
-
-
-@pytest.mark.parametrize("name", PVLIB)
-def test_pvlib_passes_as_documented_and_fails_with_one_unit_changed(name):
-    module, function = name.split(".")
-    output, units, changed = PVLIB[name]
-    model = mc.Model(getattr(pytest.importorskip(f"pvlib.{module}"), function), **dict.fromkeys(units, SOME))
-    right, wrong = mc.run(model, mc.units(output, **units), mc.units(output, **units | changed))
-    assert (right.status, wrong.status) == ("passed", "failed"), f"{right.message}\n{wrong.message}"

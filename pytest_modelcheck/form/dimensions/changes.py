@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..graph.floats import Floats
-from ..outputs import outcome_of, widened
+from ..outputs import agree, outcome_of, widened
 from ..space import Prepare, Values, as_is
 from .algebra import ORIGIN, ZERO, Atom, Reading, Unit
 from .declaration import Declaration
@@ -54,7 +54,11 @@ class Change:
 
 
 class Trials:
-    """`base` has the function's outputs, before any change, at these `rows` of the declaration's points."""
+    """`base` has the function's outputs, before any change, at these `rows` of the declaration's points.
+
+    `numbers` are those in its code and the defaults that have no unit. `tightened` names the solvers that
+    are run with finer tolerances than the code gives them.
+    """
 
     def __init__(self, declaration: Declaration) -> None:
         self._declared, self._scope = declaration, declaration.scope
@@ -63,17 +67,18 @@ class Trials:
         is_zero = (declaration.points == 0) & self._scope.box.smooth
         self.rows: list[int] = np.flatnonzero(~is_zero.any(axis=1))[:_MOST_POINTS].tolist()
         self.base = self._subject.values(declaration.points[self.rows], "real")
+        self.tightened: list[str] = []
+        copy = Renumbering({}, tighten=True)
+        points = [self._subject.values_at(declaration.points[row]) for row in self.rows]
+        fine = [self._call(values, copy) for values in points[:FEWEST_POINTS]]
+        if copy.solvers:
+            fine += [self._call(values, copy) for values in points[FEWEST_POINTS:]]
+            if agree(np.array(fine), self.base[:, : self._subject.width], 0.05, 0).mean() > 0.5:
+                self.base, self.tightened = np.array(fine), sorted(copy.solvers)
+        copy(list(declaration.defaults.values()))
+        self.numbers = list(copy.met)
         sizes = np.abs(np.where(np.isfinite(self.base), self.base, 0))
         self._floor = 0.01 * np.median(sizes, axis=0) + 1e-6 * sizes.max(axis=0)
-
-    @cached_property
-    def numbers(self) -> list[float]:
-        """The sizes of the numbers in the code, and of the defaults that have no unit."""
-        listener = Renumbering({})
-        for row in self.rows[:FEWEST_POINTS]:
-            self._call(self._subject.values_at(self._declared.points[row]), listener)
-        listener(list(self._declared.defaults.values()))
-        return list(listener.met)
 
     @cached_property
     def _last_place(self) -> Floats:
@@ -123,7 +128,8 @@ class Trials:
     def outputs(self, change: Change, ratio: float) -> tuple[Floats, Floats]:
         """What the function gives after the change, and what it should give."""
         numbers = {x: change.apply(x, reading, ratio, 0) for x, reading in change.numbers.items()}
-        prepare = Renumbering(numbers) if any(old != new for old, new in numbers.items()) else as_is
+        is_changed = self.tightened or any(old != new for old, new in numbers.items())
+        prepare = Renumbering(numbers, tighten=bool(self.tightened)) if is_changed else as_is
         given = [self._call(self.values(change, ratio, row), prepare) for row in self.rows]
         due = [
             [

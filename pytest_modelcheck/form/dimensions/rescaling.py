@@ -41,6 +41,8 @@ class Rescaling:
         self._caveat = (
             untraced or "checked on floats: the trace cannot follow a fixed argument that has a unit"
         )
+        if self._trials.tightened:
+            self._caveat += f"\n{listed(self._trials.tightened)} ran with finer tolerances"
 
     def judge(self) -> Result:
         atoms = list(dict.fromkeys(atom for unit in self._units for atom in unit.powers))
