@@ -17,7 +17,7 @@ from .text import verdict
 SIZE_INCHES = (4.8, 3.5)
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7f6000")
 _REFERENCE, _MARKED, _BAND = "#555555", "#d1242f", "#2da44e"
-_MOST_IN_LEGEND, _MOST_CATEGORIES = 8, 12
+_MOST_IN_LEGEND, _LEGEND_LETTERS, _MOST_CATEGORIES = 8, 58, 12
 # Beyond these, matplotlib's own margins and ticks overflow.
 _LARGEST, _SMALLEST = 1e260, 1e-260
 
@@ -65,12 +65,13 @@ def draw(picture: Picture, axes: Any) -> None:
     axes.set(xscale=picture.x_scale, yscale=picture.y_scale)
     legend: dict[str, Any] = {}
     colours: dict[str, str] = {}
-    estimates = [series for series in picture.series if series.style == "points"]
+    estimates = [series for series in picture.series if series.style == "points" and series.low is not None]
+    room = 24 if len({x for series in estimates for x in series.x}) > 1 else 200  # in points
     for series in picture.series:
         colour = {"reference": _REFERENCE, "marked": _MARKED}.get(series.style)
         colour = colour or colours.setdefault(series.label, _COLOURS[len(colours) % len(_COLOURS)])
         place = next((k for k, other in enumerate(estimates) if other is series), None)
-        nudge = 0 if place is None else (place - (len(estimates) - 1) / 2) * min(5, 24 / len(estimates))
+        nudge = 0 if place is None else (place - (len(estimates) - 1) / 2) * room / max(5, len(estimates))
         legend.setdefault(series.label, _draw_series(axes, picture, series, colour, nudge))
     _draw_bands(axes, picture, legend)
     _label_axes(axes, picture)
@@ -129,7 +130,9 @@ def _draw_bands(axes: Any, picture: Picture, legend: dict[str, Any]) -> None:
             legend[band.label] = axes.axhline(low, color=_BAND, linewidth=1.3)
         else:
             span = (bottom if np.isnan(low) else low, top if np.isnan(high) else high)
-            legend[band.label] = axes.axhspan(*span, color=_BAND, alpha=0.14, linewidth=0, zorder=0)
+            legend[band.label] = axes.axhspan(*span, color=_BAND, alpha=0.1, linewidth=0, zorder=0)
+            for end in filter(np.isfinite, (low, high)):
+                axes.axhline(end, color=_BAND, linewidth=0.8, zorder=0)
 
 
 def _label_axes(axes: Any, picture: Picture) -> None:
@@ -149,21 +152,18 @@ def _label_axes(axes: Any, picture: Picture) -> None:
     elif 0 < len(sampled) <= 7 and all(1 <= x < 1e9 and x % 1 == 0 for x in sampled):
         axes.set_xticks(sampled, [f"{x:,.0f}" for x in sampled])
         axes.set_xticks([], minor=True)
-    elif picture.x_scale == "log":
-        _plain_log_ticks(axes.xaxis)
-    if picture.y_scale == "log":
-        _plain_log_ticks(axes.yaxis)
     else:
-        axes.ticklabel_format(axis="y", useOffset=False)
+        _plain_ticks(axes.xaxis)
+    _plain_ticks(axes.yaxis)
 
 
-def _plain_log_ticks(axis: Any) -> None:
-    """Numbers as people write them, and enough of them when the range is under a few powers of ten."""
+def _plain_ticks(axis: Any) -> None:
+    """Numbers as people write them, few enough to stay apart, and enough of them on a short log axis."""
     from matplotlib import ticker
 
-    low, high = np.log10(axis.get_view_interval())
+    low, high = np.log10(axis.get_view_interval()) if axis.get_scale() == "log" else (0, 0)
     if high - low < 0.8:
-        axis.set_major_locator(ticker.MaxNLocator(5))
+        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
     elif high - low < 2.2:
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5), numticks=9))
     else:
@@ -171,8 +171,17 @@ def _plain_log_ticks(axis: Any) -> None:
         axis.set_major_locator(
             ticker.FixedLocator((10 ** powers[(low <= powers) & (powers <= high)]).tolist())
         )
-    axis.set_major_formatter(lambda value, _: re.sub(r"e\+?(-?)0*", r"e\1", f"{value:,g}"))
+    axis.set_major_formatter(lambda value, _: _tick_text(axis, value))
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def _tick_text(axis: Any, value: float) -> str:
+    """With as many digits as tell the ticks apart."""
+    ticks = axis.get_majorticklocs()
+    if axis.get_scale() == "linear" and abs(value) < 1e-9 * np.ptp(axis.get_view_interval()):
+        return "0"  # but for rounding
+    digits = next((d for d in range(6, 17) if len({f"{tick:.{d}g}" for tick in ticks}) == len(ticks)), 17)
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:,.{digits}g}")
 
 
 def _draw_legend(axes: Any, entries: dict[str, Any]) -> None:
@@ -188,12 +197,17 @@ def _draw_legend(axes: Any, entries: dict[str, Any]) -> None:
     if not entries:
         return
     labels = [_wrapped(label, 46) for label in entries]
+    fits = (k for k in range(len(labels), 1, -1) if _legend_width(labels, k) <= _LEGEND_LETTERS)
+    columns = next(fits, 1)
+    # matplotlib fills the columns first, and people read by rows.
+    order = sorted(range(len(labels)), key=lambda place: place % columns)
+    handles, labels = list(entries.values()), [labels[place] for place in order]
     legend = axes.legend(
-        entries.values(),
+        [handles[place] for place in order],
         ["label"] * len(labels),  # matplotlib would drop a label that starts with an underscore
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=max(1, min(4, 54 // (max(map(len, labels)) + 7))),
+        ncols=columns,
         frameon=False,
         fontsize=9,
         borderaxespad=0.1,
@@ -202,6 +216,10 @@ def _draw_legend(axes: Any, entries: dict[str, Any]) -> None:
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
+
+
+def _legend_width(labels: Sequence[str], columns: int) -> int:
+    return sum(max(map(len, labels[column::columns])) + 7 for column in range(columns))
 
 
 def _wrapped(text: str, width: int = 48, lines: int = 3) -> str:

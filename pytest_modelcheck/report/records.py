@@ -16,6 +16,7 @@ from .text import verdict
 
 FORMAT_VERSION = 1
 _PACKAGES = ("pytest-modelcheck", "pytest", "hypothesis", "numpy", "scipy", "sympy", "pint", "python-flint")
+_PLURALS = {"known fault": "known faults", "unexpected pass": "unexpected passes", "error": "errors"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Report:
     @property
     def tally(self) -> str:
         counts = Counter(record.verdict for record in [*self.records, *self.skipped])
-        return ", ".join(f"{count} {word}" for word, count in counts.most_common()) or "no checks"
+        parts = [f"{k} {_PLURALS.get(word, word) if k > 1 else word}" for word, k in counts.most_common()]
+        return ", ".join(parts) or "no checks"
 
 
 def plain(value: Any) -> Any:

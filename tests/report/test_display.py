@@ -95,6 +95,22 @@ def test_a_plot_shows_the_points_their_intervals_and_the_edge_of_the_band():
     assert [label.get_text() for label in axes.get_xticklabels()] == ["100", "400"]
 
 
+@pytest.mark.parametrize("ends", [(-0.3, 0.3), (1e6, 1e6 + 1), (0, 1e-9), (1, 1 + 1e-9)])
+def test_each_tick_reads_as_its_own_value(ends):
+    axes = drawn(Picture("x", "y", [Series("f", [0, 1], ends)]))
+    read = [float(label.get_text().replace(",", "")) for label in axes.get_yticklabels()]
+    assert read == pytest.approx(axes.get_yticks(), rel=0, abs=0.01 * (ends[1] - ends[0]))
+
+
+def test_a_legend_of_several_rows_keeps_each_name_with_its_line():
+    axes = drawn(Picture("x", "y", [Series(f"parameter {k}", [0, 1], [k, k]) for k in range(5)]))
+    legend = axes.get_legend()
+    colours = {
+        text.get_text(): line.get_color() for text, line in zip(legend.texts, legend.get_lines(), strict=True)
+    }
+    assert colours == {f"parameter {k}": line.get_color() for k, line in enumerate(axes.lines)}
+
+
 def test_names_in_a_plot_stay_text():
     series = [Series(HOSTILE, [0], [1], "points")]
     axes = drawn(Picture(HOSTILE, HOSTILE, series, categories=[HOSTILE]))
