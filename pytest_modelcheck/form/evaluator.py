@@ -21,6 +21,8 @@ from .tracing import Recipe, disagreements, trace
 # graph or an array call where those are seen to agree with `real`.
 Mode = Literal["fast", "real", "exact"]
 
+MOST_OUTPUTS = 100_000
+
 _SLIPS = (TypeError, NameError, AttributeError, IndexError, KeyError, ImportError, NotNumbers)
 # Code written for arrays may not take a Python float. These are tried in turn.
 _STYLES: tuple[Callable[[Any], Any], ...] = (as_is, lambda x: np.array(x)[()], lambda x: np.array([x]))
@@ -48,7 +50,7 @@ class Evaluator:
     def _probe(self) -> list[Outcome]:
         first: Exception | None = None
         for self._style in _STYLES:
-            outcomes = [self.call(point) for point in self.probes]
+            outcomes = [self._probe_at(point) for point in self.probes]
             if not all(isinstance(o.error, _SLIPS) and "complex" not in str(o.error) for o in outcomes):
                 break
             first = first or outcomes[0].error
@@ -71,6 +73,15 @@ class Evaluator:
                     "state. Fix its seed, or check its mean function; mc.Study is for random ones."
                 )
         return outcomes
+
+    def _probe_at(self, point: Floats) -> Outcome:
+        outcome = self.call(point)
+        if outcome.values.size > MOST_OUTPUTS:
+            raise DeclarationError(
+                f"{self.name} returns {outcome.values.size:,} numbers, over the limit of {MOST_OUTPUTS:,}. "
+                "In place of a whole data set, declare the ranges of its columns with mc.table."
+            )
+        return outcome
 
     @staticmethod
     def _same(a: Floats, b: Floats, like: "Outcome | Evaluator") -> bool:

@@ -25,6 +25,7 @@ MISTAKES = {
     "empty range": (lambda: [model(a=mc.inside(1, 1))], "holds no number"),
     "uncalled domain": (lambda: [model(a=mc.above)], "parentheses"),
     "too many inputs": (lambda: [model(a=mc.array((10**6, 10**6), (0, 1)))], "limit of 5,000 inputs"),
+    "too many outputs": (lambda: [model(price=np.ones(10**6))], "limit of 100,000", "mc.table"),
     "misspelt argument": (lambda: [model(), mc.decreasing("pirce")], "'pirce'", "Did you mean 'price'?"),
     "misspelt in where": (lambda: [model().where(lambda pirce: pirce > 1)], "'pirce'"),
     "empty where": (lambda: [model(), mc.finite().where(lambda price: price < 0)], "No point", "Loosen"),

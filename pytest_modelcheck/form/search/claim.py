@@ -14,6 +14,7 @@ from ..graph.floats import Floats
 from ..scope import Scope
 
 ROUNDINGS_FORGIVEN = 1000
+_CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class Claim(ABC):
 
     def margins(self, trials: Floats, mode: Mode = "fast") -> Floats:
         """Negative where the claim is broken, -inf at a breakdown, NaN where nothing is claimed."""
+        if len(trials) > 1 and len(trials) * self.subject.width > _CELLS_AT_ONCE:
+            return np.concatenate([self.margins(half, mode) for half in np.array_split(trials, 2)])
         stencil = self.stencil(trials)
         rows = np.flatnonzero(self.applies(stencil))
         for points in stencil if self.scope.conditions else ():
