@@ -61,6 +61,14 @@ SOUND = {
     "same_conversion_thrice": case(
         lambda w, h, d: w * 2.54 * h * 2.54 * d * 2.54, "cm3", w="in", h="in", d="in"
     ),
+    "six_conversions": case(
+        lambda f, x, e, i: f * 1e3 * x**3 / 1e9 / e / 1e9 / i * 1e8 * 100 * 10,
+        "mm",
+        f="kN",
+        x="mm",
+        e="GPa",
+        i="cm4",
+    ),
     "rounded_factor": case(lambda w, h: 703 * w / h**2, "kg/m2", w="lb", h="in"),
     "bearing": case(lambda x, y: np.degrees(np.arctan2(x, y)) % 360, "deg", x="m", y="m"),
     "roots": case(lambda x, y: np.hypot(x, y) + np.cbrt(x * x * y), "m", x="m", y="m"),
@@ -244,6 +252,7 @@ def test_a_missing_conversion_is_given_as_a_number():
         (case(lambda t: t / (t + 237.3), "", {237.3: "degC"}, t="degC"), 'Declare as "delta_degC"'),
         (case(lambda a, b: a + b, "week", a="week", b="wek"), "a dimension of its own: wek"),
         (case(lambda x: x * x if x > 0 else 0, "m", x="m"), "x * x lacks a factor in 1/m"),
+        (case(lambda q, t: 60 * q * t, "L", q="mL/min", t="h"), "has to be divided by 1000"),
         (UNDECIDED["stray_1000"], 'constants({1000: ""})'),
         (SOUND["floats_converted"], "it converts by 1000"),
     ],

@@ -166,7 +166,7 @@ class Reading(NamedTuple):
     """One way to read a value: a number of `unit`s, plus the logarithm of `shift`.
 
     log(price) has the shift USD. `conversions` counts the literals that were taken for conversion factors,
-    an unfamiliar one twice.
+    an unfamiliar one `UNFAMILIAR` times.
     """
 
     unit: Unit = ONE
@@ -178,7 +178,7 @@ class Reading(NamedTuple):
 
 
 PURE = Reading()
-MOST_CONVERSIONS = 5
+MOST_CONVERSIONS, UNFAMILIAR = 8, 3
 
 
 def unknown(name: str) -> Reading:

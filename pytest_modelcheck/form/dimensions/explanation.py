@@ -1,5 +1,7 @@
 """A clash of units, told in the user's terms: what, where, and what to do."""
 
+import itertools
+import math
 import os
 from collections.abc import Iterator
 
@@ -11,7 +13,7 @@ from ..wording import number, output_name
 from .algebra import ORIGIN, Exponent, Reading, Unit
 from .declaration import Declaration
 from .inference import Attempt, Clash
-from .literals import digits, factors
+from .literals import digits, factors, is_familiar
 from .notation import OFFSET, Notation
 
 _VERBS = {
@@ -61,10 +63,18 @@ def explain(attempt: Attempt, notation: Notation) -> list[str]:
 
 
 def _nearest(clash: Clash) -> tuple[Reading, Reading]:
-    pairs = [(found, wanted) for found in clash.found for wanted in clash.wanted]
-    return min(
-        pairs, key=lambda p: (len((p[0].unit / p[1].unit).dimension), not (p[0].unit / p[1].unit).is_one)
-    )
+    """The likeliest readings: a 60 in the code is a conversion if what then lacks is familiar too."""
+
+    def distance(pair: tuple[Reading, Reading]) -> tuple[int, bool, int]:
+        missing = pair[0].unit / pair[1].unit
+        log_scale = None if missing.dimension else missing.log_scale.constant()
+        numbers = [atom.log_scale for atom in missing.powers if atom.is_number]
+        is_likely = log_scale is not None and all(
+            math.log(12) <= abs(x) < 700 and is_familiar(math.exp(x)) for x in [*numbers, log_scale]
+        )
+        return len(missing.dimension), not missing.is_one, -len(numbers) if is_likely else 0
+
+    return min(itertools.product(clash.found, clash.wanted), key=distance)
 
 
 def _finding(attempt: Attempt, clash: Clash, found: str, wanted: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from ..box import Mask
 from ..graph.node import Node
 from ..graph.operations import OPERATIONS, read
-from .algebra import MOST_CONVERSIONS, ONE, ORIGIN, PURE, ZERO, Exponent, Reading, Unit, distinct
+from .algebra import MOST_CONVERSIONS, ONE, ORIGIN, PURE, UNFAMILIAR, ZERO, Exponent, Reading, Unit, distinct
 from .draws import as_read
 from .idioms import in_another_unit, on_another_scale, right_angles, rounded
 from .literals import Literals, fits_any_unit
@@ -304,10 +304,10 @@ class Attempt:
 
 def _conversions(a: Reading, b: Reading) -> int:
     """The count for a product. An unfamiliar factor, like 2.54, is familiar the second time."""
-    repeats = min(a.conversions, b.conversions) > 1 and any(
+    repeats = min(a.conversions, b.conversions) >= UNFAMILIAR and any(
         x.is_number and x in a.unit.powers for x in b.unit.powers
     )
-    return a.conversions + b.conversions - repeats
+    return a.conversions + b.conversions - repeats * (UNFAMILIAR - 1)
 
 
 def _firmness(shift: Unit) -> int:

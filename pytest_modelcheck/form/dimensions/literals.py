@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ..graph.node import Node, Site
-from .algebra import MOST_CONVERSIONS, PURE, Exponent, Reading, distinct, factor
+from .algebra import MOST_CONVERSIONS, PURE, UNFAMILIAR, Exponent, Reading, distinct, factor
 
 _TINY, _HUGE = 1e-6, 1e12
 _MOST_FACTORS = 6
@@ -142,7 +142,7 @@ class Literals:
 
     def _as_conversion(self, number: float) -> list[Reading]:
         # Among many arbitrary coefficients, some product would be near any factor by chance.
-        conversions = 1 if is_familiar(number) else 2
+        conversions = 1 if is_familiar(number) else UNFAMILIAR
         return [Reading(factor(number).inverse, conversions=conversions)] if self.convert else []
 
     def _of_factor(self, number: float, is_computed: bool, in_product: bool) -> list[Reading]:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..graph.floats import Floats
-from .algebra import MOST_CONVERSIONS, ZERO, Atom, Exponent, Unit, unknown
+from .algebra import ZERO, Atom, Exponent, Unit, unknown
 from .changes import Change, Trials
 from .literals import is_familiar
 
-_MOST_CANDIDATES = 10
+_MOST_CANDIDATES, _MOST_FACTORS = 10, 5
 _NOISE = 1e-7
 
 
@@ -59,7 +59,7 @@ class Scales:
         candidates = [x for x, slope in slopes.items() if np.isfinite(slope).all() and slope.any()]
         fits = [
             (*fit, chosen)
-            for count in range(MOST_CONVERSIONS + 1 if usable.any() else 0)
+            for count in range(_MOST_FACTORS + 1 if usable.any() else 0)
             for chosen in itertools.combinations(candidates, count)
             if (
                 fit := self._fitted(
