@@ -18,7 +18,7 @@ def data():
     return mc.Simulator(teacher, features=3, noise=0.3)
 
 
-@mc.learns_teacher(1.15, at=1600)
+@mc.learns_teacher(1.15)
 def test_the_student_learns_the_teacher(data):
     return mc.Study(data, student(max_iter=300))
 

@@ -41,6 +41,10 @@ class Estimator:
             and (hasattr(fit, "get_params") or not _required(fit))
         ):
             raise DeclarationError(f"{role}={fit.__name__} is a class: write {fit.__name__}().")
+        if inspect.isclass(fit) and _required(fit)[:1] == ["endog"]:
+            raise DeclarationError(
+                f"{role}={fit.__name__} is a class: write a function, like lambda X, y: sm.OLS(y, X).fit()."
+            )
         if is_torch_module(fit) and not hasattr(fit, "fit"):
             raise DeclarationError(
                 f"{role} is a torch module. Give a function of the data that builds, trains and returns one."

@@ -22,20 +22,27 @@ _ONE_NUMBER: Layout = (("", ()),)
 
 
 class Term(NamedTuple):
-    """What a parameter multiplies in a linear model: a column, by name or place, or a constant, or both."""
+    """What a parameter multiplies in a linear model: a constant, or columns of X by name or place.
 
-    column: str | int | None
-    is_constant: bool
+    `word` is what was made of the column, as a library would spell it: "log", a power, or a dummy's level.
+    """
+
+    columns: tuple[str | int, ...]
+    word: str = ""
+    is_constant: bool = False
     sign: float = 1.0
     output: int = 0
 
+    @property
+    def is_plain(self) -> bool:
+        return len(self.columns) == 1 and not self.word
+
 
 class Terms(NamedTuple):
-    """A term for each number of the truth that has one, and the names or else the count of the columns."""
+    """A term for each number of the truth that has one, and all the columns of X."""
 
     each: tuple[Term | None, ...]
-    width: int | None
-    columns: frozenset[str] = frozenset()
+    columns: tuple[str | int, ...] = ()
 
 
 class Values(NamedTuple):
@@ -205,6 +212,12 @@ def _described(layout: Layout) -> str:
     if layout[0][0]:
         return f"{count} ({', '.join(labels[:8])}{', ...' * (len(labels) > 8)})"
     return f"{count} in shape {layout[0][1]}" if layout[0][1] else count
+
+
+def blocks_of(layout: Layout, numbers: Floats) -> dict[str, Any]:
+    """The reverse of `flatten`."""
+    places = _places(layout)
+    return {name: numbers[places[name]].reshape(shape)[()] for name, shape in layout}
 
 
 def _places(layout: Layout) -> dict[str, Indices]:

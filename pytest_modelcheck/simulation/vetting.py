@@ -23,7 +23,7 @@ def vetted(job: Job, n: int) -> Job:
         first = job.draw(n, 0)
         if first is None:
             raise DeclarationError("simulate returned None. Return the data set that fit takes.")
-        if isinstance(job.study.simulate, Simulator):
+        if type(job.study.simulate) is Simulator:
             _require_signal(job.study.simulate, first[0])
         before = fingerprint(first)
         again = job.draw(n, 0)

@@ -35,6 +35,7 @@ def with_names(output: Any, names: list[str]) -> Any:
 def parameter_names(fit: Any) -> list[str]:
     """For `gamma.fit`, a partial of it, or a function that ends in `return gamma.fit(x, floc=0)`."""
     function = getattr(fit, "func", fit)
+    owners: list[Any]
     if inspect.ismethod(function) and function.__name__ == "fit":
         owners = [function.__self__]
     else:

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...errors import DeclarationError
 from ..fit import Fit
-from ..values import Floats, Values, as_floats
-from .coefficients import MADE_UP, Coefficients, place
+from ..values import Floats, Values, as_floats, blocks_of
+from .coefficients import Coefficients, by_name, coefficients_named, place
 from .predictors import as_matrix, select, statsmodels_predictions
 
 _PARTS = ("estimate", "se", "low", "high", "pvalue")
@@ -46,7 +46,7 @@ def _line(result: Any, truth: Values | None) -> Fit:
     columns = {"estimate": np.array([result.slope, result.intercept])}
     if hasattr(result, "intercept_stderr"):
         columns["se"] = np.array([result.stderr, result.intercept_stderr])
-    coefficients = Coefficients(["slope", "intercept"], 1, ["slope"], made_up=True)
+    coefficients = Coefficients(["slope", "intercept"], 1, ["slope"], made_up=bool(truth and truth.terms))
     return replace(
         _regression(columns, coefficients, truth),
         pvalue=getattr(result, "pvalue", None),
@@ -78,18 +78,18 @@ def from_statsmodels(result: Any, truth: Values | None, level: float) -> Fit | N
     names = _statsmodels_names(result, len(estimate))
     if hasattr(result, "fe_params"):
         columns, names = _mixed_model(result, columns, names, truth)
-    return replace(
-        _regression(columns, _statsmodels_coefficients(result, names), truth, result), predict=predict
-    )
+    coefficients = coefficients_named(names, by_user=hasattr(result.params, "index"))
+    return replace(_regression(columns, coefficients, truth, result), predict=predict)
 
 
-def _statsmodels_coefficients(result: Any, names: list[str]) -> Coefficients:
-    others = [name for name in names if name.lower() not in ("const", "intercept")]
-    intercept = next((k for k, name in enumerate(names) if name not in others), None)
-    if hasattr(result.params, "index"):
-        return Coefficients(names, intercept, others, made_up=False)
-    numbered = [name for name in others if MADE_UP.fullmatch(name)]
-    return Coefficients(names, intercept, numbered or others, made_up=numbered == others)
+def from_series(series: Any, truth: Values | None, level: float) -> Fit | None:
+    """The `params` of a regression, which are named after a Simulator's columns and not its parameters."""
+    if not (truth and truth.terms) or series.ndim != 1 or set(truth.names) & set(series.index):
+        return None
+    coefficients = coefficients_named(list(map(str, series.index)))
+    if coefficients.intercept is None and not set(coefficients.names) & set(truth.terms().columns):
+        return None
+    return _regression({"estimate": as_floats(series)}, coefficients, truth)
 
 
 def _is_regression(result: Any) -> bool:
@@ -173,27 +173,19 @@ def _regression(
 ) -> Fit:
     """Coefficients in the order of the truth where that can be worked out, and otherwise by name."""
     attributes = _attributes(result, truth, coefficients.names)
-    if not attributes and (placing := place(coefficients, truth)):
+    if truth and not attributes and (placing := place(coefficients, truth)):
         parts: dict[str, Any] = {part: column[placing.places] for part, column in columns.items()}
         parts["estimate"] *= placing.signs
         if "low" in parts:
             parts["low"], parts["high"] = np.sort(placing.signs * [parts["low"], parts["high"]], axis=0)
-    elif truth and not attributes and _go_in_order(coefficients, truth):
-        parts = columns
+        parts = {part: blocks_of(truth.layout, numbers) for part, numbers in parts.items()}
     else:
-        parts = {part: dict(zip(coefficients.names, column, strict=True)) for part, column in columns.items()}
+        parts = {part: by_name(coefficients, truth, column) for part, column in columns.items()}
         for name, value in attributes.items():
             for part, entries in parts.items():
                 entries[name] = value if part == "estimate" else np.full(value.shape, np.nan)
     estimate, se, low, high, pvalue = map(parts.get, _PARTS)
     return Fit(estimate, se=se, interval=None if low is None else (low, high), pvalue=pvalue)
-
-
-def _go_in_order(coefficients: Coefficients, truth: Values) -> bool:
-    """Names such as x1 count only where the truth uses them."""
-    uses_them = any(name in coefficients.names or MADE_UP.fullmatch(name) for name in truth.names)
-    same_count = truth.numbers.size == len(coefficients.names)
-    return coefficients.made_up and bool(truth.names) and same_count and not uses_them
 
 
 def _attributes(result: Any, truth: Values | None, known: Sequence[str]) -> dict[str, Floats]:

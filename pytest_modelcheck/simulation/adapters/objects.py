@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import DeclarationError, suggest
 from ..values import Values, as_floats
-from .coefficients import Coefficients, has_intercept, place
+from .coefficients import Coefficients, by_name, place
 from .pipelines import Linear, inner_estimator, linear_form
 from .predictors import is_sklearn
 
@@ -35,12 +35,10 @@ def _for_simulator(linear: Linear, truth: Values) -> Any:
     if linear.intercept is not None:
         names, table = [*names, "intercept_"], np.column_stack([table, linear.intercept])
     intercept = None if linear.intercept is None else len(linear.names)
-    if placing := place(Coefficients(names, intercept, linear.inputs, linear.made_up, len(table)), truth):
+    coefficients = Coefficients(names, intercept, linear.inputs, linear.made_up, outputs=len(table))
+    if placing := place(coefficients, truth):
         return table.ravel()[placing.places] * placing.signs
-    # Under their own names, so that a count which happens to agree is not taken for a match.
-    if linear.intercept is not None and has_intercept(truth):
-        return {"coef_": linear.coef, "intercept_": linear.intercept.squeeze()}
-    return linear.coef if linear.made_up else dict(zip(linear.names, linear.slopes.T.squeeze(), strict=False))
+    return by_name(coefficients, truth, table[0]) if len(table) == 1 else linear.coef
 
 
 def _named(fitted: Any, linear: Linear | None, name: str) -> Any:

@@ -10,7 +10,7 @@ from ...errors import DeclarationError
 from ..fit import Fit
 from ..values import Values, as_floats, named_entries, squeezed
 from .distributions import FittedDistribution
-from .libraries import from_lifelines, from_lmfit, from_scipy, from_statsmodels
+from .libraries import from_lifelines, from_lmfit, from_scipy, from_series, from_statsmodels
 from .objects import estimates_of
 from .predictors import predictor_of
 
@@ -22,6 +22,7 @@ _READERS: dict[str, Reader] = {
     "lifelines": from_lifelines,
     "statsmodels": from_statsmodels,
     "scipy": from_scipy,
+    "pandas": from_series,
 }
 
 

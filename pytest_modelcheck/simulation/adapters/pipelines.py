@@ -78,6 +78,8 @@ def inner_estimator(fitted: Any) -> Any:
     """The fitted estimator that a pipeline, a search or another wrapper ends in, or None."""
     if hasattr(fitted, "named_steps"):
         return fitted.steps[-1][1]
+    if hasattr(fitted, "estimators_"):  # an ensemble, whose `estimator_` is an unfitted template
+        return None
     names = ("best_estimator_", "regressor_", "estimator_")
     return next((getattr(fitted, name) for name in names if hasattr(fitted, name)), None)
 
@@ -180,9 +182,11 @@ def _is_fixed(step: Any) -> bool:
 
 
 def _names_after(step: Any, names: list[str]) -> list[str]:
-    if not hasattr(step, "get_feature_names_out"):
-        return names
-    return list(map(str, step.get_feature_names_out(getattr(step, "feature_names_in_", names))))
+    after = names
+    if hasattr(step, "get_feature_names_out"):
+        after = list(map(str, step.get_feature_names_out(getattr(step, "feature_names_in_", names))))
+    function = getattr(getattr(step, "func", None), "__name__", type(step).__name__)
+    return [f"{function}({name})" for name in names] if after == names else after
 
 
 def _affine(step: Any, width: int, method: str = "transform") -> tuple[Floats, Floats] | None:

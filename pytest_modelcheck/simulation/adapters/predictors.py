@@ -1,6 +1,7 @@
 """Get predictions out of a fitted model, in whatever form it takes its features."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -10,6 +11,8 @@ import numpy as np
 
 from ...errors import DeclarationError
 from ..values import Floats, as_floats, column_names
+
+_OWN_PREDICT = "If fit makes features of its own, return mc.Fit(predict=...) that makes them too."
 
 
 def predictor_of(fitted: Any) -> Callable[[Any], Any] | None:
@@ -68,18 +71,40 @@ def select(features: Any, names: Sequence[str]) -> Any:
 def statsmodels_predictions(result: Any, features: Any) -> Any:
     model = result.model
     if getattr(model, "formula", None) is not None:
-        return result.predict({name: np.asarray(features[name]) for name in column_names(features)})
+        return result.predict(_for_formula(model, features))
     is_one = (model.exog == 1).all(axis=0)
     named = select(features, [name for name, one in zip(model.exog_names, is_one, strict=False) if not one])
     matrix = as_floats(as_matrix(features if named is None else named))
     if is_one.any() and matrix.shape[1] == len(is_one) - 1:  # the fit called add_constant
         matrix = np.insert(matrix, is_one.argmax(), 1, axis=1)
+    _require_width(model, len(is_one), matrix)
     return result.predict(matrix)
+
+
+def _for_formula(model: Any, features: Any) -> dict[Any, Any]:
+    words = re.findall(r"\w+", str(model.formula).partition("~")[2])
+    used = [name for name in column_names(model.data.frame) if name in words]
+    if names := column_names(features):
+        if made := [name for name in used if name not in names]:
+            raise DeclarationError(f"The formula uses {made[0]!r}, which is no column of X. {_OWN_PREDICT}")
+        return {name: np.asarray(features[name]) for name in names}
+    _require_width(model, len(used), matrix := np.asarray(as_matrix(features)))
+    return dict(zip(used, matrix.T, strict=True))
+
+
+def _require_width(model: Any, width: int | None, matrix: Any) -> None:
+    shape: Any = getattr(matrix, "shape", ())
+    if width is not None and len(shape) == 2 and shape[1] != width:
+        raise DeclarationError(
+            f"The {type(model).__name__} was fitted on {width} columns, but X has {shape[1]}. {_OWN_PREDICT}"
+        )
 
 
 def _for_estimator(estimator: Any, features: Any) -> Any:
     named = select(features, list(getattr(estimator, "feature_names_in_", ())))
-    return as_matrix(features if named is None else named)
+    matrix = as_matrix(features if named is None else named)
+    _require_width(estimator, getattr(estimator, "n_features_in_", None), matrix)
+    return matrix
 
 
 def _torch_predictions(module: Any, features: Any) -> Any:

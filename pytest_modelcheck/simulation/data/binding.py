@@ -40,7 +40,7 @@ class Binding:
         self.parameter_names = [name for name in dict.fromkeys([*arguments, *names]) if name in names]
         self._free = {name: p.default is p.empty for name, p in arguments.items() if name not in names}
         self._positional = [name for name, p in arguments.items() if p.kind is p.POSITIONAL_ONLY]
-        self._takes_unnamed = not arguments or (len(arguments) < len(signature.parameters) and not self._free)
+        self._takes_whole = _taker_of_whole(signature, names)
         self._plans: dict[tuple[Any, ...], list[str]] = {}
 
     def __call__(self, X: Any, parameters: Mapping[str, Any]) -> Floats:
@@ -77,7 +77,7 @@ class Binding:
     def _plan(self, columns: tuple[Any, ...]) -> list[str]:
         """The arguments that take columns."""
         named = [name for name in self._free if name in columns]
-        others = [name for name in self._free if name not in named][0 if named else 1 :]
+        others = [name for name in self._free if name not in named and (named or name != self._takes_whole)]
         if missing := next((name for name in others if self._free[name]), None):
             unused = [str(column) for column in columns if column not in named]
             raise DeclarationError(
@@ -88,13 +88,11 @@ class Binding:
         return named
 
     def _whole(self, X: Any) -> dict[str, Any]:
-        """X under the name of the first free argument, or under "" if it goes by position."""
-        return {next(iter(self._free), ""): X} if self._free or self._takes_unnamed else {}
+        return {} if self._takes_whole is None else {self._takes_whole: X}
 
     def _whole_explained(self, columns: tuple[Any, ...]) -> str:
-        if not (columns and self._free):
+        if not (columns and (first := self._takes_whole)):
             return ""
-        first = next(iter(self._free))
         remedy = suggest(first, map(str, columns))
         return f" Its argument {first!r} names no column, so it got all of X. {remedy}"
 
@@ -128,6 +126,18 @@ class Binding:
                 "vector. Use X[:, 0] for a single feature."
             )
         return output
+
+
+def _taker_of_whole(signature: inspect.Signature, parameters: list[str]) -> str | None:
+    """The argument that takes X when none names a column, "" if it has no name, or None if there is none."""
+    free = [
+        p for p in signature.parameters.values() if p.name not in parameters and p.kind is not p.VAR_KEYWORD
+    ]
+    required = [p for p in free if p.default is p.empty and p.kind is not p.VAR_POSITIONAL]
+    # A later argument that has a default of its own is a setting.
+    optional = [p for p in free if p.name == next(iter(signature.parameters)) or p.default is None]
+    taker = next(iter(required + optional), None)
+    return None if taker is None else "" if taker.kind is taker.VAR_POSITIONAL else taker.name
 
 
 def _copied(X: Any) -> Any:

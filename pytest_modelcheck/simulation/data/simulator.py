@@ -11,7 +11,7 @@ from ...errors import DeclarationError, require_number, suggest
 from ..streams import globals_restored, seed_globals
 from ..values import Floats, Terms, as_floats, column_names, flatten, named_entries
 from .binding import Binding
-from .features import as_source, tightest_cap
+from .features import as_source, count_rows, tightest_cap
 from .network import sigmoid
 from .terms import terms_of
 
@@ -24,6 +24,7 @@ _LINKS: dict[str | None, Callable[[Floats], Floats]] = {
 # The means that each kind of noise allows, and the link that keeps a model within them.
 _FAMILIES = {"poisson": (0.0, 1e18, "log"), "bernoulli": (0.0, 1.0, "logit")}
 _LARGEST_MEAN = 1e300
+_PROBE_ROWS = 5000
 
 
 class Simulator:
@@ -105,9 +106,9 @@ class Simulator:
     def add_noise(self, rng: np.random.Generator, mean: Floats) -> Any:
         if callable(self.noise):
             y = self.noise(rng, mean)
-            if np.shape(y)[:1] != mean.shape[:1]:
+            if np.isscalar(y) or y is None or count_rows(y) != len(mean):
                 raise DeclarationError(
-                    f"noise(rng, mean) returned shape {np.shape(y)} for means of shape {mean.shape}. "
+                    f"noise(rng, mean) must return a value for each of its {len(mean):,} means. "
                     "Return the response itself, as in mean + rng.standard_t(5, mean.shape)."
                 )
             return y
@@ -152,16 +153,18 @@ class Simulator:
     def terms(self, n: int) -> Terms:
         """Which column each number of the truth multiplies, to match it with a library's coefficients."""
         if n not in self._terms:
-            count = flatten(self.truth).numbers.size
-            self._terms[n] = Terms((None,) * count, None)
-            # A step may take a parameter where the model is undefined. It is then no coefficient.
-            with globals_restored(), warnings.catch_warnings(action="ignore"), suppress(Exception):
-                seed_globals(0, n, 0)
-                X = self.features(np.random.default_rng(0), min(n, 100 + 10**8 // count**2, 10**7 // count))
-                if self._is_plain:
-                    moved = list(self._moved(X, 0.01))
-                    self._terms[n] = terms_of(X, self._binding(X, self.parameters), moved)
+            self._terms[n] = self._find_terms(n)
         return self._terms[n]
+
+    def _find_terms(self, n: int) -> Terms:
+        count = flatten(self.truth).numbers.size
+        # A step may take a parameter to where the model is undefined. It is then no coefficient.
+        with globals_restored(), warnings.catch_warnings(action="ignore"), suppress(Exception):
+            if self._is_plain:
+                seed_globals(0, n, 0)
+                X = self.features(np.random.default_rng(0), min(n, _PROBE_ROWS, 30 + 10**8 // count**2))
+                return terms_of(X, self._binding(X, self.parameters), list(self._moved(X, 0.01)))
+        return Terms((None,) * count)
 
     @property
     def _is_plain(self) -> bool:

@@ -1,26 +1,28 @@
 """Find by experiment which column each parameter of a model multiplies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from ..values import Floats, Term, Terms, as_floats, column_names
 
-# A model may be linear as it stands, or under the link that it inverts itself.
-_SCALES: tuple[Callable[[Floats], Floats], ...] = (lambda y: y, np.log, lambda y: np.log(y / (1 - y)))
 _TOLERANCE = 1e-5
+_MOST_DERIVED_FROM, _MOST_LEVELS = 20, 60
+_CONSTANT = Term((), is_constant=True)
 
 
 def terms_of(X: Any, output: Floats, moved: Sequence[tuple[float, Floats]]) -> Terms:
     """`moved` holds, for each number of the truth, a step in it and the output after that step."""
-    names = column_names(X)
-    columns = _numeric_columns(X, names, len(output))
-    matrix = np.column_stack([*columns.values(), np.ones(len(output))])
+    from scipy.special import logit, ndtri
+
+    columns = _columns(X, len(output))
+    known, values = zip(*_candidates(columns, len(output)), strict=True)
     # Comparing one projection first keeps the work linear in the number of columns.
     probe = np.random.default_rng(0).standard_normal(len(output))
-    sketch, keys = np.abs(probe @ matrix), list(columns)
+    sketch = np.abs([probe @ column for column in values])
 
     def term(slope: Floats) -> Term | None:
         slopes = slope.reshape(len(slope), -1)
@@ -31,26 +33,43 @@ def terms_of(X: Any, output: Floats, moved: Sequence[tuple[float, Floats]]) -> T
             return None
         near = np.flatnonzero(np.abs(sketch - abs(probe @ slope)) < 10 * allowed)
         for sign in (1.0, -1.0):
-            found = [k for k in near if np.linalg.norm(sign * slope - matrix[:, k]) < allowed]
-            is_constant = len(keys) in found
-            if found and len(found) <= 1 + is_constant:
-                return Term(keys[found[0]] if found[0] < len(keys) else None, is_constant, sign, place)
+            found: list[Term] = [known[k] for k in near if np.linalg.norm(sign * slope - values[k]) < allowed]
+            plain = [each for each in found if each.is_plain]
+            if found and len(plain) < 2:
+                return (plain or found)[0]._replace(is_constant=_CONSTANT in found, sign=sign, output=place)
         return None
 
+    # A model may be linear as it stands, or under a link that it inverts itself.
+    scales: list[Callable[[Floats], Floats]] = [np.asarray, np.log, logit, ndtri]
     each = max(
-        (tuple(term((scale(after) - scale(output)) / step) for step, after in moved) for scale in _SCALES),
+        (tuple(term((scale(after) - scale(output)) / step) for step, after in moved) for scale in scales),
         key=lambda terms: sum(map(bool, terms)),
     )
-    named = any(isinstance(key, str) for key in keys)
-    return Terms(each, None if named else len(keys), frozenset(map(str, names)))
+    return Terms(each, tuple(columns))
 
 
-def _numeric_columns(X: Any, names: Sequence[Any], rows: int) -> dict[str | int, Floats]:
-    columns: dict[str | int, Floats] = {}
-    for place, name in enumerate(names):
+def _columns(X: Any, rows: int) -> dict[str | int, Any]:
+    if names := column_names(X):
+        return {name if isinstance(name, str) else k: np.asarray(X[name]) for k, name in enumerate(names)}
+    matrix = X.toarray() if hasattr(X, "toarray") else np.asarray(X)
+    return dict(enumerate(matrix.reshape(rows, -1).T))
+
+
+def _candidates(columns: dict[str | int, Any], rows: int) -> Iterator[tuple[Term, Floats]]:
+    """The columns, and what formulas and pipelines commonly make of them."""
+    yield _CONSTANT, np.ones(rows)
+    numeric: dict[str | int, Floats] = {}
+    for name, column in columns.items():
         with suppress(TypeError, ValueError):
-            columns[name if isinstance(name, str) else place] = as_floats(X[name]).reshape(rows)
-    if not names:
-        with suppress(TypeError, ValueError):
-            columns.update(enumerate(as_floats(X).reshape(rows, -1).T))
-    return columns
+            numeric[name] = as_floats(column).reshape(rows)
+            yield Term((name,)), numeric[name]
+    if len(columns) > _MOST_DERIVED_FROM:
+        return
+    for name, column in columns.items():
+        if len(levels := np.unique(labels := column.astype(str))) <= _MOST_LEVELS and column.ndim == 1:
+            yield from ((Term((name,), str(level)), as_floats(labels == level)) for level in levels)
+    for name, column in numeric.items():
+        yield from ((Term((name,), str(power)), column**power) for power in (2, 3))
+        yield Term((name,), "log"), np.log(column)
+    for one, other in combinations(numeric, 2):
+        yield Term((one, other)), numeric[one] * numeric[other]

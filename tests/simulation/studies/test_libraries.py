@@ -141,6 +141,57 @@ def test_a_regression_is_matched_by_what_each_parameter_multiplies(fit, recovere
     assert mc.run(mc.Study(shops(noise=1), fit), mc.learns_teacher(1.5, at=200, replicates=8))
 
 
+def test_the_params_of_a_regression_are_matched_like_its_result(recovered):
+    study = mc.Study(shops(), lambda X, y: REGRESSIONS["category_first"](X, y).params)
+    assert recovered(study) == ["lift", "drop", "base"]
+
+
+def test_logs_powers_products_and_dummies_are_recognised(recovered):
+    def model(p, q, region, north, west, both, curve, on_q, on_p, base):
+        by_region = north * (region == "north") - west * (region == "west")
+        return base - on_p * np.log(p) + on_q * np.log(q) - curve * p**2 - both * p * q + by_region
+
+    truth = {"north": 1, "west": 2, "both": 3, "curve": 4, "on_q": 5, "on_p": 6, "base": 7}
+    features = {"q": (1, 5), "p": (1, 5), "region": mc.resample(["east", "north", "west"])}
+    formula = "y ~ np.log(p) + I(p**2) + region + q:p + np.log(q)"
+    data = mc.Simulator(model, truth, features=features, noise=EXACT)
+    assert recovered(mc.Study(data, lambda X, y: smf.ols(formula, table(X, y)).fit())) == list(truth)
+
+
+@pytest.mark.parametrize(
+    ("model", "fit"),
+    [
+        (lambda u, a, b: a * np.exp(-b * u), lambda X, y: smf.ols("np.log(y) ~ u", table(X, y)).fit()),
+        (lambda u, a, b: a * np.exp(-b * u), lambda X, y: with_constant(X["u"], np.log(y))),
+        (lambda u, a, b: a + b * u / 100, lambda X, y: smf.ols("y ~ u", table(X, y)).fit()),
+        (lambda u, v, a, b: a * v + b * u, lambda X, y: sm.OLS(y, pd.DataFrame(X).to_numpy()).fit()),
+        (lambda u, a, b: a - b * u, lambda X, y: with_constant(X["u"], y)),
+    ],
+    ids=["log_of_a", "log_of_a_unnamed", "per_hundred", "names_dropped", "sign_unknown"],
+)
+def test_a_parameter_is_not_paired_with_a_coefficient_that_may_be_something_else(model, fit):
+    data = mc.Simulator(model, {"a": 3, "b": 2}, features={"u": (0, 1), "v": (0, 1)}, noise=0.01)
+    with pytest.raises(mc.DeclarationError, match="gives no such estimate"):
+        mc.run(mc.Study(data, fit), mc.unbiased())
+
+
+def test_a_formula_predicts_from_features_without_names():
+    study = mc.Study(straight(noise=1), lambda x, y: smf.ols("y ~ x", {"y": y, "x": x}).fit())
+    assert mc.run(study, mc.learns_teacher(1.5, at=200, replicates=8))
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X, y: smf.ols("y ~ cost", table(X, y).eval("cost = 2 * price")).fit(),
+        lambda X, y: sm.OLS(y, np.vander(X["price"], 4)).fit(),
+    ],
+)
+def test_a_fit_that_makes_its_own_features_must_say_how_to_predict(fit):
+    with pytest.raises(mc.DeclarationError, match=r"mc\.Fit\(predict="):
+        mc.run(mc.Study(shops(noise=1), fit), mc.learns_teacher())
+
+
 def test_an_interval_follows_the_sign_of_its_parameter(record):
     study = mc.Study(shops(noise=1), REGRESSIONS["formula"])
     found, own = record(study, level=0.9), study.replay(100, 0)
@@ -164,6 +215,12 @@ def with_constant(X, y):
 def test_an_added_constant_does_not_shift_the_slopes(model, parameters, recovered):
     data = mc.Simulator(model, parameters, features=2, noise=EXACT)
     assert len(recovered(mc.Study(data, with_constant))) == np.hstack(list(parameters.values())).size
+
+
+def test_a_constant_does_not_stand_in_for_a_dropped_column():
+    data = mc.Simulator(lambda X, beta: X @ beta, {"beta": [0, 0, 0]}, features=3, noise=1)
+    with pytest.raises(mc.DeclarationError, match=r"truth has 3 numbers.*fit gives 2"):
+        mc.run(mc.Study(data, lambda X, y: with_constant(X[:, :2], y)), mc.unbiased())
 
 
 def test_a_design_that_the_fit_builds_is_matched_in_order(recovered):

@@ -86,6 +86,17 @@ def test_a_scaler_beside_an_encoder(recovered):
     assert recovered(mc.Study(shops(), make_pipeline(columns, OLS), truth=truth)) == list(truth)
 
 
+def test_logs_of_the_features_and_of_the_response(recovered):
+    def log_sales(price, size, on_size, elasticity, base):
+        return base - elasticity * np.log(price) + on_size * np.log(size)
+
+    truth = {"on_size": 0.5, "elasticity": 2, "base": 1}
+    data = mc.Simulator(log_sales, truth, features=mc.resample(SHOPS[["price", "size"]]), noise=0, link="log")
+    logged = make_pipeline(prep.FunctionTransformer(np.log), prep.StandardScaler(), OLS)
+    fit = TransformedTargetRegressor(logged, func=np.log, inverse_func=np.exp)
+    assert recovered(mc.Study(data, fit)) == list(truth)
+
+
 def test_powers_that_are_then_scaled(recovered):
     data = mc.Simulator(
         lambda x, a, b, c: a * x**2 + b * x + c, {"a": 1, "b": 2, "c": 3}, features=(0, 9), noise=EXACT
@@ -162,6 +173,12 @@ def test_coefficients_on_a_scale_that_cannot_be_undone_are_not_compared(steps):
 def test_mistakes(fit, truth, words):
     with pytest.raises(mc.DeclarationError, match=words):
         mc.run(mc.Study(shops(), fit, truth=truth), mc.unbiased())
+
+
+def test_the_parameters_of_a_curve_are_no_coefficients():
+    data = mc.Simulator(lambda x, a, b: a * np.sin(b * x), {"a": 2, "b": 3}, features=(0, 1), noise=1)
+    with pytest.raises(mc.DeclarationError, match="no such estimate"):
+        mc.run(mc.Study(data, OLS), mc.unbiased())
 
 
 def test_an_estimator_without_a_response(recovered):

@@ -72,7 +72,7 @@ def test_each_way_of_writing_a_model_on_a_matrix(model):
         assert y == pytest.approx(X[:, 0] - 2 * X[:, 1])
 
 
-@pytest.mark.parametrize("model", [lambda mu: mu, lambda X, mu: mu])
+@pytest.mark.parametrize("model", [lambda mu: mu, lambda X, mu: mu, lambda mu, scale=1: mu * scale])
 def test_a_constant_model(model):
     assert list(draw(mc.Simulator(model, {"mu": 2}, features=1, noise=0))[1]) == [2] * 4
 
@@ -97,6 +97,15 @@ def test_settings_are_no_part_of_the_truth():
 def test_each_kind_of_noise(noise, link, mean, variance):
     _, y = draw(mc.Simulator(lambda X: 0.3, features=1, noise=noise, link=link), 200_000)
     assert y.mean() == pytest.approx(mean, abs=0.02) and y.var() == pytest.approx(variance, rel=0.03)
+
+
+def test_the_users_noise_may_return_several_columns():
+    def censored(rng, mean):
+        times = rng.exponential(mean)
+        return np.minimum(times, 3), times < 3
+
+    data = mc.Simulator(lambda mean: mean, {"mean": 2}, features=1, noise=censored)
+    assert mc.run(mc.Study(data, lambda X, y: y[0].sum() / y[1].sum()), mc.unbiased(0.5))
 
 
 def test_the_ideal_error_of_a_linear_model_is_that_of_least_squares():
