@@ -69,8 +69,10 @@ def unbiased(errors, k):
     return study(errors, root_n, lambda error: error + 0.1 * k * root_n(N)), mc.unbiased()
 
 
-def level_data():
-    return mc.Simulator(lambda X, level: level * X, {"level": 0.0}, features=lambda _, n: np.ones(n), noise=1)
+def level_data(noise=1):
+    return mc.Simulator(
+        lambda X, level: level * X, {"level": 0.0}, features=lambda _, n: np.ones(n), noise=noise
+    )
 
 
 def unbiased_with_controls(errors, k):
@@ -140,24 +142,26 @@ def power(errors, k):
     return rejecting(errors, 0.8 - 0.05 * k), mc.power(0.8)
 
 
-def student(errors, excess, n):
-    """Its predictions are all off by one error, whose mean square is `excess(n)`."""
+def student(errors, excess, data, n, coefficients=1):
+    """Its predictions are all off by the same amount, whose mean square is `excess(n)`."""
 
     def fit(X, y, rng):
-        offset = errors.draw(rng) * math.sqrt(excess(len(y)))
-        return lambda X: offset * X
+        offset = math.hypot(*(errors.draw(rng) for _ in range(coefficients)))
+        return lambda X: offset * math.sqrt(excess(len(y)) / coefficients) * X
 
-    return mc.Study(level_data(), fit, n=n)
+    return mc.Study(data, fit, n=n)
 
 
 def learns_teacher(errors, k):
-    return student(errors, lambda n: max(0.8 / n, 0.05 * k), n=4), mc.learns_teacher(1.05)
+    return student(errors, lambda n: max(0.8 / n, 0.05 * k), level_data(), n=4), mc.learns_teacher(1.05)
 
 
 def improves_with_data(errors, k):
-    """The first step is sound. In the second, a half of the excess is left if k is 0, and 0.8 if k is 1."""
-    excess = {250: 4, 1000: 1, 4000: 0.5 + 0.3 * k}
-    return student(errors, excess.get, n=250), mc.improves_with_data()
+    """The first step is sound. The second leaves a half of the excess if k is 0, and 0.8 of it if k is 1."""
+    excess = {500: 4, 2000: 1, 8000: 0.5 + 0.3 * k}
+    # One draw for all the rows: this student never looks at y.
+    data = level_data(lambda rng, mean: mean + rng.standard_normal())
+    return student(errors, excess.get, data, n=500, coefficients=8), mc.improves_with_data()
 
 
 ROWS = [
@@ -192,13 +196,12 @@ def wild_with_controls(errors):
     return sound.with_fit(lambda X, y, rng: sound.fit(X, y, rng) + wild(rng))
 
 
-# The subject, the check, and the share of the seeds to spend: a run that ends at the cap is slow.
 WILD_ROWS = {
-    "unbiased with controls": (wild_with_controls, mc.unbiased(), 0.5),
-    "unbiased(atol) with controls": (wild_with_controls, mc.unbiased(atol=0.1 * root_n(N)), 0.5),
-    "variance rate": (wild_study, mc.variance_rate(), 0.5),
-    "consistent": (wild_study, mc.consistent(), 0.5),
-    "efficient": (wild_study, mc.efficient(float), 0.5),
+    "unbiased with controls": lambda errors: (wild_with_controls(errors), mc.unbiased()),
+    "unbiased(atol) with controls": lambda errors: (wild_with_controls(errors), mc.unbiased(atol=0.01)),
+    "variance rate": lambda errors: (wild_study(errors), mc.variance_rate()),
+    "consistent": lambda errors: (wild_study(errors), mc.consistent()),
+    "efficient": lambda errors: (wild_study(errors), mc.efficient(float)),
 }
 
 
@@ -229,8 +232,9 @@ def tally(label, make, seeds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("words", nargs="*", default=[""], help="only the rows whose name holds one of these")
-    parser.add_argument("--seeds", type=int, default=2100)
-    parser.add_argument("--zone-seeds", type=int, default=60)
+    parser.add_argument("--seeds", type=int, default=2001)
+    parser.add_argument("--wild-seeds", type=int, default=1002)
+    parser.add_argument("--zone-seeds", type=int, default=45)
     options = parser.parse_args()
     rates = []
 
@@ -245,9 +249,9 @@ def main():
             print(f"| {name} | {' | '.join(map(str, cells))} | {cells[0].fits:,.0f} |", flush=True)
 
     print("\n| check | wild in 1% of fits |\n|---|---|")
-    for name, (make, check, share) in WILD_ROWS.items():
+    for name, make in WILD_ROWS.items():
         if any(word in f"wild {name}" for word in options.words):
-            cell = tally(f"wild {name}", lambda e, m=make, c=check: (m(e), c), round(share * options.seeds))
+            cell = tally(f"wild {name}", make, options.wild_seeds)
             rates.append(cell.share("passed"))
             print(f"| {name} | {cell} |", flush=True)
     return max(rates, default=1) > 0.001

@@ -46,10 +46,11 @@ def truths(replicates: Replicates) -> Floats:
 def errors(replicates: Replicates) -> Reading:
     """Estimate less truth, and 0 where they differ only by rounding."""
     error = estimates(replicates).values - (truth := truths(replicates))
-    size = np.abs(truth)
+    size = np.abs(truth if truth.strides[0] else truth[:1])  # a fixed truth is one row, repeated
     if not size.all() and (others := size[size > 0]).size:
         size = np.where(size > 0, size, min(1, others.min()))  # a true 0 takes on the rounding of the rest
-    return Reading(replicates.names, np.where(np.abs(error) <= _ROUNDING * size, 0.0, error))
+    error[np.abs(error) <= _ROUNDING * size] = 0
+    return Reading(replicates.names, error)
 
 
 def places(names: Sequence[str], among: Sequence[str]) -> list[int]:

@@ -64,13 +64,14 @@ def record_of(fit: Fit, truth: Values | None, explicit: bool) -> Record:
     if truth:
         try:
             record.names, in_truth, kept = match(truth.layout, lead.layout, not explicit)
-            record.truth = truth.numbers[in_truth]
+            # The same array in every record, where it can be: a fixed truth then costs no memory.
+            record.truth = truth.numbers if isinstance(in_truth, slice) else truth.numbers[in_truth]
         except DeclarationError as mismatch:
             if explicit:
                 raise
             record.unmatched = str(mismatch)  # a check of predictions or p-values has no use for the truth
     if estimate:
-        record.estimate = estimate.numbers[kept]
+        record.estimate = estimate.numbers if isinstance(kept, slice) else estimate.numbers[kept]
     if fit.se is not None:
         record.se = _aligned("se", _read("se", fit.se), lead)[kept]
     if ends:
@@ -208,7 +209,10 @@ class Replicates:
         names = getattr(self.first, labels)
         rows = list(map(attrgetter(part), self.records))
         alike = list(map(attrgetter(labels), self.records)).count(names) == len(rows)
-        if not alike or any(row is None for row in rows):
+        distinct = set(map(id, rows))
+        if alike and len(distinct) == 1:
+            return np.broadcast_to(rows[0], (len(rows), len(names)))
+        if not alike or id(None) in distinct:
             missing = np.full(len(names), np.nan)
             rows = [self._row(record, part, labels, names, missing) for record in self.records]
         return np.concatenate(rows).reshape(len(self), -1)

@@ -159,7 +159,8 @@ def count_to_trust(losses: Floats) -> Floats:
 
     It is infinite for a column of zeros.
     """
-    kappa = ((losses / losses.mean(axis=0)) ** 2).mean(axis=0)
+    shares = losses / losses.mean(axis=0)
+    kappa = np.einsum("ij,ij->j", shares, shares) / len(losses)
     return np.where(np.isnan(kappa), np.inf, _FITS_PER_KAPPA * kappa)
 
 
@@ -172,7 +173,8 @@ def wildest(sizes: Floats) -> Floats:
 def deviations(values: Floats) -> Floats:
     """From the mean of each column, and exactly 0 in a column that never varies."""
     shifted = values - values[0]
-    return np.asarray(shifted - shifted.mean(axis=0))
+    shifted -= shifted.mean(axis=0)
+    return np.asarray(shifted)
 
 
 def unit_of(values: Floats) -> Floats:

@@ -97,6 +97,7 @@ class Sampler:
         self._used: dict[Hashable, list[Record]] = {}
         self._read: dict[Hashable, tuple[int, Reader, Arm, Flags]] = {}
         self._workload = workload
+        self._latest: tuple[Hashable, Sample] | None = None
         self._waiting_for = ""
 
     @property
@@ -105,6 +106,12 @@ class Sampler:
 
     def sample(self, n: int, count: int, read: Reader, arm: Arm = PLAIN) -> Sample:
         """Raises `Stop` if more fits fail than the study allows."""
+        if self._latest is None or self._latest[0] != (n, count, read, arm.key):
+            self._latest = None  # so that two large samples are not held at once
+            self._latest = (n, count, read, arm.key), self._sample(n, count, read, arm)
+        return self._latest[1]
+
+    def _sample(self, n: int, count: int, read: Reader, arm: Arm) -> Sample:
         try:
             replicates = self.replicates(n, count, arm)
         except _Spoilt:

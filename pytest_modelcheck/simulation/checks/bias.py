@@ -76,7 +76,8 @@ class unbiased(SequentialCheck):
         sample = sampler.sample(n, count, errors)
         unit = unit_of(sample.values)
         values = sample.values / unit
-        plain = self._evidence(sample, unit, values, deviations(values))
+        spread = deviations(values)
+        plain = self._evidence(sample, unit, spread, values.mean(axis=0), spread)
         # Dropping failed fits would move the mean of the score away from 0.
         undecided = count >= LEAST_FITS and not (plain.passes.all() or plain.fails.any())
         undecided = undecided and plain.to_judge.min() <= WILD_FITS  # the score explains no wild fit
@@ -85,19 +86,25 @@ class unbiased(SequentialCheck):
         score = sampler.replicates(n, count, Arm(ideal=True)).estimate
         if score is None:
             return plain
-        sharp = self._evidence(sample, unit, *_controlled(values, np.nan_to_num(score, posinf=0, neginf=0)))
+        sharp = self._evidence(
+            sample, unit, spread, *_controlled(values, np.nan_to_num(score, posinf=0, neginf=0))
+        )
         trusted = (count >= sharp.to_judge) & (sharp.high - sharp.low < plain.high - plain.low)
         return plain.updated(sharp, trusted & ~plain.passes)
 
-    def _evidence(self, sample: Sample, unit: Floats, adjusted: Floats, residuals: Floats) -> Evidence:
-        """In `unit`s, `adjusted` has the mean of the errors, and `residuals` make that mean uncertain."""
-        count, bias, spread = len(sample.ok), adjusted.mean(axis=0), deviations(sample.values / unit)
-        sd, constant = spread.std(axis=0, ddof=1), ~spread.any(axis=0)
-        # Rounding is all that is left of an exactly linear estimator, and its tails do not matter.
-        for_tails = count_to_trust(spread**2)
-        to_judge = np.maximum(for_tails, count_to_trust(residuals**2 + (1e-3 * sd) ** 2))
+    def _evidence(
+        self, sample: Sample, unit: Floats, spread: Floats, bias: Floats, residuals: Floats
+    ) -> Evidence:
+        """In `unit`s: the errors' deviations, their mean, and what makes that mean uncertain."""
+        count, squares = len(sample.ok), spread**2
+        sd = np.sqrt(squares.sum(axis=0) / (len(spread) - 1))
+        constant = sd == 0
+        to_judge = for_tails = count_to_trust(squares)
+        if residuals is not spread:
+            # Rounding is all that is left of an exactly linear estimator, and its tails do not matter.
+            to_judge = np.maximum(for_tails, count_to_trust(residuals**2 + (1e-3 * sd) ** 2))
         if count == self.last_look:
-            to_judge[constant] = 0
+            to_judge = np.where(constant, 0, to_judge)
         if not self._in_sds:
             limit = self._limit(sample)
             value, error = unit * bias, unit * error_of_mean(residuals)
@@ -105,10 +112,10 @@ class unbiased(SequentialCheck):
         else:
             limit = np.full(bias.shape, self.tolerance)
             value = np.where(bias == 0, 0.0, bias / sd)
-            influence = residuals / sd - value / 2 * (spread / sd) ** 2
+            influence = residuals - value / 2 / sd * squares
             # Where wild fits make the sd, t is a count of them, and a short count flatters it.
             caution = np.where(for_tails > WILD_FITS, CLEARANCE / MARGIN, 1)
-            error = np.where(constant, 0.0, caution * error_of_mean(influence))
+            error = np.where(constant, 0.0, caution * error_of_mean(influence) / sd)
             # An unseen share p of wild fits can lift the statistic t to √(t² + p).
             to_break = min(WILD_FITS, _TO_MEET_ONE / self.tolerance**2)
             to_break_far = _TO_MEET_ONE / ((1.5 * limit) ** 2 - np.fmin(value**2, limit**2))
@@ -183,12 +190,12 @@ def _has_controls(simulate: object) -> bool:
 
 
 def _controlled(values: Floats, score: Floats) -> tuple[Floats, Floats]:
-    """The errors less their regression on a score whose mean is exactly 0, and the residuals."""
+    """The mean of the errors less their regression on a score whose mean is exactly 0, and the residuals."""
     count, controls = score.shape
     score = score / unit_of(score)
     adjusted = values - score @ np.linalg.lstsq(deviations(score), deviations(values))[0]
     # Estimating the slopes both shrinks the residuals and adds to the variance of the mean.
-    return adjusted, deviations(adjusted) * (count - 1) / (count - controls - 1)
+    return adjusted.mean(axis=0), deviations(adjusted) * (count - 1) / (count - controls - 1)
 
 
 def _larger_sample(sampler: Sampler, first: Sample, column: int) -> list[Sample]:

@@ -105,14 +105,17 @@ class Climb:
     def run(self, sizes: Sequence[int], first_count: int = LOOKS[0], *, one_size: bool = False) -> None:
         """With `one_size` the claim is about that size alone, so a loss above the target there fails."""
         for place, n in enumerate(sizes):
-            least = first_count if place == 0 else LOOKS[0]
-            for count in [self.replicates] if self.replicates else [look for look in LOOKS if look >= least]:
+            count = self.replicates or (first_count if place == 0 else LOOKS[0])
+            while True:
                 self.rungs[place:] = [Rung.of(n, self.losses(n, count))]
-                self._judge(one_size)
+                enough = self._judge(one_size)
                 if self.status is not Status.inconclusive:
                     return
-                if not self._worth_more(last=n == sizes[-1], one_size=one_size):
+                if self.replicates or count == LOOKS[-1] or not self._worth_more(n == sizes[-1], one_size):
                     break
+                count = math.ceil(
+                    min(max(enough, 1.05 * count), next(look for look in LOOKS if look > count))
+                )
 
     @property
     def column(self) -> int:
@@ -142,17 +145,22 @@ class Climb:
     def _quantile(self, z: float) -> float:
         return student(z, self.rungs[-1].count) if self.replicates else z
 
-    def _judge(self, one_size: bool) -> None:
-        last = self.rungs[-1]
+    def _judge(self, one_size: bool) -> float:
+        """Set the status. If a pass lacks nothing but a few replicates, return how many would do."""
+        last, enough = self.rungs[-1], math.inf
         below = (self.upper < self.target) & ~self.passed
         if below.any() and not self.replicates:
-            below &= (last.count >= self._count_to_pass(below)) & (self.sampler.fits >= LEAST_FITS)
+            needed = self._count_to_pass(below)
+            if (below | self.passed).all() and needed[below].max() > last.count:
+                enough = 1.05 * needed[below].max()
+            below &= (last.count >= needed) & (self.sampler.fits >= LEAST_FITS)
         self.bound = np.where(below, self.upper, self.bound)
         self.passed |= below
         above = np.log(last.mean / self.target) > self._quantile(surprise_among(below.size)) * last.error
         self.failed = above & ~self.passed & (one_size or self._stalled(self._quantile(MARGIN)))
         if self.failed.any() or self.passed.all():
             self.status = Status.failed if self.failed.any() else Status.passed
+        return enough
 
     def _count_to_pass(self, columns: Flags) -> Floats:
         """A wild fit must be shown to be gone at the next size, which is cheaper than at the last."""
@@ -191,7 +199,7 @@ class Climb:
         before, latest = np.log(first.mean / second.mean), np.log(second.mean / third.mean)
         return np.asarray(latest - np.maximum(before, 0) > MARGIN * np.hypot(second.error, third.error))
 
-    def _worth_more(self, *, last: bool, one_size: bool) -> bool:
+    def _worth_more(self, last: bool, one_size: bool) -> bool:
         """Whether more replicates on this rung look like giving a verdict."""
         rung, undecided = self.rungs[-1], ~self.passed
         gap = np.log(rung.mean / self.target)
