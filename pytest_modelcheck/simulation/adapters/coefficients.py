@@ -6,11 +6,12 @@ the user's model takes them in any order and under any names.
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..values import Floats, Indices, Term, Terms, Values, labels_of
+from ..values import Floats, Indices, Layout, Term, Terms, Values, labels_of
 
 _MADE_UP = re.compile(r"x\d+")
 _INTERCEPT_NAMES = {"intercept", "intercept_", "const", "constant", "bias", "b0", "beta0", "beta_0"}
@@ -51,13 +52,19 @@ def place(coefficients: Coefficients, truth: Values | None) -> Placing | None:
     """None if the truth is to be matched by name, or cannot be matched at all."""
     if truth is None or not truth.names:
         return None
-    index, labels = {name: k for k, name in enumerate(coefficients.names)}, labels_of(truth.layout)
-    terms = _terms(truth, index)
+    hashable = coefficients._replace(names=tuple(coefficients.names), inputs=tuple(coefficients.inputs))
+    return _placing(hashable, truth.layout, truth.terms() if truth.terms else None)
+
+
+@lru_cache(maxsize=64)
+def _placing(coefficients: Coefficients, layout: Layout, simulated: Terms | None) -> Placing | None:
+    index, labels = {name: k for k, name in enumerate(coefficients.names)}, labels_of(layout)
+    terms = _terms(labels, simulated, index)
     places = [
         index[label] if label in index else _place_of(term, terms, coefficients, index)
         for label, term in zip(labels, terms.each, strict=True)
     ]
-    if None in places and not _fill_in_order(places, coefficients, truth, terms):
+    if None in places and not _fill_in_order(places, coefficients, labels, terms, bool(simulated)):
         return None
     outputs = np.array([term.output if term else 0 for term in terms.each])
     flat = np.array(places) + outputs * len(index)
@@ -81,10 +88,9 @@ def by_name(coefficients: Coefficients, truth: Values | None, values: Floats) ->
     return entries
 
 
-def _terms(truth: Values, index: Mapping[str, int]) -> Terms:
+def _terms(labels: Sequence[str], simulated: Terms | None, index: Mapping[str, int]) -> Terms:
     """What a `Simulator` knows, or failing that what the names say. A name that the library uses wins."""
-    labels = labels_of(truth.layout)
-    terms = truth.terms() if truth.terms else Terms((None,) * len(labels))
+    terms = simulated or Terms((None,) * len(labels))
     has_constant = any(term and term.is_constant for term in terms.each)
 
     def term_of(label: str, term: Term | None) -> Term | None:
@@ -114,7 +120,8 @@ def _place_of(
     found = [
         k
         for name, k in index.items()
-        if name not in terms.columns
+        if first in name
+        and name not in terms.columns
         and _mentions(name, term.word)
         and {each for each in terms.columns if _mentions(name, str(each))} == set(term.columns)
     ]
@@ -125,12 +132,13 @@ def _mentions(name: str, word: str) -> bool:
     return not word or (word in name and bool(re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", name)))
 
 
-def _fill_in_order(places: list[int | None], coefficients: Coefficients, truth: Values, terms: Terms) -> bool:
+def _fill_in_order(
+    places: list[int | None], coefficients: Coefficients, labels: Sequence[str], terms: Terms, simulated: bool
+) -> bool:
     """Pair what is left on each side, unless something known about either side speaks against it."""
     left = [k for k, found in enumerate(places) if found is None]
     free = sorted(set(range(len(coefficients.names))) - set(places))
-    labels = labels_of(truth.layout)
-    if truth.terms and (len(free) > len(left) or any(terms.each) or not coefficients.own_design):
+    if simulated and (len(free) > len(left) or any(terms.each) or not coefficients.own_design):
         free = [k for k in free if k != coefficients.intercept]  # none of these parameters is an intercept
     if len(free) != len(left) or coefficients.outputs > 1 or any(_MADE_UP.fullmatch(labels[k]) for k in left):
         return False
@@ -146,7 +154,7 @@ def _fill_in_order(places: list[int | None], coefficients: Coefficients, truth: 
             term.is_constant or (term.is_plain and isinstance(term.columns[0], str)) for term in known
         )
         is_column = any(terms.each) and any(coefficients.names[k] in terms.columns for k in free)
-        if missed or is_column or not (truth.terms and one_block):
+        if missed or is_column or not (simulated and one_block):
             return False
     for k, found in zip(left, free, strict=True):
         places[k] = found

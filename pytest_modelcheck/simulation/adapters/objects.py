@@ -33,7 +33,7 @@ def _for_simulator(linear: Linear, truth: Values) -> Any:
     linear = linear.without_bias_column()
     names, table = linear.names, linear.slopes
     if linear.intercept is not None:
-        names, table = [*names, "intercept_"], np.column_stack([table, linear.intercept])
+        names, table = [*names, "intercept_"], np.concatenate([table, linear.intercept[:, None]], axis=1)
     intercept = None if linear.intercept is None else len(linear.names)
     coefficients = Coefficients(names, intercept, linear.inputs, linear.made_up, outputs=len(table))
     if placing := place(coefficients, truth):

@@ -119,7 +119,7 @@ def linear_form(fitted: Any) -> Linear | None:
 def _intercept(model: Any, outputs: int) -> Floats | None:
     if getattr(model, "intercept_", None) is None or not getattr(model, "fit_intercept", True):
         return None
-    return np.broadcast_to(as_floats(model.intercept_).ravel(), outputs)
+    return np.zeros(outputs) + as_floats(model.intercept_).ravel()
 
 
 def _torch_layer(module: Any) -> Linear | None:

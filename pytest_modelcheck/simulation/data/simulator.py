@@ -177,9 +177,10 @@ class Simulator:
     def _moved(self, X: Any, share: float) -> Iterator[tuple[float, Floats]]:
         """A small step in each number of the truth, and the model's output after it."""
         for name, value in (self.truth or {}).items():
-            for index in np.ndindex(np.shape(value)):
-                moved = as_floats(value)
-                moved[index] += (step := share * (abs(float(moved[index])) or 1))
+            start = as_floats(value)
+            for index, number in enumerate(start.ravel().tolist()):
+                moved = start.copy()
+                moved.flat[index] = number + (step := share * (abs(number) or 1))
                 yield step, self._binding(X, {**self.parameters, name: moved[()]})
 
 

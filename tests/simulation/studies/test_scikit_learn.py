@@ -213,3 +213,9 @@ def test_a_fitted_estimator_as_the_teacher():
     teacher = lm.LinearRegression().fit(SHOPS[["size", "price"]], SHOPS.price * 2)
     X, y = mc.Simulator(teacher.predict, features=mc.resample(SHOPS.to_dict("list")), noise=0)(RNG, 5)
     assert y == pytest.approx(2 * X["price"])
+
+
+def test_five_hundred_parameters(recovered):
+    truth = {"w": np.linspace(-1, 1, 500), "c": 7}
+    data = mc.Simulator(lambda X, w, c: X @ w + c, truth, features=500, noise=EXACT)
+    assert len(recovered(mc.Study(data, UNDOABLE["standard"], n=600))) == 501
