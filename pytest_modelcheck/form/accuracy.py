@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import require_number
-from ..result import Result, Status
+from ..result import Band, Result, Status
 from .base import FormCheck
 from .evaluator import Mode
 from .graph import floats
@@ -58,6 +58,8 @@ class accurate(FormCheck):
 class Accuracy(Claim):
     """Exact values are costly, so a batch is first screened by rounding each step differently."""
 
+    drawn_as = "relative error"
+
     def __init__(self, scope: Scope, rtol: float, atol: float) -> None:
         within = f"rtol={rtol:g}" + (f" and atol={atol:g}" if atol else "")
         super().__init__(scope, f"{scope.model.name} agrees with exact arithmetic to {within}")
@@ -66,6 +68,11 @@ class Accuracy(Claim):
         self._exact: dict[bytes, Floats] = {}
         self._inputs = np.flatnonzero(self.box.smooth | ~(self.box.free | self.box.whole))
         self._moves = self._input_moves()
+        self.bands = [Band("allowed", 0, rtol)]
+
+    def heights(self, points: Floats, mode: Mode) -> Floats:
+        errors = self.subject.values(points, mode) / self.subject.values(points, "exact") - 1
+        return np.maximum(np.abs(errors), 2.0**-53)
 
     def _input_moves(self) -> Floats:
         """Relative directions in which the inputs are moved, each both ways."""

@@ -4,7 +4,7 @@ import os
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -21,10 +21,15 @@ from .scope import Scope
 @contextmanager
 def quietly() -> Iterator[None]:
     """A model is called thousands of times, many of them at extremes: drop its prints and warnings."""
-    with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        with np.errstate(all="ignore"), one_thread():
-            yield
+    with (
+        open(os.devnull, "w") as nowhere,
+        redirect_stdout(nowhere),
+        redirect_stderr(nowhere),
+        warnings.catch_warnings(action="ignore"),
+        np.errstate(all="ignore"),
+        one_thread(),
+    ):
+        yield
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,8 @@ class continuous(FormCheck):
             raise DeclarationError(
                 "continuous has nothing to vary smoothly. Give an argument a range, like (0, 1)."
             )
-        is_finite = hunt(Finite(scope))
+        finite = Finite(scope)
+        is_finite = hunt(finite)
         if is_finite.status is not Status.passed:
             return is_finite
         graph = scope.subject.graph
@@ -51,7 +52,7 @@ class continuous(FormCheck):
         for found in _suspects(scope, switches):
             examined += len(found.near)
             if finding := _first_jump(scope, found, switches):
-                return failure(scope, finding, scope.caveats()[: graph is None])
+                return failure(scope, finding, scope.caveats()[: graph is None], claim=finite)
         proved = is_finite.proved and switches is not None and not switches.outputs
         if switches is None:
             evidence = "no jump on the lines tried, nor at the numbers written in its code"

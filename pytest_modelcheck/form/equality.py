@@ -22,6 +22,7 @@ class Equality(Claim):
     """`ties` sets some columns from the others. `words` are the statement, its denial, and the other side."""
 
     noise = 1e-7
+    _reference = "expected"
 
     def __init__(
         self,
@@ -35,12 +36,16 @@ class Equality(Claim):
         super().__init__(scope, words[0], other)
         self.other, self._words, self._ties, self._keeps = other, words, ties or {}, keeps
         self.forgiven = max(rtol, self.forgiven if self.subject.rounding > 1e-10 else 0)
+        self.tied = [column for columns in self._ties for column in columns]
 
-    def stencil(self, trials: Floats) -> list[Floats]:
-        points = trials.copy() if self._ties else trials
+    def with_ties(self, points: Floats) -> Floats:
+        points = points.copy() if self._ties else points
         for columns, value in self._ties.items():
             points[:, columns] = value.values(points)
-        return [points]
+        return points
+
+    def references(self, points: Floats) -> dict[str, Floats]:
+        return {self._reference: self.other.values(points)}
 
     def applies(self, stencil: list[Floats]) -> Mask:
         return super().applies(stencil) if self._keeps is None else self._keeps(stencil[0])
@@ -75,7 +80,7 @@ class Equality(Claim):
         stencil = self.stencil(trial[None])
         point, outputs = stencil[0], self.outputs(stencil, "real")
         room, size = self.room(stencil, outputs, "real")
-        is_set = ~self.scope.box.free | np.isin(np.arange(point.shape[1]), [c for t in self._ties for c in t])
+        is_set = ~self.scope.box.free | np.isin(np.arange(point.shape[1]), list(self.tied))
         columns = np.flatnonzero(is_set & (point[0] != np.round(point[0], 3)))[:_MOST_MOVED]
         moved = point * (1 + _STEP * np.eye(point.shape[1])[columns])
         slopes = np.abs(self.subject.values(moved, "real")[:, : room.shape[1]] - outputs[0]) / _STEP

@@ -11,7 +11,7 @@ from ..result import Table
 from .base import quietly
 from .graph.floats import Floats
 from .limits.paths import Move, Path
-from .limits.verdict import Climber
+from .limits.sightings import Climber
 from .model import Model
 from .scope import Scope
 from .space import Leaf

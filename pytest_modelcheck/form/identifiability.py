@@ -223,4 +223,4 @@ def _failure(scope: Scope, draw: _Draw, columns: list[int], count: int) -> Resul
         f"so it is at {count} of {_DRAWS} settings tried: fix a parameter, or fit their combination",
         *scope.caveats()[: scope.subject.graph is None],
     ]
-    return failure(scope, Finding(headline, lines, [draw.point], axis=columns[moving[0]]), [])
+    return failure(scope, Finding(headline, lines, [draw.point]), [])

@@ -18,7 +18,8 @@ from .equality import RTOL, Equality
 from .evaluator import Evaluator
 from .graph.floats import Floats
 from .limits.paths import Move, paths_to
-from .limits.verdict import LimitClaim, judge_limit
+from .limits.sightings import LimitClaim
+from .limits.verdict import judge_limit
 from .model import function_name
 from .scope import Expected, NothingAllowed, Scope, require_expected
 from .search.hunt import hunt
@@ -121,7 +122,7 @@ class reduces_to(FormCheck):
             own = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
             left = [name for name in scope.model.domains if name not in self.when and name not in own]
             simpler = partial(simpler)
-            simpler.__signature__ = Signature(
+            vars(simpler)["__signature__"] = Signature(
                 [*own.values(), *(Parameter(name, Parameter.KEYWORD_ONLY) for name in left)]
             )
         return scope.comparable(simpler, "reduces_to")

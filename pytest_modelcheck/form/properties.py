@@ -175,6 +175,8 @@ def _distance_from_flipping(node: Node, depth: int = 6) -> Node:
 
 
 class Invariance(Equality):
+    _reference = "after the transform"
+
     def room(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         room, size = super().room(stencil, outputs, mode)
         # Having a value before the transform and none after it is a change.

@@ -121,6 +121,10 @@ class Bounded(Claim):
             for declared, bound in zip(self._declared, self._bounds, strict=True)
         ]
 
+    def references(self, points: Floats) -> dict[str, Floats]:
+        named = zip(("lower bound", "upper bound"), self._bounds, strict=True)
+        return {label: bound.values(points) for label, bound in named if bound}
+
     def room(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         low, high = self.bounds(stencil[0], outputs[0].shape[1], mode)
         return np.minimum(outputs[0] - low, high - outputs[0]), np.abs(outputs[0])

@@ -1,12 +1,12 @@
 """Checks on how a model moves with one argument, in the weak sense: flat stretches are allowed."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..errors import DeclarationError
+from ..errors import DeclarationError, require_number
 from ..result import Result
 from .base import FormCheck, require_name
 from .box import Mask
@@ -22,12 +22,16 @@ from .wording import apart, aside, number, output_name, settings
 @dataclass(frozen=True)
 class _ShapeCheck(FormCheck):
     argument: str
+    _: KW_ONLY
+    # A share of the output to forgive beyond rounding, such as a solver's tolerance.
+    rtol: float = 0
     # 1 for the slope and 2 for the curvature, with the sign that is claimed for it.
     derivative: ClassVar[int]
     sign: ClassVar[int]
 
     def __post_init__(self) -> None:
         require_name(type(self).__name__, self.argument)
+        require_number("rtol", self.rtol, at_least=0, below=1)
 
     def id_parts(self) -> list[object]:
         return [self.argument]
@@ -41,11 +45,16 @@ class _ShapeCheck(FormCheck):
         values = len(box.choices.get(first, ())) or box.high[first] - box.low[first] + 1
         if self.derivative == 2 and not box.smooth[first] and values < 3:
             raise DeclarationError(f"{kind} needs three values of {self.argument}, and its domain has two.")
-        return hunt(
-            Shape(
-                scope, f"{scope.model.name} is {kind} in {self.argument}", columns, self.derivative, self.sign
-            )
+        statement = f"{scope.model.name} is {kind} in {self.argument}"
+        claim = Shape(
+            scope,
+            statement + (f", to rtol={self.rtol:g}" if self.rtol else ""),
+            columns,
+            self.derivative,
+            self.sign,
         )
+        claim.forgiven = max(claim.forgiven, self.rtol)
+        return hunt(claim)
 
 
 class increasing(_ShapeCheck):
@@ -140,7 +149,11 @@ class Shape(Claim):
         reach = np.abs(stencil[1][:, self._columns] * (stencil[0] != stencil[2])[:, self._columns]).sum(
             axis=1
         )
-        size += np.abs(outputs[2] - outputs[0]) * (reach / sum(self._steps(stencil)))[:, None] / 100
+        size += (
+            np.abs(outputs[2] - outputs[0])
+            * (reach / sum(self._steps(stencil)))[:, None]
+            * (10 * self.subject.rounding / self.forgiven)
+        )
         return self._sign * (self._chord(stencil, outputs) - outputs[1]), size
 
     def _chord(self, stencil: list[Floats], outputs: list[Floats]) -> Floats:
@@ -167,7 +180,12 @@ class Shape(Claim):
             f"{argument} = {number(p[axis])} gives {t}" for p, t in zip(points, texts, strict=True)
         )
         others = settings(space, points[0], (c for c in np.flatnonzero(self.scope.box.free) if c != axis))
-        return Finding(headline, [calls + aside(others), *chord], points, element, axis)
+        lines = [calls + aside(others), *chord]
+        breach = self.room(stencil, outputs, "real")[0][0, element]
+        if self.subject.graph is None and abs(breach) < 1e-3 * abs(values[0]):
+            share = abs(breach / values[0])
+            lines.append(f"that is {share:.1g} of the output: if a solver's tolerance explains it, set rtol=")
+        return Finding(headline, lines, points, element, axis)
 
     def remarks(self) -> list[str]:
         return [] if self._moves else ["note that the output never changed with that argument"]

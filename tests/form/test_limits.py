@@ -2,7 +2,7 @@ from math import inf
 
 import numpy as np
 import pytest
-from scipy.integrate import quad
+from scipy.integrate import quad, solve_ivp
 from scipy.special import gamma, ndtr
 
 import pytest_modelcheck as mc
@@ -118,6 +118,16 @@ def test_quadrature_is_climbed_on_floats(passes):
         lambda t, rate: quad(lambda s: np.exp(-rate * s), 0, t)[0] / t, t=POSITIVE, rate=(0.5, 2)
     )
     assert "checked on floats" in passes(model, mc.limit("t", 0, equals=1)).message
+
+
+def test_a_solver_whose_work_grows_with_the_argument_is_climbed_as_far_as_it_is_quick(fails):
+    def population(t, capacity):
+        growth = solve_ivp(lambda _, y: y * (1 - y / capacity), (0, t), [1.0], rtol=1e-7, atol=1e-9)
+        return growth.y[0, -1]
+
+    model = mc.Model(population, t=(0, inf), capacity=20.0)
+    assert mc.run(model, mc.limit("t", inf, equals="capacity"))
+    fails(model, mc.limit("t", inf, equals=21))
 
 
 def test_a_nested_model_inside_the_domain_needs_the_code_to_give_it(passes, fails):

@@ -49,6 +49,15 @@ def test_a_solver_s_own_error_is_no_fault(passes):
     passes(model, mc.increasing("y"), mc.concave("y"), mc.continuous())
 
 
+def test_rtol_forgives_a_loose_solver_and_no_real_turn(passes, fails):
+    def wobbling(t, decline):
+        return 1 - np.exp(-t) + 1e-7 * np.sin(5 * t) - decline * t
+
+    fails(mc.Model(wobbling, t=(0, 60), decline=0), mc.increasing("t"))
+    passes(mc.Model(wobbling, t=(0, 60), decline=0), mc.increasing("t", rtol=1e-6))
+    fails(mc.Model(wobbling, t=(0, 60), decline=1e-6), mc.increasing("t", rtol=1e-6))
+
+
 def test_an_array_is_varied_one_element_at_a_time(passes, fails):
     model = mc.Model(lambda spend: spend @ np.array([3, 2, -0.01, 4]), spend=mc.array(4, (0, 9)))
     fails(model, mc.increasing("spend"), "falls with spend[2]")

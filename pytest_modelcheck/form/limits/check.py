@@ -16,7 +16,8 @@ from ..model import function_name
 from ..scope import Expected, Scope, require_expected
 from ..wording import describe
 from .paths import Move, paths_to
-from .verdict import LimitClaim, judge_limit
+from .sightings import LimitClaim
+from .verdict import judge_limit
 
 _SIDES = {None: None, "left": -1, "right": 1}
 _APPROACHES = {None: None, "below": -1, "above": 1}

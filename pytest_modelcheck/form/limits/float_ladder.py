@@ -19,7 +19,7 @@ _FINE = math.sqrt(2) * RATIO ** np.arange(-6, 63)
 _COARSE = _FINE[-1] * RATIO ** np.arange(8, 290, 8)
 # Between these, 1 + a / x loses its last digits of x, so a sudden change is the arithmetic's.
 _LAST_DIGITS, _NO_DIGITS = 1e13, 1e24
-_SLOW_SECONDS = 0.2
+_SLOW_SECONDS = 0.05
 # Uneven steps back from a rung, over which a smooth model is as good as a cubic.
 _CLUSTER = np.array([0, -0.0113, -0.0291, -0.0417, -0.0613, -0.0709, -0.0931])
 _REBOUND = 100
@@ -83,7 +83,8 @@ class _Climb:
         if 0 < (steps > _FINE[-1]).sum() < 8:  # too few coarse rungs to judge by
             stop = start + int((steps <= _FINE[-1]).sum())
         values = self.values[start:stop, element]
-        if len(values) >= 4 and (values[-4:] != values[-1]).any():
+        is_costly = stop == len(self.values) < len(self._points)
+        if len(values) >= 4 and (values[-4:] != values[-1]).any() and not is_costly:
             noise = max(noise, float(self._noise(stop - 1)[element]))
         return Ladder(self._steps[start:stop], self._points[start:stop, self._path.column], values, noise)
 

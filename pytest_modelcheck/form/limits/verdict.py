@@ -2,107 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ...result import Picture, Result, Series, Status
-from ..evaluator import Evaluator
+from ...result import Result, Status
 from ..graph.floats import Floats
-from ..outputs import widened
 from ..scope import Scope
 from ..search.witness import rounded
-from ..tracing import disagreements
 from ..wording import apart, aside, listed, settings
-from . import exact_ladder, float_ladder, float_trend
 from .next_term import NextTerm, next_term, setters
 from .paths import Path
-from .trend import Trend
+from .picture import picture_of
+from .sightings import Climber, LimitClaim, Sighting, name_of, sightings_along
 
-_MOST_ASKED_OF_SYMPY = 4
 _SIDES = {1: "from above", -1: "from below", 0: "with no gap left", None: "from both sides by turns"}
-
-
-@dataclass(frozen=True)
-class LimitClaim:
-    """`subject` tends to `expected`, which is called `name`, as `condition`."""
-
-    subject: Evaluator
-    expected: Evaluator
-    name: str
-    condition: str
-    rtol: float
-    side: int | None = None
-    order: float | None = None
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """What one output does along one path. `agrees` is None where that could not be told."""
-
-    path: Path
-    element: int
-    trend: Trend
-    expected: float
-    agrees: bool | None
-
-
-class Climber:
-    """Finds trends by the best means that works: exact arithmetic, then sympy, then floats."""
-
-    def __init__(self, subject: Evaluator, paths: Sequence[Path]) -> None:
-        self.subject = subject
-        self.graph = subject.graph if self._graph_holds(paths) else None
-        self._questions_left = _MOST_ASKED_OF_SYMPY
-
-    def _graph_holds(self, paths: Sequence[Path]) -> bool:
-        """The trace was checked inside the domain, and a limit may lie outside it."""
-        graph, moves = self.subject.graph, paths[0].moves
-        if graph is None or any(
-            move.target.graph is None or graph.assumed & {*move.columns} for move in moves
-        ):
-            return False
-        points = np.concatenate([path.at(np.array([14.0, 1414.0])) for path in paths[:2]])
-        return not disagreements(graph, points, self.subject.values(points, "real"), ordinary=False).any()
-
-    def trends(self, path: Path) -> list[Trend]:
-        if self.graph is None:
-            return self._in_floats(path)
-        trends = exact_ladder.climb(self.subject, path)
-        return [
-            self._second_opinion(path, element) if trend.kind == "unsettled" and path.ordinary else trend
-            for element, trend in enumerate(trends)
-        ]
-
-    def _in_floats(self, path: Path) -> list[Trend]:
-        return [
-            float_trend.trend(ladder, self.subject.typical)
-            for ladder in float_ladder.ladders(self.subject, path)
-        ]
-
-    def _second_opinion(self, path: Path, element: int) -> Trend:
-        from .symbolic import pinned_limit
-
-        assert self.graph is not None
-        if self._questions_left:
-            value = pinned_limit(self.graph, path, element, seconds=3)
-            if value is not None:
-                return Trend("settles", value, source="sympy")
-            self._questions_left = max(self._questions_left - 2, 0)
-        trend = self._in_floats(path)[element]
-        # Floats stop far short of the exact ladder, so they cannot overrule it on slow growth.
-        return (
-            trend
-            if trend.kind == "settles" and math.isfinite(trend.value)
-            else replace(trend, kind="unsettled")
-        )
 
 
 def judge_limit(scope: Scope, claim: LimitClaim, paths: Sequence[Path]) -> Result:
     climber = Climber(claim.subject, paths)
     seen: list[Sighting] = []
     for path in paths:
-        sightings = _sightings(claim, climber, path)
+        sightings = sightings_along(claim, climber, path)
         if wrong := next((sighting for sighting in sightings if sighting.agrees is False), None):
             return _wrong_limit(scope, claim, _with_round_numbers(claim, climber, wrong), seen)
         seen += sightings
@@ -115,52 +36,6 @@ def judge_limit(scope: Scope, claim: LimitClaim, paths: Sequence[Path]) -> Resul
     return _shown(scope, claim, climber, agreed)
 
 
-def _sightings(claim: LimitClaim, climber: Climber, path: Path) -> list[Sighting]:
-    expected = claim.expected.values(path.point[None], "exact")
-    if np.isnan(expected).all():
-        expected = claim.expected.values(path.point[None], "real")
-    if np.isnan(expected).all():
-        return []  # nothing is claimed here
-    trends = climber.trends(path)
-    values = widened(expected, len(trends))[0].tolist()
-    return [
-        Sighting(path, element, trend, value, _agrees(claim, climber, path, element, trend, value))
-        for element, (trend, value) in enumerate(zip(trends, values, strict=False))
-    ]
-
-
-def _agrees(
-    claim: LimitClaim, climber: Climber, path: Path, element: int, trend: Trend, expected: float
-) -> bool | None:
-    if trend.kind == "unsettled" or math.isnan(expected) or (trend.kind == "undefined" and not path.ordinary):
-        return None  # a model with no value at a tie or an end is for `finite` to report
-    if trend.kind == "settles":
-        gap = 0 if trend.value == expected else abs(trend.value - expected)
-        rtol = max(claim.rtol, 1000 * claim.subject.rounding * (claim.subject.rounding > 1e-10))
-        allowed = rtol * abs(expected) + 1e-300 if math.isfinite(expected) else 0
-        if trend.source == "floats":
-            allowed += rtol * claim.subject.typical * (expected == 0) + 4 * trend.error
-        if gap <= allowed:
-            return True
-        if trend.source == "floats" and gap <= allowed + 100 * trend.error:
-            return None
-        is_slight = climber.graph and trend.source == "exact" and math.isfinite(gap)
-        if (
-            is_slight
-            and climber.graph
-            and gap <= allowed + exact_ladder.rounding_of_constants(climber.graph, path, element)
-        ):
-            return True
-    if trend.source == "floats" and not path.ordinary and trend.kind != "settles":
-        return None
-    is_early = climber.graph and trend.source == "exact" and trend.kind == "settles"
-    return (
-        None
-        if is_early and climber.graph and exact_ladder.is_still_turning(climber.graph, path, element)
-        else False
-    )
-
-
 def _with_round_numbers(claim: LimitClaim, climber: Climber, wrong: Sighting) -> Sighting:
     path, scope = wrong.path, wrong.path.scope
     for digits in (1, 2, 4) if wrong.trend.source != "sympy" else ():
@@ -169,14 +44,10 @@ def _with_round_numbers(claim: LimitClaim, climber: Climber, wrong: Sighting) ->
         is_allowed = scope.box.contains(point).all() and scope.allows(point[None], "real").all()
         keeps_course = math.isinf(path.end) or simpler.end == path.end or not scope.conditions
         if is_allowed and keeps_course:
-            for sighting in _sightings(claim, climber, simpler):
+            for sighting in sightings_along(claim, climber, simpler):
                 if sighting.agrees is False and sighting.trend.kind == wrong.trend.kind:
                     return sighting
     return wrong
-
-
-def _name(claim: LimitClaim, sighting: Sighting) -> str:
-    return claim.subject.name if claim.subject.width == 1 else f"{claim.subject.name}[{sighting.element}]"
 
 
 def _course(claim: LimitClaim, path: Path) -> str:
@@ -214,15 +85,17 @@ def _telling_point(claim: LimitClaim, sighting: Sighting) -> Floats:
     points = path.at(10.0 ** np.array([4, 6, 8, 12, 16, 32, 64, 2, 1][: 9 if claim.subject.graph else 3]))
     points = points[(points[:, path.column] != path.end) | (np.arange(len(points)) == 0)]
     fallback: Floats | None = None
-    point: Floats
-    for point in points:
+    usual = claim.subject.typical or 1
+    if math.isinf(path.end):
+        points[:, path.moves[0].columns] = rounded(points[:, path.column], 3)[:, None]
+    for point in map(np.asarray, points):
         values = claim.subject.call(point).values
         value = values[min(sighting.element, len(values) - 1)] if len(values) else math.nan
         if sighting.trend.kind == "undefined" and not math.isfinite(value):
             return point
         if math.isfinite(value):
             fallback = point if fallback is None else fallback
-            is_far = (value - expected) * math.copysign(1, heading) > 1 + abs(expected)
+            is_far = (value - expected) * math.copysign(1, heading) > 1e3 * (usual + abs(expected))
             if is_far if math.isinf(heading) else abs(value - heading) <= abs(value - expected) / 10:
                 return point
     return np.asarray(points[0]) if fallback is None else fallback
@@ -237,7 +110,7 @@ def _failed(scope: Scope, claim: LimitClaim, sighting: Sighting, lines: list[str
         Status.failed,
         "\n".join([*lines, scope.reproduce(point)]),
         witness={name: value for name, value in scope.witness(point).items() if name not in whole},
-        picture=_picture(scope, claim, sighting),
+        picture=picture_of(claim, sighting, point),
     )
 
 
@@ -250,7 +123,7 @@ def _wrong_limit(scope: Scope, claim: LimitClaim, wrong: Sighting, seen: list[Si
         "oscillates": f"keeps swinging {course}, and does not tend to {wanted}",
         "undefined": f"has no real value {course}, so it does not tend to {wanted}",
     }[trend.kind]
-    lines = [f"{_name(claim, wrong)} {headline}", *_evidence(scope, wrong)]
+    lines = [f"{name_of(claim, wrong)} {headline}", *_evidence(scope, wrong)]
     same_course = [
         s for s in seen if s.agrees and s.element == wrong.element and _course(claim, s.path) == course
     ]
@@ -266,7 +139,7 @@ def _unsure(scope: Scope, claim: LimitClaim, sighting: Sighting | None) -> Resul
         return Result(Status.inconclusive, f"{headline}: {claim.name} has no value on the domain")
     lines = [f"{headline}: it had not settled by the last usable rung", *_evidence(scope, sighting)]
     lines.append("narrow the other arguments to where it settles sooner, or claim a value with known_value")
-    return Result(Status.inconclusive, "\n".join(lines), picture=_picture(scope, claim, sighting))
+    return Result(Status.inconclusive, "\n".join(lines), picture=picture_of(claim, sighting))
 
 
 def _term(claim: LimitClaim, sighting: Sighting) -> NextTerm | None:
@@ -286,7 +159,7 @@ def _wrong_approach(scope: Scope, claim: LimitClaim, agreed: list[Sighting]) -> 
         if not math.isfinite(sighting.expected) or (term := _term(claim, sighting)) is None:
             continue
         measured += sighting.path.ordinary
-        start = f"{_name(claim, sighting)} tends to {claim.name} {_course(claim, sighting.path)}, but"
+        start = f"{name_of(claim, sighting)} tends to {claim.name} {_course(claim, sighting.path)}, but"
         if claim.side and term.side not in (claim.side, 0):
             headline = f"{start} {_SIDES[term.side]}, not {_SIDES[claim.side]}"
         elif claim.order and _has_other_order(term, claim.order, sighting.path.ordinary):
@@ -353,32 +226,6 @@ def _shown(scope: Scope, claim: LimitClaim, climber: Climber, agreed: list[Sight
         Status.passed,
         "\n".join(filter(None, lines)),
         proved=proved,
-        picture=_picture(scope, claim, first),
+        picture=picture_of(claim, first),
         details={"traced": climber.graph is not None},
-    )
-
-
-def _picture(scope: Scope, claim: LimitClaim, sighting: Sighting) -> Picture | None:
-    path = sighting.path
-    is_exact = sighting.trend.source != "floats"
-    steps = np.geomspace(
-        0.03 if math.isinf(path.end) else 1.5, 1e6 if is_exact else 1e3, 48 if is_exact else 16
-    )
-    points = path.at(steps)
-    y = claim.subject.values(points, "exact" if is_exact else "fast")
-    y = y[:, min(sighting.element, y.shape[1] - 1)]
-    name = scope.space.columns[path.column].name
-    x, label = np.abs(points[:, path.column]), name if path.end > 0 else f"-{name}"
-    if math.isfinite(path.end):
-        x, label = np.abs(points[:, path.column] - path.end), f"distance of {name} from {path.end:g}"
-    keep = (np.abs(y) < 1e100) & (x > 0) & (math.isfinite(path.end) | (points[:, path.column] * path.end > 0))
-    if not keep.any():
-        return None
-    x, y = x[keep], y[keep]
-    series = [Series(_name(claim, sighting), x.tolist(), y.tolist())]
-    if math.isfinite(sighting.expected):
-        series.append(Series("claimed limit", [x.min(), x.max()], [sighting.expected] * 2, "reference"))
-    is_steep = y.min() > 0 and y.max() > 1e3 * np.median(y) and sighting.expected > 0
-    return Picture(
-        label, _name(claim, sighting), series, x_scale="log", y_scale="log" if is_steep else "linear"
     )

@@ -1,7 +1,7 @@
 """A claim, as the search sees it: a margin at each trial, which is negative where the claim is broken."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,9 @@ class Claim(ABC):
     minds_poles = False
     bands: Sequence[Band] = ()
     axis: int | None = None
+    # Columns that others set, and what a picture shows on a log scale in place of the output.
+    tied: Collection[int] = ()
+    drawn_as = ""
 
     def __init__(self, scope: Scope, statement: str, *others: Evaluator) -> None:
         self.scope, self.subject, self.box = scope, scope.subject, scope.box
@@ -56,7 +59,17 @@ class Claim(ABC):
 
     def stencil(self, trials: Floats) -> list[Floats]:
         """The points at which each trial calls the model."""
-        return [trials]
+        return [self.with_ties(trials)]
+
+    def with_ties(self, points: Floats) -> Floats:
+        return points
+
+    def heights(self, points: Floats, mode: Mode) -> Floats:
+        return self.subject.values(points, mode)
+
+    def references(self, points: Floats) -> dict[str, Floats]:
+        """The curves that the output is compared with, for a picture."""
+        return {}
 
     def applies(self, stencil: list[Floats]) -> Mask:
         return np.ones(len(stencil[0]), bool)

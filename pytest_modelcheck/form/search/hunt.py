@@ -28,7 +28,7 @@ def hunt(claim: Claim) -> Result:
     search = _Search(claim)
     found = search.run()
     if isinstance(found, Finding):
-        return failure(claim.scope, found, [])
+        return failure(claim.scope, found, [], claim=claim)
     if found is None:
         return search.conclusion()
     trial = simplify(claim, found)
@@ -143,7 +143,7 @@ class _Search:
             Status.passed,
             "\n".join([claim.statement, *lines]),
             proved=proved,
-            picture=slice_through(scope, point, [claim.axis], bands=claim.bands),
+            picture=slice_through(claim, point),
             details={"trials": self.tried, "traced": scope.subject.graph is not None},
         )
 
@@ -199,6 +199,7 @@ def failure(
 ) -> Result:
     point = finding.points[-1]
     axes = [finding.axis, *(drivers or ())]
+    picture = slice_through(claim, point, axes, finding.element, finding.points) if claim else None
     details = (
         {}
         if share is None
@@ -208,13 +209,6 @@ def failure(
         Status.failed,
         "\n".join(filter(None, [finding.headline, *finding.evidence, *lines, scope.reproduce(point)])),
         witness=scope.witness(point),
-        picture=slice_through(
-            scope,
-            point,
-            axes,
-            element=finding.element,
-            marked=finding.points,
-            bands=claim.bands if claim else (),
-        ),
+        picture=picture,
         details={**details, "traced": scope.subject.graph is not None},
     )

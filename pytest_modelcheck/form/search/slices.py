@@ -4,66 +4,80 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...result import Band, Picture, Series
+from ...result import Picture, Series
 from ..graph.floats import Floats
 from ..scope import Scope
 from ..wording import output_name
+from .claim import Claim
 
 
 def slice_through(
-    scope: Scope,
+    claim: Claim,
     point: Floats,
     axes: Sequence[int | None] = (),
-    *,
     element: int = 0,
     marked: Sequence[Floats] = (),
-    bands: Sequence[Band] = (),
 ) -> Picture | None:
     """The curve through `point` along the first usable one of `axes`, or else the first free argument."""
-    box = scope.box
-    usable = box.free & ~box.nominal
-    axis = next((int(a) for a in (*axes, *range(len(box))) if a is not None and usable[a]), None)
+    scope, box = claim.scope, claim.scope.box
+    usable = [column for column in np.flatnonzero(box.free & ~box.nominal) if column not in claim.tied]
+    axis = next((int(a) for a in (*axes, claim.axis, *usable) if a is not None and a in usable), None)
     if axis is None:
         return None
-    count = 200 if scope.subject.is_fast else 40
     marks = [float(mark[axis]) for mark in marked]
-    ends = (
-        box.at(np.tile([[0.0], [1.0]], len(box)))[:, axis]
-        if box.bounded[axis]
-        else _window(scope, point, axis)
-    )
-    low, high = min([*ends, *marks]), max([*ends, *marks])
+    low, high = _window(scope, point, axis, element, marks)
     is_log = low > 0 and high > 1e3 * low
-    grid = (np.geomspace if is_log else np.linspace)(low, high, count)
-    points = np.tile(point, (count + len(marks), 1))
-    points[:, axis] = np.sort([*grid, *marks])
-    points[:, axis] = box.snap(points)[:, axis]
+    count = 200 if scope.subject.is_fast and not claim.drawn_as else 40
+    points = _line(scope, point, axis, [*(np.geomspace if is_log else np.linspace)(low, high, count), *marks])
+    points = claim.with_ties(points)
     points = points[scope.allows(points)]
 
-    def heights(at: Floats, fast: bool) -> Floats:
-        values = scope.subject.values(at, "fast" if fast else "real")
-        return values[:, min(element, values.shape[1] - 1)]
+    def shown(values: Floats) -> list[float]:
+        column = values[:, min(element, values.shape[1] - 1)]
+        return [float(y) if np.isfinite(y) else np.nan for y in column]
 
-    x, y = points[:, axis], heights(points, True)
-    y = np.where(np.isfinite(y), y, np.nan)
-    name = output_name(scope.model, element, scope.subject.width)
-    series = [Series(name, x.tolist(), y.tolist())]
+    x, name = points[:, axis].tolist(), output_name(scope.model, element, scope.subject.width)
+    series = [Series(claim.drawn_as or name, x, shown(claim.heights(points, "fast")))]
+    series += [Series(label, x, shown(y), "reference") for label, y in claim.references(points).items()]
     if marked:
-        at, known = heights(np.array(marked), False), np.isfinite(y)
-        label = "witness" if np.isfinite(at).all() else "breaks down here"
-        at = np.where(np.isfinite(at), at, np.interp(marks, x[known], y[known]) if known.any() else 0)
-        series.append(Series(label, marks, at.tolist(), "marked"))
-    return Picture(scope.space.columns[axis].name, name, series, bands, "log" if is_log else "linear")
-
-
-def _window(scope: Scope, point: Floats, axis: int) -> Floats:
-    """The part of an unbounded range to draw: from its finite end to a little past the point."""
-    box = scope.box
-    reach = max(
-        10,
-        2 * abs(point[axis]),
-        *(2 * abs(e) for e in (box.true_low[axis], box.true_high[axis]) if abs(e) < np.inf),
+        at = shown(claim.heights(np.array(marked), "real"))
+        if len(marks) == 3:
+            series.append(Series("chord", marks[::2], at[::2], "reference"))
+        series.append(Series("witness" if np.isfinite(at).all() else "breaks down here", marks, at, "marked"))
+    return Picture(
+        scope.space.columns[axis].name,
+        claim.drawn_as or name,
+        series,
+        claim.bands,
+        "log" if is_log else "linear",
+        "log" if claim.drawn_as else "linear",
     )
-    inset = 1e-3 * reach
-    low = box.low[axis] + 2 * inset * box.excludes_low[axis]
-    return np.array([max(low, -reach), min(box.high[axis] - 2 * inset * box.excludes_high[axis], reach)])
+
+
+def _line(scope: Scope, point: Floats, axis: int, places: Sequence[float] | Floats) -> Floats:
+    points = np.tile(point, (len(places), 1))
+    points[:, axis] = np.sort(places)
+    points[:, axis] = scope.box.snap(points)[:, axis]
+    return points
+
+
+def _window(scope: Scope, point: Floats, axis: int, element: int, marks: list[float]) -> tuple[float, float]:
+    """The range to draw: close enough to tell the marks apart, and not mostly a flat tail."""
+    box = scope.box
+    low, high = box.low[axis], box.high[axis]
+    if not box.bounded[axis]:
+        ends = (box.true_low[axis], box.true_high[axis])
+        reach = max(10, 2 * abs(point[axis]), *(2 * abs(end) for end in ends if abs(end) < np.inf))
+        low = max(low + 2e-3 * reach * box.excludes_low[axis], -reach)
+        high = min(high - 2e-3 * reach * box.excludes_high[axis], reach)
+        if not marks and not scope.conditions:
+            points = _line(scope, point, axis, np.linspace(low, high, 200 if scope.subject.is_fast else 20))
+            values = scope.subject.values(points)[:, element]
+            moving = np.flatnonzero(np.abs(values - values[-1]) > np.ptp(values) / 200)
+            high = points[min(moving[-1] + 2, len(points) - 1), axis] if len(moving) else high
+    low, high = min([low, *marks]), max([high, *marks])
+    span = np.ptp(marks) if marks else 0
+    if 0 < span < (high - low) / 10:
+        return max(low, min(marks) - 3 * span), min(high, max(marks) + 3 * span)
+    is_near_zero = len(marks) == 1 and low >= 0 and 0 < marks[0] < high / 1e3
+    return (max(low, marks[0] / 100) if is_near_zero else low), high

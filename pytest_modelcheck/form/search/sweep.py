@@ -106,7 +106,7 @@ class Sweep:
         signs = np.full((len(points), 1), 0.5)
         allowed = self.scope.allows(points)
         signs[allowed] = np.sign(self.scope.subject.values(points[allowed])[:, :1])
-        return np.nan_to_num(signs, nan=0.5)
+        return np.where(np.isnan(signs), 0.5, signs)
 
     def _beside(self, found: Crossings) -> Floats:
         """Both sides of each crossing, and points at every distance from it."""
