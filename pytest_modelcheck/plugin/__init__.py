@@ -47,7 +47,7 @@ def pytest_pycollect_makeitem(collector: pytest.Module | pytest.Class, name: str
     if inspect.isclass(obj) and obj.__module__ == collector.module.__name__:
         suspect = any(_is_marked(part) for part in (obj, *vars(obj).values()))
     else:
-        suspect = _is_marked(obj) if inspect.isfunction(obj) else collector.funcnamefilter(name)
+        suspect = _is_marked(obj) if inspect.isroutine(obj) else collector.funcnamefilter(name)
     if suspect:
         from .slips import refuse_uncollected
 
@@ -116,7 +116,8 @@ def _modelcheck_plugin_must_be_enabled() -> None:
 
 
 def _is_marked(obj: object) -> bool:
-    marks = vars(obj).get("pytestmark") if inspect.isfunction(obj) or inspect.isclass(obj) else None
+    can_be = inspect.isroutine(obj) or inspect.isclass(obj)  # a fixture counts as a routine
+    marks = getattr(obj, "__dict__", {}).get("pytestmark") if can_be else None
     return marks is not None and _has_marker(marks if isinstance(marks, list) else [marks])
 
 

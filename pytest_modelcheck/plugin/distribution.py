@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 from xdist.scheduler import LoadGroupScheduling
 
-from .items import PLAN
+from .items import GROUP, PLAN
 
 
 def group_by_study(items: Iterable[pytest.Item]) -> None:
@@ -16,7 +16,7 @@ def group_by_study(items: Iterable[pytest.Item]) -> None:
             studies.setdefault(item.stash[PLAN].subject, []).append(item)
     for number, members in enumerate(group for group in studies.values() if len(group) > 1):
         for item in members:
-            item.add_marker(pytest.mark.xdist_group(f"modelcheck-{number}"))
+            item.add_marker(pytest.mark.xdist_group(f"{GROUP}{number}"))
 
 
 class StudyScheduling(LoadGroupScheduling):  # type: ignore[misc]

@@ -11,6 +11,7 @@ from ..check import Check
 from ..errors import DeclarationError
 from ..runner import require_check
 
+GROUP = "modelcheck-"  # and a number: the xdist group of one study
 _PARAMETER = "_modelcheck_case"
 _STAGE_MARKERS = ("modelcheck_pre", "modelcheck_post")
 

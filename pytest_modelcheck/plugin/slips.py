@@ -20,7 +20,7 @@ def refuse_uncollected(collector: pytest.Module | pytest.Class, name: str, obj: 
             "Write the check, with its parentheses, as a decorator on a test that returns the subject."
         )
     # What is imported, or hidden on purpose, may be collected elsewhere.
-    if not (inspect.isfunction(obj) or inspect.isclass(obj)) or obj.__module__ != collector.module.__name__:
+    if not (inspect.isroutine(obj) or inspect.isclass(obj)) or obj.__module__ != collector.module.__name__:
         return
     if getattr(obj, "__test__", True) and not _is_collected(collector, obj):
         raise DeclarationError(
@@ -31,7 +31,7 @@ def refuse_uncollected(collector: pytest.Module | pytest.Class, name: str, obj: 
 
 def _is_collected(collector: pytest.Module | pytest.Class, obj: Any) -> bool:
     names = [name for name in dir(collector.obj) if inspect.getattr_static(collector.obj, name, None) is obj]
-    if inspect.isfunction(obj):
+    if inspect.isroutine(obj):
         return not names or any(collector.istestfunction(obj, name) for name in names)
     if obj.__subclasses__() or inspect.isabstract(obj) or issubclass(obj, unittest.TestCase):
         return True

@@ -1,6 +1,7 @@
 """The end of a --modelcheck run: its exit status, its table and its report files."""
 
 import json
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..check import Settings
 from ..report.files import write_report
 from ..report.records import Record, Report
 from ..report.text import aligned, finding
-from .items import PLAN
+from .items import GROUP, PLAN
 
 ATTACHMENT = "modelcheck_records"
 
@@ -36,7 +37,10 @@ class Summary:
         if report.failed:
             self._by_item[report.nodeid] = (-1, [_error(report, "could not be collected")])
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # Older xdist adds the group to an id, and --lf would then not find the check again.
+        report.nodeid = re.sub(rf"@{GROUP}\d+$", "", report.nodeid)
         if hasattr(report, ATTACHMENT):
             attached = json.loads(getattr(report, ATTACHMENT))
             if report.when == "setup" or report.nodeid not in self._by_item:

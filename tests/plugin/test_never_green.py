@@ -49,7 +49,6 @@ SLIPS = {
         "@claim()\ndef test_it(x): return Toy()",
         "would not run",
     ),
-    "checks above a fixture": ("@claim()\n@pytest.fixture\ndef toy(): return Toy()", "fixture"),
     "wrong kind of subject": ("@simulated()\ndef test_it(): return Toy()", "checks an mc.Study"),
 }
 
@@ -60,6 +59,13 @@ def test_a_slip_is_an_error_without_our_frames(project, source, words):
     assert outcome.ret in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED)
     outcome.stdout.fnmatch_lines([f"*{words}*"])
     outcome.stdout.no_re_match_line(r".*(pytest_modelcheck|_pytest|pluggy)[/\\]\w.*\.py")
+
+
+@pytest.mark.parametrize("decorators", ["@claim()\n@pytest.fixture", "@pytest.fixture\n@claim()"])
+def test_checks_on_a_fixture_are_an_error(project, decorators):
+    outcome = project.check(f"{SOUND}{decorators}\ndef toy(): return Toy()")
+    outcome.assert_outcomes(errors=1)
+    outcome.stdout.re_match_lines([".*(not a fixture|cannot be applied to fixtures)"])
 
 
 def test_checks_in_a_base_class_or_under_another_name_are_no_slip(project):

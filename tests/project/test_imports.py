@@ -12,7 +12,7 @@ import pytest
 PACKAGE = "pytest_modelcheck"
 ROOT = Path(__file__).parents[2]
 
-CORE = {"check", "result", "errors", "time_limit", "progress"}
+CORE = {"check", "result", "errors", "time_limit", "progress", "native_threads"}
 MAY_IMPORT = {
     "__init__": CORE | {"runner", "form", "simulation"},
     "plugin": CORE | {"runner", "report"},
@@ -25,6 +25,7 @@ MAY_IMPORT = {
     "errors": set(),
     "time_limit": set(),
     "progress": set(),
+    "native_threads": set(),
 }
 # Results and experiments display themselves, so these reach `report` from inside a method.
 DISPLAYS = ("result.py", "simulation/experiments/")
