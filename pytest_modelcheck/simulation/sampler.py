@@ -17,7 +17,7 @@ from .job import isolated
 from .readings import Reader, Reading, places, truths
 from .records import Record, Replicates
 from .replicates import refuse_slips
-from .rule import LEAST_FITS, LOOKS, SURPRISE, clopper_pearson, share_evidence, wildest
+from .rule import LEAST_FITS, LOOKS, SURPRISE, clopper_pearson, share_evidence
 from .store import Arm, Store
 from .study import LARGEST_N, Study
 from .values import Flags, Floats
@@ -26,7 +26,6 @@ from .workers import Workers
 
 PLAIN = Arm()
 _HOPELESS = 3  # times the seconds left
-_SOLVER_NOISE = 1e-6  # of the truth
 
 
 class Stop(Exception):
@@ -57,17 +56,6 @@ class Sample:
     def truth(self) -> Floats:
         """A row for each row of `values`."""
         return truths(self.replicates)[self.ok][:, places(self.names, self.replicates.names)]
-
-    def wild_fit(self, column: int) -> int | None:
-        """The replicate whose value is out of all scale with the rest, if there is one."""
-        sizes = np.abs(self.values[:, [column]])
-        if not (np.median(sizes) and wildest(sizes)[0]):
-            return None
-        return int(np.flatnonzero(self.ok)[sizes.argmax()])
-
-    def is_solver_noise(self, column: int) -> bool:
-        """Whether these errors are so small beside the truth that arithmetic alone may cause them."""
-        return bool((np.abs(self.values[:, column]) < _SOLVER_NOISE * np.abs(self.truth[:, column])).all())
 
 
 @dataclass(frozen=True)
@@ -211,16 +199,6 @@ class Sampler:
         extras = f", seed={settings.seed}" if settings.seed else ""
         extras += "" if arm.contamination is None else ", contamination=contamination"
         return f"replay one fit: {study}.replay({n}, {replicate}{extras})"
-
-    def pointers(self, sample: Sample, column: int, arm: Arm = PLAIN) -> list[str]:
-        """The last lines of a failure: a fit worth a look, which is a wild one if there is any."""
-        n, wild = sample.replicates.n, sample.wild_fit(column)
-        if wild is None:
-            return [self.replay_line(n, int(sample.ok.argmax()), arm)]
-        finding = (
-            f"some fits go wild: replicate {wild} at n = {n:,} is off by {sample.rows[wild, column]:+.3g}"
-        )
-        return [finding, self.replay_line(n, wild, arm)]
 
     def witness(self, n: int, replicate: int) -> dict[str, Any]:
         """The arguments of `Study.replay` and `Study.data`."""

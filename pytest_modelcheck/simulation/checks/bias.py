@@ -26,17 +26,20 @@ from ..rule import (
 from ..sampler import Sample, Sampler, Stop, Workload
 from ..store import Arm
 from ..values import Floats, flatten
+from .diagnosis import (
+    bias_shrinks,
+    cause_of_lasting_bias,
+    fit_to_look_at,
+    mean_errors,
+    solver_noise,
+    wild_fit,
+)
 from .sequential import MOST_SHOWN, SequentialCheck, Verdict, rounded_up
 
 _DEFAULT_TOLERANCE = 0.1
 _MOST_CONTROLS = 20  # the score costs a call of the model for each parameter
 _TREND_LOOKS = (32, 128)
 _TO_MEET_ONE = 7  # times 1/p replicates miss an event of probability p less than once in 1,000
-
-LASTING_BIAS = "look for a penalty that grows with n, a missing term, or a truth on another scale"
-SOLVER_NOISE = (
-    "if the data are exact, errors so small beside the truth may be the solver's: allow them with atol="
-)
 
 
 @dataclass(frozen=True)
@@ -157,31 +160,29 @@ class unbiased(SequentialCheck):
         return f"tolerance={rounded_up(reach)}" if self._in_sds else f"atol={rounded_up(reach)}"
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
-        n, evidence = verdict.n, verdict.evidence
-        samples = [sampler.sample(n, evidence.count, errors)]
-        lines = [result.message]
+        column, first = verdict.column, sampler.sample(verdict.n, verdict.evidence.count, errors)
+        samples, lines = [first], [result.message]
         if verdict.status is Status.failed:
-            if samples[0].wild_fit(verdict.column) is None:  # a few fits would show no trend in wild ones
-                samples += _larger_sample(sampler, samples[0], verdict.column)
-            lines += _trend(verdict.column, samples)
-            if self._in_sds and samples[0].is_solver_noise(verdict.column):
-                lines.append(SOLVER_NOISE)
-            lines += sampler.pointers(samples[0], verdict.column)
-        series = []
-        for column in sorted(verdict.order[:MOST_SHOWN]):
-            points = [[evidence.value[column], evidence.low[column], evidence.high[column]]]
+            if wild_fit(first, column) is None:  # a few fits would show no trend in wild ones
+                samples += _larger_sample(sampler, first, column)
+            lines += _trend(column, samples)
+            lines += solver_noise(first, column) if self._in_sds else []
+            lines += fit_to_look_at(sampler, first, column)
+        return replace(result, message="\n".join(lines), picture=self._trend_picture(verdict, samples))
+
+    def _trend_picture(self, verdict: Verdict, samples: list[Sample]) -> Picture:
+        evidence, sizes, series = verdict.evidence, [sample.replicates.n for sample in samples], []
+        limit = float(evidence.ceiling[verdict.column])
+        for column in sorted(k for k in verdict.order[:MOST_SHOWN] if evidence.ceiling[k] == limit):
+            points = [np.array([evidence.value[column], evidence.low[column], evidence.high[column]])]
             for sample in samples[1:]:
                 error = sample.values[:, column]
-                mean, margin = error.mean(), MARGIN * error_of_mean(error)
-                points.append(
-                    np.array([mean, mean - margin, mean + margin]) / (error.std() if self._in_sds else 1)
-                )
+                ends = error.mean() + MARGIN * error_of_mean(error) * np.array([0, -1, 1])
+                points.append(ends / (error.std() if self._in_sds else 1))
             value, low, high = np.array(points).T.tolist()
-            sizes = [sample.replicates.n for sample in samples]
             series.append(Series(evidence.names[column], sizes, value, "points", low, high))
-        band = Band("allowed", float(evidence.floor[verdict.column]), float(evidence.ceiling[verdict.column]))
-        picture = Picture("n", "bias, in sd" if self._in_sds else "bias", series, [band], x_scale="log")
-        return replace(result, message="\n".join(lines), picture=picture)
+        label = "bias, in sd" if self._in_sds else "bias"
+        return Picture("n", label, series, [Band("allowed", -limit, limit)], x_scale="log")
 
 
 def _has_controls(simulate: object) -> bool:
@@ -207,7 +208,7 @@ def _larger_sample(sampler: Sampler, first: Sample, column: int) -> list[Sample]
     def look() -> None:
         for count in _TREND_LOOKS:
             found[:] = [sampler.sample(n * (16 if room >= 16 and n <= 10_000 else 4), count, errors)]
-            if _shrinks(column, first, found[0]) is not None:
+            if bias_shrinks(column, first, found[0]) is not None:
                 return
 
     if room >= 4 and sampler.context.seconds_left > 0:
@@ -216,26 +217,13 @@ def _larger_sample(sampler: Sampler, first: Sample, column: int) -> list[Sample]
     return found
 
 
-def _shrinks(column: int, first: Sample, later: Sample) -> bool | None:
-    """None where the evidence does not say."""
-    shares = later.values[:, column] / first.values[:, column].mean()
-    share, margin = shares.mean(), MARGIN * error_of_mean(shares)
-    return True if abs(share) + margin < 0.7 else False if share - margin > 0.5 else None
-
-
 def _trend(column: int, samples: list[Sample]) -> list[str]:
     lines = [mean_errors(column, samples)]
     if len(samples) > 1:
         advice = {
             True: "the bias shrinks as n grows: judge it at your real n, or allow a larger tolerance",
-            False: f"the bias does not shrink as n grows: {LASTING_BIAS}",
+            False: f"the bias does not shrink as n grows: {cause_of_lasting_bias(samples[1], column)}",
             None: "it is unclear whether the bias shrinks as n grows: mc.consistent() will tell",
         }
-        lines.append(advice[_shrinks(column, *samples)])
+        lines.append(advice[bias_shrinks(column, *samples)])
     return lines
-
-
-def mean_errors(column: int, samples: list[Sample]) -> str:
-    columns = {sample.replicates.n: sample.values[:, column] for sample in samples}
-    means = [f"{each.mean():+.3g} ± {error_of_mean(each):.2g} at n = {n:,}" for n, each in columns.items()]
-    return f"mean error {' and '.join(means)}"

@@ -8,10 +8,17 @@ import numpy as np
 from ...errors import require_number
 from ...result import Band, Picture, Result, Status
 from ..readings import errors
-from ..rule import WILD_FITS
+from ..rule import SURPRISE, WILD_FITS, error_of_mean
 from ..sampler import Sample, Sampler, Workload
 from ..values import Floats
-from .bias import LASTING_BIAS, SOLVER_NOISE, mean_errors
+from .diagnosis import (
+    bias_shrinks,
+    cause_of_lasting_bias,
+    fit_to_look_at,
+    mean_errors,
+    solver_noise,
+    wild_fit,
+)
 from .ladder import Climb, LadderCheck, Rung
 from .sequential import MOST_SHOWN, listed, rounded_up, rules_out
 
@@ -71,11 +78,8 @@ class consistent(LadderCheck):
         if not climb.rungs:
             return Result(Status.inconclusive, "")
         column, last = climb.column, climb.rungs[-1]
-        name, target, truths = (
-            names[column],
-            climb.target[column],
-            np.unique(samples[last.n].truth[:, column]),
-        )
+        name, target = names[column], climb.target[column]
+        truths = np.unique(samples[last.n].truth[:, column])
         truth = f"{truths[0]:.6g}" if truths.size == 1 else "the truth"
         steps = ", ".join(f"{rung.mean[column]:.3g} at n = {rung.n:,}" for rung in climb.rungs[-3:])
         evidence = f"mean absolute error of {name}: {steps}; the target is {target:.3g}"
@@ -84,27 +88,23 @@ class consistent(LadderCheck):
                 f"{listed(names)} converge{'s' * (len(names) == 1)}: by n = {last.n:,} the mean "
                 f"absolute error of {name} is below {climb.bound[column]:.3g}",
                 evidence,
+                *_caveats(climb, samples),
                 *([rules_out(self.replicates)] if self.replicates else []),
             ]
-            if not any(rung.mean[column] for rung in climb.rungs):
-                lines[0] = f"{listed(names)} equalled the truth in every fit at n = {last.n:,}"
-                lines[1] = (
-                    "if that is a surprise, make sure that the fit does not start from the truth and stay"
-                )
         elif climb.status is Status.failed:
             lines = [f"{name} does not converge to {truth}", evidence, *_diagnosis(climb, samples)]
         else:
             lines = [f"cannot tell whether {name} converges to {truth}", evidence]
-            if last.wildest[column]:
-                lines.append(f"some fits go wild: one is off by {last.wildest[column]:.3g} at n = {last.n:,}")
+            if wild_fit(samples[last.n], column) is not None:
+                lines += fit_to_look_at(climb.sampler, samples[last.n], column)
             else:
                 reach = rounded_up(float(climb.upper[~climb.passed].max()))
                 lines.append(f"atol={reach} could be shown at n = {last.n:,}")
             if capped:
                 lines.append("the ladder ends early: an error that falls as 1/√n needs sizes up to 256n")
         shown = sorted({column, *range(min(len(names), MOST_SHOWN - 1))})
-        series = [climb.series(names[k], k) for k in shown]
-        band = Band(f"target for {name}", 0, float(target))
+        series = [climb.series(names[k], k, unit=climb.target[k]) for k in shown]
+        label, band = "mean absolute error over its target", Band("allowed", 0, 1)
         by_name = {
             each: {"value": float(last.mean[k]), "target": float(climb.target[k])}
             for k, each in enumerate(names)
@@ -112,9 +112,23 @@ class consistent(LadderCheck):
         return Result(
             climb.status,
             "\n".join(lines),
-            picture=Picture("n", "mean absolute error", series, [band], x_scale="log", y_scale="log"),
+            picture=Picture("n", label, series, [band], x_scale="log", y_scale="log"),
             details={"sizes": [rung.n for rung in climb.rungs], "parameters": by_name},
         )
+
+
+def _caveats(climb: Climb, samples: dict[int, Sample]) -> list[str]:
+    """What a pass has seen that the user may not expect."""
+    last, column = samples[climb.rungs[-1].n], climb.column
+    if not any(rung.mean[column] for rung in climb.rungs):
+        return ["every fit gave the truth exactly: make sure that it does not start there and stay"]
+    error, ends = last.values[:, column], [samples[climb.rungs[0].n], last]
+    is_biased = abs(error.mean()) > SURPRISE * error_of_mean(error)
+    if len(climb.rungs) > 1 and is_biased and bias_shrinks(column, *ends) is False:
+        return [
+            f"a bias below the target may stay, which a lower atol= would judge: {mean_errors(column, ends)}"
+        ]
+    return []
 
 
 def _diagnosis(climb: Climb, samples: dict[int, Sample]) -> list[str]:
@@ -122,11 +136,7 @@ def _diagnosis(climb: Climb, samples: dict[int, Sample]) -> list[str]:
     error = last.values[:, column]
     lines = [mean_errors(column, [samples[(climb.earlier or climb.rungs[-1]).n], last])]
     if abs(error.mean()) > error.std():
-        lines.append(f"a bias stays however large n is: {LASTING_BIAS}")
-    elif last.wild_fit(column) is None:
-        lines.append(
-            "the estimates stay scattered: look for unused rows, or a parameter that is not identified"
-        )
-    if last.is_solver_noise(column):
-        lines.append(SOLVER_NOISE)
-    return lines + climb.sampler.pointers(last, column)
+        lines.append(f"a bias stays however large n is: {cause_of_lasting_bias(last, column)}")
+    elif wild_fit(last, column) is None:
+        lines.append("the estimates stay scattered: look for unused rows, or a parameter not identified")
+    return lines + solver_noise(last, column) + fit_to_look_at(climb.sampler, last, column)

@@ -136,8 +136,8 @@ class Climb:
         last = self.rungs[-1]
         return np.asarray(last.mean * np.exp(self._quantile(_PASS_MARGIN) * last.error))
 
-    def series(self, label: str, column: int, shift: float = 0) -> Series:
-        means = np.array([rung.mean[column] for rung in self.rungs])
+    def series(self, label: str, column: int, *, shift: float = 0, unit: float = 1) -> Series:
+        means = np.array([rung.mean[column] for rung in self.rungs]) / unit
         margins = np.exp([MARGIN * rung.error[column] for rung in self.rungs])
         y, low, high = ((shift + each).tolist() for each in (means, means / margins, means * margins))
         return Series(label, [rung.n for rung in self.rungs], y, "points", low, high)

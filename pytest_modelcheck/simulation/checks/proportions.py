@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ...errors import DeclarationError, require_number
-from ...result import Result, Status
+from ...result import Band, Picture, Result, Series, Status
 from ..readings import Reading, errors, truths
 from ..records import Replicates
 from ..rule import Evidence, share_evidence
@@ -28,6 +28,12 @@ class _Share(SequentialCheck):
 
     def within_reach(self, verdict: Verdict) -> str | None:
         return None
+
+    def picture(self, verdict: Verdict, series: list[Series], band: Band, names: list[str]) -> Picture:
+        nominal = Series("nominal", [-0.5, len(names) - 0.5], [verdict.evidence.ideal] * 2, "reference")
+        return super().picture(
+            verdict, [*series, nominal], band, ["the test"] if names == ["pvalue"] else names
+        )
 
 
 @dataclass(frozen=True)
@@ -157,7 +163,7 @@ class power(_Share):
         if verdict.status is Status.failed:
             seen = self.text(verdict.evidence.value[verdict.column])
             return f"{test} finds the effect {seen} of the time at n = {verdict.n:,}, short of {target}"
-        claim = f"{test} has a power of {target} at n = {verdict.n:,}"
+        claim = f"{test} has a power of {target} or more at n = {verdict.n:,}, to within 5 points"
         return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
 
     def within_reach(self, verdict: Verdict) -> str | None:

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ...errors import require_number
-from ...result import Picture, Result, Series, Status
+from ...result import Band, Picture, Result, Series, Status
 from ..readings import errors_or_estimates
 from ..rule import (
     WILD_FITS,
@@ -20,7 +21,7 @@ from ..rule import (
 )
 from ..sampler import Sample, Sampler, Workload
 from ..values import Floats
-from .sequential import MOST_SHOWN, SequentialCheck, Verdict, rounded_up
+from .sequential import SequentialCheck, Verdict, rounded_up
 
 _SPAN = 16
 _EXTRA_AT_N = 4  # fits at n are the cheap ones
@@ -112,32 +113,36 @@ class variance_rate(SequentialCheck):
         return f"tolerance={rounded_up(float(reach))}"
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
-        samples, sizes = _samples(sampler, verdict.n, verdict.evidence.count), [verdict.n, _SPAN * verdict.n]
-        # π/2 times the squared mean absolute deviation is the variance of a normal estimate.
-        variances = np.array([math.pi / 2 * np.abs(deviations(s.values)).mean(axis=0) ** 2 for s in samples])
-        series = [
-            Series(verdict.evidence.names[column], sizes, variances[:, column].tolist(), "points")
-            for column in sorted(verdict.order[:MOST_SHOWN])
-        ]
-        start = float(variances[0, verdict.column])
-        claimed = Series(f"n^{self.exponent:g}", sizes, [start, start * _SPAN**self.exponent], "reference")
-        picture = Picture("n", "variance", [*series, claimed], x_scale="log", y_scale="log")
         lines = [result.message]
         if verdict.status is Status.failed:
-            if not variances[:, verdict.column].any():
+            samples = _samples(sampler, verdict.n, verdict.evidence.count)
+            varies = [np.ptp(sample.values[:, verdict.column]) > 0 for sample in samples]
+            if not any(varies):
                 lines.append("it never varies: if it is held fixed, leave it out with parameters=")
-            elif not variances[1, verdict.column]:
+            elif not varies[1]:
                 lines.append("it is exact on large samples, so it has no rate: leave it out with parameters=")
             elif verdict.evidence.value[verdict.column] > self.exponent:
-                lines.append(
-                    "look for rows that go unused, a parameter that the data cannot identify, or an "
-                    "optimiser that stops early\nif a penalty holds the fit back on small samples, start "
-                    "from a larger n="
-                )
+                lines += [
+                    "look for unused rows, a parameter that is not identified, or a solver that stops early",
+                    "if a penalty holds the fit back on small samples, start from a larger n=",
+                ]
             else:
                 lines.append("if the fit is only erratic on small samples, start from a larger n=")
-            lines.append(sampler.replay_line(sizes[1], 0))
-        return replace(result, message="\n".join(lines), picture=picture)
+            lines.append(sampler.replay_line(_SPAN * verdict.n, 0))
+        return replace(result, message="\n".join(lines))
+
+    def picture(self, verdict: Verdict, series: list[Series], band: Band, names: list[str]) -> Picture:
+        """Each variance starts from 1, so that one cone of allowed slopes serves them all."""
+        sizes, (exponents,) = [verdict.n, _SPAN * verdict.n], series
+
+        def line(label: str, style: Any, *slopes: float) -> Series:
+            y, low, high = ([1.0, float(np.power(float(_SPAN), slope))] for slope in slopes)
+            return Series(label, sizes, y, style, low, high)
+
+        rows = zip(names, exponents.y, exponents.low or (), exponents.high or (), strict=True)
+        lines = [line(name, "points", *slopes) for name, *slopes in rows]
+        lines.append(line(f"n^{self.exponent:g}", "reference", self.exponent, band.low, band.high))
+        return Picture("n", f"variance over that at n = {verdict.n:,}", lines, x_scale="log", y_scale="log")
 
 
 def _samples(sampler: Sampler, n: int, count: int) -> tuple[Sample, Sample]:

@@ -1,6 +1,7 @@
 """Is the error no larger than a rival's, the least possible, or that on clean data?"""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...errors import DeclarationError, require_number, suggest
-from ...result import Result, Status
+from ...result import Band, Picture, Result, Series, Status
 from ..data.simulator import Simulator
 from ..estimator import Estimator
 from ..job import Contamination, isolated
@@ -28,6 +29,7 @@ from ..sampler import PLAIN, Sample, Sampler, Workload
 from ..store import Arm
 from ..values import Floats
 from ..vetting import fingerprint
+from .diagnosis import fit_to_look_at, wild_fit
 from .sequential import SequentialCheck, Verdict, figure, rounded_up
 
 _MEASURES = {"mse": "MSE", "relative_variance": "relative variance", "prediction": "prediction loss"}
@@ -49,6 +51,25 @@ class _Ratio(SequentialCheck):
 
     def shown(self, values: Floats) -> Floats:
         return np.exp(values)
+
+    @abstractmethod
+    def terms(self, verdict: Verdict) -> tuple[str, str]:
+        """The names of the loss, and of its yardstick."""
+
+    def picture(self, verdict: Verdict, series: list[Series], band: Band, names: list[str]) -> Picture:
+        label = " over ".join(self.terms(verdict))
+        return Picture("", label, series, [band], y_scale="log", categories=names)
+
+    def finding(self, verdict: Verdict) -> str:
+        evidence, column, (loss, yardstick) = verdict.evidence, verdict.column, self.terms(verdict)
+        loss = f"the {loss}" if _is_prediction(verdict) else f"the {loss} of {verdict.subject}"
+        against = f"times {yardstick} at n = {verdict.n:,}"
+        if verdict.status is Status.failed:
+            if np.isinf(evidence.high[column]):
+                return f"{loss} is over {figure(np.exp(evidence.low[column]))} {against}"
+            return f"{loss} is {figure(np.exp(evidence.value[column]))} {against}"
+        claim = f"{loss} is at most {np.exp(evidence.ceiling[column]):g} {against}"
+        return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
 
     def within_reach(self, verdict: Verdict) -> str:
         return f"ratio={rounded_up(float(np.exp(verdict.evidence.reach[1].max())))}"
@@ -168,10 +189,9 @@ class efficient(_Ratio):
         bound = ideal.estimate[own.ok][:, places(names, ideal.names)]
         return self._evidence(own.names, count, own.values, bound, "mse", self.ratio)
 
-    def finding(self, verdict: Verdict) -> str:
-        loss = _loss_name(verdict, self.measure)
-        yardstick = "the Cramér–Rao bound" if self.rival is None else "the rival's"
-        return _finding(verdict, loss, self.ratio, yardstick)
+    def terms(self, verdict: Verdict) -> tuple[str, str]:
+        loss = _MEASURES["prediction" if _is_prediction(verdict) else self.measure]
+        return loss, "the Cramér–Rao bound" if self.rival is None else "the rival's"
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         if verdict.status is not Status.failed or self.measure != "mse" or _is_prediction(verdict):
@@ -181,8 +201,8 @@ class efficient(_Ratio):
         share = error.mean() ** 2 / np.mean(error**2)
         cause = "mc.unbiased() will say more" if share > 0.3 else "look for rows or weights that go unused"
         lines = [result.message, f"bias makes up {share:.0%} of its MSE: {cause}"]
-        lines = lines if sample.wild_fit(verdict.column) is None else lines[:1]
-        return replace(result, message="\n".join(lines + sampler.pointers(sample, verdict.column)))
+        lines = lines if wild_fit(sample, verdict.column) is None else lines[:1]
+        return replace(result, message="\n".join(lines + fit_to_look_at(sampler, sample, verdict.column)))
 
 
 @dataclass(frozen=True)
@@ -226,11 +246,12 @@ class robust(_Ratio):
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         return self._compare(sampler, n, count, "mse", self.ratio)
 
+    def terms(self, verdict: Verdict) -> tuple[str, str]:
+        return _MEASURES["prediction" if _is_prediction(verdict) else "mse"], "that on clean data"
+
     def finding(self, verdict: Verdict) -> str:
         name = getattr(self.contamination, "__name__", None) or repr(self.contamination)
-        return _finding(
-            verdict, f"{_loss_name(verdict, 'mse')} under {name}", self.ratio, "that on clean data"
-        )
+        return f"under {'contamination' if name == '<lambda>' else name}, {super().finding(verdict)}"
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         if verdict.status is not Status.failed:
@@ -295,19 +316,3 @@ def _loss(values: Floats, measure: str) -> tuple[Floats, Floats, Floats]:
 
 def _is_prediction(verdict: Verdict) -> bool:
     return verdict.evidence.names == ("prediction",)
-
-
-def _loss_name(verdict: Verdict, measure: str) -> str:
-    if _is_prediction(verdict):
-        return "the prediction loss"
-    return f"the {_MEASURES[measure]} of {verdict.subject}"
-
-
-def _finding(verdict: Verdict, loss: str, ratio: float, yardstick: str) -> str:
-    if verdict.status is Status.failed:
-        seen = np.exp(verdict.evidence.value[verdict.column])
-        over = "over " if np.isinf(verdict.evidence.high[verdict.column]) else ""
-        seen = np.exp(verdict.evidence.low[verdict.column]) if over else seen
-        return f"{loss} is {over}{figure(seen)} times {yardstick} at n = {verdict.n:,}"
-    claim = f"{loss} is at most {ratio:g} times {yardstick} at n = {verdict.n:,}"
-    return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"

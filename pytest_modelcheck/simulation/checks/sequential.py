@@ -78,6 +78,10 @@ class SequentialCheck(StudyCheck):
     def text(self, value: float) -> str:
         return figure(value)
 
+    def picture(self, verdict: Verdict, series: list[Series], band: Band, names: list[str]) -> Picture:
+        """The plot of the estimates in `series`, which has a place for each of `names`."""
+        return Picture("", self.quantity, series, [band], categories=names)
+
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         """The result with whatever more this check can say. It may fit more only after a failure."""
         return result
@@ -139,7 +143,7 @@ class SequentialCheck(StudyCheck):
         return Result(
             verdict.status,
             "\n".join(lines),
-            picture=self._picture([evidence.names[k] for k in sorted(top)], numbers[sorted(top)]),
+            picture=self._picture(verdict, sorted(top), numbers),
             table=Table(["", self.quantity, "from", "to"], rows) if several else None,
             details={"n": verdict.n, "replicates": evidence.count, "parameters": by_name},
         )
@@ -168,10 +172,11 @@ class SequentialCheck(StudyCheck):
             lines.append(f"{looser} could be shown {when}")
         return lines
 
-    def _picture(self, names: list[str], numbers: Floats) -> Picture:
-        value, low, high, floor, ceiling = numbers.T.tolist()
-        points = Series("estimate", list(range(len(names))), value, "points", low, high)
-        return Picture("", self.quantity, [points], [Band("allowed", floor[0], ceiling[0])], categories=names)
+    def _picture(self, verdict: Verdict, columns: list[int], numbers: Floats) -> Picture:
+        value, low, high, floor, ceiling = numbers[columns].T.tolist()
+        names = [verdict.evidence.names[column] for column in columns]
+        points = Series(f"at n = {verdict.n:,}", list(range(len(names))), value, "points", low, high)
+        return self.picture(verdict, [points], Band("allowed", floor[0], ceiling[0]), names)
 
 
 def listed(names: tuple[str, ...] | list[str]) -> str:
