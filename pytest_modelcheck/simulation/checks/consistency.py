@@ -8,11 +8,10 @@ import numpy as np
 from ...errors import require_number
 from ...result import Band, Picture, Result, Status
 from ..readings import errors
-from ..rule import SURPRISE, WILD_FITS, error_of_mean
+from ..rule import WILD_FITS
 from ..sampler import Sample, Sampler, Workload
 from ..values import Floats
 from .diagnosis import (
-    bias_shrinks,
     cause_of_lasting_bias,
     fit_to_look_at,
     mean_errors,
@@ -122,12 +121,8 @@ def _caveats(climb: Climb, samples: dict[int, Sample]) -> list[str]:
     last, column = samples[climb.rungs[-1].n], climb.column
     if not any(rung.mean[column] for rung in climb.rungs):
         return ["every fit gave the truth exactly: make sure that it does not start there and stay"]
-    error, ends = last.values[:, column], [samples[climb.rungs[0].n], last]
-    is_biased = abs(error.mean()) > SURPRISE * error_of_mean(error)
-    if len(climb.rungs) > 1 and is_biased and bias_shrinks(column, *ends) is False:
-        return [
-            f"a bias below the target may stay, which a lower atol= would judge: {mean_errors(column, ends)}"
-        ]
+    if abs(last.values[:, column].mean()) > 2 * last.values[:, column].std():
+        return ["what is left is mostly bias, and may stay: a lower atol= would tell"]
     return []
 
 

@@ -52,6 +52,8 @@ class coverage(_Share):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_number("level", self.level, at_least=0.5, below=1, hint=_AS_SHARE)
+        if not isinstance(self.conservative, bool):
+            raise DeclarationError(f"conservative={self.conservative!r} must be True or False.")
 
     def arms(self) -> Sequence[Arm]:
         return [Arm(level=self.level)]

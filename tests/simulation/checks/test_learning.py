@@ -1,0 +1,72 @@
+"""learns_teacher and improves_with_data."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.tree import DecisionTreeClassifier
+
+import pytest_modelcheck as mc
+
+LINE = mc.Simulator(lambda X: X @ [1, -2, 0.5], features=3, noise=2)
+CURVE = mc.Simulator(lambda X: np.sin(2 * X[:, 0]), features=1, noise=0.5)
+COUNTS = mc.Simulator(lambda X: X @ [0.5, -0.3], features=2, noise="poisson", link="log")
+LABELS = mc.Simulator(lambda X: X @ [1.5, -2], features=2, noise="bernoulli", link="logit")
+
+
+def more_neighbours_with_more_data(X, y):
+    return KNeighborsRegressor(round(len(y) ** 0.5)).fit(X, y)
+
+
+@pytest.mark.parametrize("check", [mc.learns_teacher(), mc.improves_with_data()], ids=lambda check: check.id)
+@pytest.mark.parametrize(
+    ("data", "sound", "faulty"),
+    [
+        (CURVE, more_neighbours_with_more_data, LinearRegression()),
+        (COUNTS, PoissonRegressor(alpha=0), PoissonRegressor()),
+        (LABELS, LogisticRegression(), DecisionTreeClassifier(max_depth=1)),
+    ],
+    ids=["curve", "counts", "labels"],
+)
+def test_students(check, data, sound, faulty, judged):
+    judged(mc.Study(data, sound), check, "passed")
+    judged(mc.Study(data, faulty), check, "failed", "too strong a penalty")
+
+
+def test_the_ratio_is_that_of_theory(judged):
+    study = mc.Study(LINE, LinearRegression(fit_intercept=False))
+    result = judged(study, mc.learns_teacher(1.05, at=20, replicates=500), "failed", "at n = 20")
+    assert result.details["ratios"] == pytest.approx([1 + 3 / (20 - 3 - 1)], abs=0.035)
+
+
+def test_a_straight_teacher_is_pointed_out(judged):
+    judged(mc.Study(LINE, LinearRegression()), mc.learns_teacher(at=400), "passed", "a straight line")
+    curved = judged(mc.Study(CURVE, more_neighbours_with_more_data), mc.learns_teacher(1.2), "passed")
+    assert "straight line" not in curved.message
+
+
+def test_a_slow_learner_is_inconclusive_but_improves(judged):
+    def slow(X, y, rng):
+        offset = rng.normal(2, 0.1) * len(y) ** -0.15
+        return lambda X: CURVE.mean(X) + offset
+
+    study = mc.Study(CURVE, slow, max_n=6400)
+    judged(study, mc.learns_teacher(), "inconclusive", "improves_with_data()")
+    judged(study, mc.improves_with_data(), "passed")
+
+
+def test_few_replicates_for_a_costly_student(judged):
+    study, ladder = mc.Study(CURVE, more_neighbours_with_more_data), {"sizes": [3000], "replicates": 8}
+    assert judged(study, mc.learns_teacher(1.1, **ladder), "passed", "can miss a fault").fits == 8
+    line = study.with_fit(LinearRegression())
+    assert judged(line, mc.improves_with_data(replicates=10), "failed").fits == 30
+
+
+def test_predictions_that_are_not_finite_are_failed_fits(judged):
+    study = mc.Study(LINE, lambda X, y: lambda X: np.full(len(X), np.nan))
+    judged(study, mc.learns_teacher(), "failed", "not finite")
+
+
+def test_the_standard_set_of_a_predictor():
+    (result,) = mc.run(mc.Study(CURVE, more_neighbours_with_more_data), workers=1)
+    assert (result.check, result.status) == ("improves_with_data", "passed")
