@@ -127,6 +127,17 @@ def test_rivals_meet_the_same_data():
     assert len(summary.where(fit="mean", measure="mse_ratio")) == 0
 
 
+def test_a_scenario_is_found_by_its_value_as_well_as_its_label():
+    def make_study(shape):
+        return mc.Study(lambda rng, n: rng.beta(*shape, n), np.mean, truth=0.5)
+
+    experiment = mc.sweep(make_study, shape=[(1, 1), (2, 2)], fit=[np.mean, np.median], replicates=5)
+    assert set(experiment.where(shape=(2, 2), fit=np.median)["fit"]) == {"median"}
+    by_value, by_label = (experiment.summary(against={"fit": rival}) for rival in (np.mean, "mean"))
+    assert len(by_value.where(measure="mse_ratio")) == 2
+    assert by_value.to_dict() == by_label.to_dict()
+
+
 def test_contamination_and_n_are_axes():
     found = mc.sweep(mean_study(), replicates=1500, n=[200], contamination=[None, mc.outliers(0.1)]).summary()
     assert_near(found.where(contamination="None", measure="mse")[0], 1 / 200)

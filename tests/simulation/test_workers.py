@@ -119,6 +119,11 @@ def test_a_fit_that_kills_its_worker_is_red_and_can_be_replayed(elsewhere):
     assert all(outcome(np.mean, **elsewhere))
 
 
+def test_a_sweep_whose_worker_dies_says_how_to_replay():
+    with pytest.raises(workers.WorkerDied, match=r"study.replay\(100, 2, seed=0\)"):
+        mc.sweep(mc.Study(normal, killer_at(2)), replicates=10, workers=2)
+
+
 def test_a_worker_killed_from_outside_is_red_but_not_the_fits_fault(tmp_path):
     kills, mark = killer_at(9), tmp_path / "has died"
 

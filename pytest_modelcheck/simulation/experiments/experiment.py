@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...errors import DeclarationError, require_count, suggest
 from ...result import Picture, Series
-from .frame import Frame, Row
+from .frame import Frame, Row, label_of
 from .measures import NORMAL_95, PROPORTIONS, mean_of, replicates_needed, root_of
 from .prediction import REGIONS
 from .scenario import PARTS, PREDICTION_PARTS, Scenario, key_of
@@ -120,8 +120,9 @@ class Experiment(Frame):
                 f"The axes are {axes}."
             )
         self.where(**against)  # refuses a value that no scenario has
-        found = {each: self._by_labels.get(key_of(each.labels | dict(against))) for each in self._scenarios}
-        return {each: rival for each, rival in found.items() if rival is not each}
+        rival = {name: label_of(value) for name, value in against.items()}
+        found = {each: self._by_labels.get(key_of(each.labels | rival)) for each in self._scenarios}
+        return {each: other for each, other in found.items() if other is not each}
 
     def _extremes(self, count: int, direction: int) -> Frame:
         count, rows = require_count("count", count), []

@@ -1,6 +1,7 @@
 """A small tidy table, so that an experiment needs no data frame library."""
 
 import csv
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -46,8 +47,8 @@ class Frame:
     def where(self, **values: object) -> "Frame":
         """The rows that have these values, as in `where(n=400, measure="bias")`."""
         keep = np.ones(len(self), bool)
-        for name, value in values.items():
-            present = self[name].tolist()
+        for name, given in values.items():
+            present, value = self[name].tolist(), label_of(given)
             if value not in present:
                 known = dict.fromkeys(map(str, present))
                 raise DeclarationError(f"No row has {name}={value!r}. {suggest(value, known)}")
@@ -78,6 +79,15 @@ def column(values: Sequence[Any]) -> NDArray[Any]:
     """Numbers as a numeric array, and anything else as it is."""
     numeric = all(isinstance(value, int | float) for value in values)
     return np.array(values) if numeric else np.array(values, dtype=object)
+
+
+def label_of(value: Any) -> Any:
+    """How a table shows a value of an axis."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str | int) or (isinstance(value, float) and not math.isnan(value)):
+        return value
+    text = getattr(value, "__name__", None) or " ".join(repr(value).split())
+    return type(value).__name__ if " at 0x" in text else text  # an address would differ in the next run
 
 
 class _Rows(Sequence[Any]):

@@ -11,6 +11,7 @@ import numpy as np
 from ...errors import DeclarationError, suggest
 from ..study import Study
 from .experiment import REPLICATE_COLUMNS, SUMMARY_COLUMNS
+from .frame import label_of
 from .scenario import Scenario
 
 MOST_SCENARIOS = 100_000
@@ -74,7 +75,7 @@ def _axis(name: str, values: Any) -> dict[Any, Any]:
             isinstance(values, str) or callable(values) or hasattr(values, "fit") or not np.iterable(values)
         )
         pairs = [(value, value) for value in ([values] if single else values)]
-    axis = {_label(label): value for label, value in pairs}
+    axis = {label_of(label): value for label, value in pairs}
     if not pairs:
         raise DeclarationError(f"{name}={values!r} is empty. Give at least one value.")
     if len(axis) < len(pairs):
@@ -82,11 +83,3 @@ def _axis(name: str, values: Any) -> dict[Any, Any]:
             f"{name} has values that cannot be told apart. Remove a repeat, or name them with a dict."
         )
     return axis
-
-
-def _label(value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, str | int) or (isinstance(value, float) and not math.isnan(value)):
-        return value
-    text = getattr(value, "__name__", None) or " ".join(repr(value).split())
-    return type(value).__name__ if " at 0x" in text else text  # an address would differ in the next run

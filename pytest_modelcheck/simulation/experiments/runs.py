@@ -12,6 +12,7 @@ from ...progress import progress
 from ..records import Record, Replicates
 from ..replicates import run_replicates
 from ..study import Study
+from ..workers import WorkerDied
 from .checkpoint import Checkpoint
 from .experiment import Experiment
 from .grid import scenarios_of
@@ -65,6 +66,10 @@ def sweep(
     except Exception as error:
         vars(error)["experiment"] = Experiment(scenarios, settings.seed, complete=False)
         error.add_note(f"In the scenario {scenario}. What had finished is in this exception's `experiment`.")
+        if isinstance(error, WorkerDied):
+            error.add_note(
+                f"Replay it with its study.replay({error.n}, {error.replicate}, seed={settings.seed})."
+            )
         raise
     return Experiment(scenarios, settings.seed, complete=True)
 
