@@ -50,11 +50,17 @@ def noise_and_bend(job: Job, simulator: Simulator, n: int) -> tuple[float, float
             X, y = job.draw(n, replicate, rng)
             means.append(mean := simulator.mean(X))
             variance = simulator.variance(mean)
-            noises.append(
-                np.mean((as_floats(y).reshape(mean.shape) - mean) ** 2 if variance is None else variance)
-            )
+            noises.append(np.mean(_squared_noise(y, mean) if variance is None else variance))
             features.append(X)
     return float(np.mean(noises)), _bend(features, np.concatenate(means))
+
+
+def _squared_noise(y: Any, mean: Any) -> Any:
+    """NaN if y is more than the mean plus noise, as censored times with their flags are."""
+    try:
+        return (as_floats(y).reshape(mean.shape) - mean) ** 2
+    except (TypeError, ValueError):
+        return math.nan
 
 
 def _bend(features: list[Any], mean: Any) -> float:

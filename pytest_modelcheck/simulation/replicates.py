@@ -1,5 +1,6 @@
 """The entry to the replicate engine."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,8 @@ def run_replicates(
             refuse_slips(records, min(len(indices), _SLIPS_THAT_CONVINCE))
             if on_records:
                 on_records(chunk)
+    if workers.serial_reason:
+        warnings.warn(f"The replicates ran in one process: {workers.serial_reason}", stacklevel=2)
     return Replicates(n, indices, records)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..result import Result, Status
 from .adapters import as_fit
+from .gauges import mostly_waits, seconds_of
 from .job import describe, isolated
 from .records import record_of
 from .replicates import refuse_slips
@@ -45,6 +46,12 @@ class SingleFits:
                 break
         message = f"the fit {outcome} at n = {n:,}\n{sampler.replay_line(n, replicate)}"
         raise Stop(Result(Status.failed, message, witness=sampler.witness(n, replicate), fits=self.count))
+
+    def timed(self, n: int) -> tuple[float, bool]:
+        """The time of the quickest of a few fits, and whether it mostly waits, so that the clock counts."""
+        cpu, clock = map(min, zip(*(self.measure(n, seconds_of) for _ in range(3)), strict=True))
+        waits = mostly_waits(cpu, clock)
+        return clock if waits else cpu, waits
 
     def _attempt(
         self, n: int, replicate: int, gauge: Callable[[Callable[[], object]], Measured]

@@ -81,10 +81,9 @@ class unbiased(SequentialCheck):
         values = sample.values / unit
         spread = deviations(values)
         plain = self._evidence(sample, unit, spread, values.mean(axis=0), spread)
-        # Dropping failed fits would move the mean of the score away from 0.
-        undecided = count >= LEAST_FITS and not (plain.passes.all() or plain.fails.any())
-        undecided = undecided and plain.to_judge.min() <= WILD_FITS  # the score explains no wild fit
-        if not (undecided and sample.ok.all() and _has_controls(sampler.study.simulate)):
+        # Dropping failed fits would move the mean of the score away from 0, and it explains no wild fit.
+        helps = count >= LEAST_FITS and sample.ok.all() and plain.to_judge.min() <= WILD_FITS
+        if not (helps and _has_controls(sampler.study.simulate)):
             return plain
         score = sampler.replicates(n, count, Arm(ideal=True)).estimate
         if score is None:
@@ -93,7 +92,7 @@ class unbiased(SequentialCheck):
             sample, unit, spread, *_controlled(values, np.nan_to_num(score, posinf=0, neginf=0))
         )
         trusted = (count >= sharp.to_judge) & (sharp.high - sharp.low < plain.high - plain.low)
-        return plain.updated(sharp, trusted & ~plain.passes)
+        return plain.updated(sharp, trusted)
 
     def _evidence(
         self, sample: Sample, unit: Floats, spread: Floats, bias: Floats, residuals: Floats

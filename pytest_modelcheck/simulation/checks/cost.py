@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from ...errors import require_number
 from ...result import Picture, Result, Series, Status
-from ..gauges import mostly_waits, peak_of, resident_gauge, seconds_of, traced_peak
+from ..gauges import peak_of, resident_gauge, traced_peak
 from ..sampler import Sampler, Stop
 from ..single_fits import SingleFits
 from .base import StudyCheck
@@ -200,10 +200,7 @@ class runtime(_Cost):
         return [_Curve("time of a fit", self.exponent, floor=2e-5, telling=0.05)]
 
     def _measure(self, fits: SingleFits, n: int) -> list[float]:
-        cpu, clock = (
-            min(each) for each in zip(*(fits.measure(n, seconds_of) for _ in range(3)), strict=True)
-        )
-        return [clock if mostly_waits(cpu, clock) else cpu]
+        return [fits.timed(n)[0]]
 
     def _confirm(self, fits: SingleFits, sizes: list[int], curves: list[_Curve]) -> None:
         costs = curves[0].costs
@@ -243,8 +240,8 @@ class memory(_Cost):
         return max(map(next_cost, curves)) > _MOST_MEGABYTES or super()._is_too_costly(fits, curves)
 
     def _blind_spot(self, fits: SingleFits, sizes: list[int], curves: list[_Curve]) -> str | None:
-        cpu, clock = fits.measure(sizes[-1], seconds_of)
-        if clock > 0.005 and mostly_waits(cpu, clock):
+        seconds, waits = fits.timed(sizes[-1])
+        if waits and seconds > 0.005:
             doubt = "it waits for other processes, whose memory cannot be seen, so run it in one (n_jobs=1)"
             raise Stop(replace(self._result(Status.inconclusive, sizes, curves, doubt), fits=fits.count))
         return super()._blind_spot(fits, sizes, curves)

@@ -155,7 +155,7 @@ class improves_with_data(SequentialCheck):
         noise, _ = noise_and_bend(
             sampler.store.job(verdict.n, _PREDICTING), _simulator(self, sampler), verdict.n
         )
-        label, y = (_RATIO, [1 + mean / noise for mean in means]) if noise else ("test MSE", means)
+        label, y = (_RATIO, [1 + mean / noise for mean in means]) if noise > 0 else ("test MSE", means)
         steps = ", ".join(f"{value:.4g} at n = {n:,}" for value, n in zip(y, sizes, strict=True))
         lines = [result.message, f"{label}: {steps}"]
         if verdict.status is Status.failed:
@@ -181,6 +181,11 @@ def _simulator(check: StudyCheck, sampler: Sampler) -> Simulator:
 def _teacher(check: StudyCheck, sampler: Sampler, n: int) -> tuple[float, float]:
     source = _simulator(check, sampler)
     noise, bend = noise_and_bend(sampler.store.job(n, _PREDICTING), source, n)
+    if math.isnan(noise):
+        raise DeclarationError(
+            "learns_teacher needs a y of one number for each mean, to know the teacher's MSE. "
+            "Use improves_with_data() with this noise."
+        )
     if not noise > 0:
         raise DeclarationError(
             "Without noise the teacher's MSE is 0, and no ratio to it exists. Add some noise."

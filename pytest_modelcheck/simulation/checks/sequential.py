@@ -169,7 +169,10 @@ class SequentialCheck(StudyCheck):
             lines.append(f"they only guard against rare wild fits: replicates={evidence.count} does without")
         elif looser := self.within_reach(verdict):
             when = "now" if evidence.count >= LEAST_FITS else f"with {LOOKS[3]} replicates"
-            lines.append(f"{looser} could be shown {when}")
+            waits = LEAST_FITS <= evidence.count < evidence.to_pass.max()
+            lines.append(
+                f"{looser} could be shown {when}" + f", with replicates={evidence.count}" * bool(waits)
+            )
         return lines
 
     def _picture(self, verdict: Verdict, columns: list[int], numbers: Floats) -> Picture:

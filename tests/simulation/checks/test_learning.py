@@ -67,6 +67,20 @@ def test_predictions_that_are_not_finite_are_failed_fits(judged):
     judged(study, mc.learns_teacher(), "failed", "not finite")
 
 
+@pytest.mark.parametrize(
+    ("noise", "saying"),
+    [(0, "Add some noise"), (lambda rng, mean: (rng.normal(mean), mean > 0), "one number")],
+)
+def test_a_teacher_without_an_mse(noise, saying, judged):
+    def fit(X, y, rng):
+        return lambda X: X[:, 0] + rng.normal() / len(X) ** 0.5
+
+    study = mc.Study(mc.Simulator(lambda X: X[:, 0], features=1, noise=noise), fit)
+    judged(study, mc.improves_with_data(), "passed", "test MSE: ")
+    with pytest.raises(mc.DeclarationError, match=saying):
+        mc.run(study, mc.learns_teacher())
+
+
 def test_the_standard_set_of_a_predictor():
     (result,) = mc.run(mc.Study(CURVE, more_neighbours_with_more_data), workers=1)
     assert (result.check, result.status) == ("improves_with_data", "passed")
