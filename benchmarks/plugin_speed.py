@@ -43,7 +43,7 @@ import pytest_modelcheck as mc
 
 FORM = [mc.finite(), mc.nonnegative(), mc.decreasing("price"), mc.limit("price", inf, equals=0),
         mc.units("item", price="USD", a="item", b="1/USD")]
-FITS = [mc.unbiased(0.3), mc.unbiased(0.5), mc.variance_rate(-1), mc.coverage(), mc.power()]
+FITS = [mc.unbiased(0.3), mc.unbiased(0.5), mc.variance_rate(-1), mc.coverage(), mc.consistent()]
 
 def model(k):
     return mc.Model(lambda price, a, b: a * np.exp(-b * price), price=(0, inf), a=(1, 2 + k), b=(0.01, 2))
