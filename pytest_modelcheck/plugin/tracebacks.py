@@ -24,16 +24,22 @@ def hide_our_frames(
     frames = error.traceback
     if config.getoption("fulltrace") or not frames:
         return
-    theirs = frames.filter(lambda frame: _package(frame) not in _MACHINERY)
+    theirs = frames.filter(_is_theirs)
     if error.errisinstance(pytest.fail.Exception):
         if [_package(frame) for frame in frames if _package(frame) != "_pytest"][-1:] == [_PACKAGE]:
             report.longrepr = str(error.value)
     elif error.errisinstance(DeclarationError):
+        if (cause := error.value.__cause__) is not None and cause.__traceback__ is not None:
+            theirs += pytest.ExceptionInfo.from_exception(cause).traceback.filter(_is_theirs)
         places = [_place(frame, config) for frame in theirs if _is_in_project(frame, config)]
         report.longrepr = "\n".join([f"{error.typename}: {error.value}", *places])
     elif theirs and _package(frames[-1]) != _PACKAGE and any(_is_library(frame, error) for frame in frames):
         error.traceback = theirs
         report.longrepr = error.getrepr(config.getoption("showlocals"), style="short", tbfilter=False)
+
+
+def _is_theirs(frame: Any) -> bool:
+    return _package(frame) not in _MACHINERY
 
 
 def _is_library(frame: Any, error: pytest.ExceptionInfo[BaseException]) -> bool:

@@ -15,9 +15,9 @@ from .files import require_extra
 from .text import verdict
 
 SIZE_INCHES = (4.8, 3.5)
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7f6000")
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7f6000", "#6f42c1", "#000000")
 _REFERENCE, _MARKED, _BAND = "#555555", "#d1242f", "#2da44e"
-_MOST_IN_LEGEND, _LEGEND_LETTERS, _MOST_CATEGORIES = 8, 58, 12
+_MOST_IN_LEGEND, _LEGEND_LETTERS, _MOST_CATEGORIES = 10, 58, 12
 # Beyond these, matplotlib's own margins and ticks overflow.
 _LARGEST, _SMALLEST = 1e260, 1e-260
 
@@ -122,7 +122,7 @@ def _draw_series(axes: Any, picture: Picture, series: Series, colour: str, nudge
 def _draw_bands(axes: Any, picture: Picture, legend: dict[str, Any]) -> None:
     ends = [_drawable([band.low, band.high], picture.y_scale) for band in picture.bands]
     axes.update_datalim([(1, end) for pair in ends for end in pair] or [(1, np.nan)], updatex=False)
-    axes.margins(0.06)
+    axes.margins(0.06, 0.1 if picture.bands else 0.06)
     axes.autoscale_view()
     bottom, top = axes.set_ylim(axes.get_ylim())
     for band, (low, high) in zip(picture.bands, ends, strict=True):

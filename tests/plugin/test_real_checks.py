@@ -147,6 +147,19 @@ def test_it():
     assert replay.ret != 0
 
 
+def test_a_mistake_shows_the_users_line_that_raised(run):
+    source = """
+def simulate(rng, n):
+    return rng.normal(size=n, sd=2)
+
+@mc.unbiased()
+def test_it():
+    return mc.Study(simulate, np.mean, truth=0)
+"""
+    lines = ["DeclarationError: simulate*", "  test_it.py:*: return rng.normal(size=n, sd=2)"]
+    run(source=source).stdout.fnmatch_lines(lines, consecutive=True)
+
+
 def test_an_earlier_witness_is_tried_again(results, pytester, monkeypatch):
     source = """
 def needle(x):
