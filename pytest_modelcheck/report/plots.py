@@ -72,7 +72,9 @@ def draw(picture: Picture, axes: Any) -> None:
         colour = colour or colours.setdefault(series.label, _COLOURS[len(colours) % len(_COLOURS)])
         place = next((k for k, other in enumerate(estimates) if other is series), None)
         nudge = 0 if place is None else (place - (len(estimates) - 1) / 2) * room / max(5, len(estimates))
-        legend.setdefault(series.label, _draw_series(axes, picture, series, colour, nudge))
+        handle = _draw_series(axes, picture, series, colour, nudge)
+        if np.isfinite(handle.get_ydata()).any():  # a log axis cannot show a limit of 0
+            legend.setdefault(series.label, handle)
     _draw_bands(axes, picture, legend)
     _label_axes(axes, picture)
     _draw_legend(axes, {label: handle for label, handle in legend.items() if label})
@@ -86,6 +88,7 @@ def _drawable(values: Sequence[float], scale: str) -> NDArray[np.float64]:
 
 def _draw_series(axes: Any, picture: Picture, series: Series, colour: str, nudge: float) -> Any:
     """Draw one series, `nudge` points to the right so that intervals at the same x stay apart."""
+    from matplotlib.patheffects import withStroke
     from matplotlib.transforms import offset_copy
 
     x, y = _drawable(series.x, picture.x_scale), _drawable(series.y, picture.y_scale)
@@ -94,7 +97,8 @@ def _draw_series(axes: Any, picture: Picture, series: Series, colour: str, nudge
         "curve": {"linewidth": 1.8, "marker": "." if len(x) == 1 else ""},
         "points": {"marker": "o", "markersize": 4.5, "linewidth": 0 if picture.categories else 1},
         "reference": {
-            "linestyle": "--",
+            "dashes": (3, 3),
+            "path_effects": [withStroke(linewidth=3, foreground="white")],  # shows on a curve that agrees
             "linewidth": 1.3,
             "zorder": 2.5,
             "marker": "_" if len(x) == 1 else "",
@@ -115,7 +119,8 @@ def _draw_series(axes: Any, picture: Picture, series: Series, colour: str, nudge
             bars = np.column_stack([low, high, np.full(len(x), np.nan)]).ravel()
             axes.plot(np.repeat(x, 3), bars, color=colour, linewidth=1.3, **moved)
         else:
-            axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
+            shade = _BAND if series.style == "reference" else colour
+            axes.fill_between(x, low, high, color=shade, alpha=0.15, linewidth=0)
     return handle
 
 
@@ -137,7 +142,7 @@ def _draw_bands(axes: Any, picture: Picture, legend: dict[str, Any]) -> None:
 
 def _label_axes(axes: Any, picture: Picture) -> None:
     axes.set_xlabel(_wrapped(picture.x_label), parse_math=False)
-    axes.set_ylabel(_wrapped(picture.y_label, 30), parse_math=False)
+    axes.set_ylabel(_wrapped(picture.y_label, 36), parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25, linewidth=0.6)
     axes.set_axisbelow(True)
