@@ -50,7 +50,7 @@ class Workers:
         self._automatic = settings.workers is None and settings.scheduler is None
         self._pool: Processes | Cluster | None = None
         self._parcels: dict[int, tuple[Job, Parcel]] = {}
-        self._verified: set[bytes] = set()
+        self._verified: set[tuple[bytes, bool]] = set()
         self._pace: dict[tuple[int, int], float] = {}
         self._has_fitted = False
         self.serial_reason: str | None = None
@@ -114,9 +114,11 @@ class Workers:
                 for answer in answers:
                     if isinstance(answer, str):
                         raise _CannotShip(f"a worker cannot run the study ({answer})")
-                    if parcel.digest not in self._verified:
-                        _verify(job, n, chunks[0][0], answer.records[0], exactly=isinstance(pool, Processes))
-                        self._verified.add(parcel.digest)
+                    for replicate, record in zip(chunks[done], answer.records, strict=True):
+                        # The first fit that worked, and the first that failed, lest the journey be to blame.
+                        if (kind := (parcel.digest, record.failure is None)) not in self._verified:
+                            _verify(job, n, replicate, record, exactly=isinstance(pool, Processes))
+                            self._verified.add(kind)
                     done += 1
                     yield answer
         except Death:

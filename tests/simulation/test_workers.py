@@ -86,9 +86,12 @@ def test_a_patched_library_is_checked_as_patched(elsewhere, monkeypatch):
     assert "a worker gives other results than this process" in result.message
 
 
-def test_a_module_that_workers_lack_is_not_blamed_on_the_fit(elsewhere, monkeypatch):
+@pytest.mark.parametrize("above", [-np.inf, 1.5], ids=["always", "rarely"])
+def test_a_module_that_workers_lack_is_not_blamed_on_the_fit(elsewhere, monkeypatch, above):
     monkeypatch.setitem(sys.modules, "only_here", np)
-    assert all(outcome(lambda data: __import__("only_here").mean(data), **elsewhere))
+    assert all(
+        outcome(lambda data: __import__("only_here" if data[0] > above else "numpy").mean(data), **elsewhere)
+    )
 
 
 def test_a_study_that_cannot_be_pickled_runs_here(elsewhere):
