@@ -106,6 +106,13 @@ def test_an_option_at_expiry_is_judged_by_numbers_where_sympy_errs(passes):
     passes(model, mc.limit("t", 0, equals=lambda s, k: max(s - k, 0)))
 
 
+def test_a_long_decimal_beside_a_logarithm_does_not_send_sympy_into_huge_integers(passes):
+    model = mc.Model(
+        lambda x, z: np.arctan2(z, 0.5) / np.log(z) - 6.0415926 / max(np.pi, x), x=POSITIVE, z=0.6
+    )
+    passes(model, mc.limit("x", 0, equals=-3.63808, rtol=1e-5))
+
+
 def test_a_limit_too_slow_for_floats_is_inconclusive(untraceable):
     (result,) = mc.run(
         mc.Model(untraceable(lambda x: 1 / np.log(x)), x=(2, inf)), mc.limit("x", inf, equals=0)

@@ -36,7 +36,8 @@ def expressions(
             return args[1] if args[0] else args[2]
         if (settled := settle(node.op, args)) is not None:
             return settled
-        if node.op == "power" and any(max(abs(r.p), r.q) > _LONGEST for r in args[1].atoms(sympy.Rational)):
+        is_power = node.op == "power" or (node.op == "exp" and args[0].has(sympy.log))
+        if is_power and any(max(abs(r.p), r.q) > _LONGEST for r in args[-1].atoms(sympy.Rational)):
             raise NotImplementedError("sympy would raise a whole number to this exponent's numerator")
         how = OPERATIONS[node.op].symbolic
         assert how is not None

@@ -50,11 +50,17 @@ def proves(graph: Graph, expected: Graph, paths: Sequence[Path]) -> bool:
             claims = expressions(expected, inputs)
             for index, output in enumerate(_along(graph, path, inputs)):
                 found, claim = sympy.limit(output, _RUNG, sympy.oo), claims[index % len(claims)]
-                if found != claim and (claim.is_infinite or sympy.simplify(found - claim) != 0):
+                if found != claim and (claim.is_infinite or not _is_zero(found - claim)):
                     return False
         return True
 
     return bool(_attempt(1.0, graph, work))
+
+
+def _is_zero(difference: Expression) -> bool:
+    """Not by simplify, which turns c·log(a) into a**c, and can spend hours on that one integer."""
+    expanded = sympy.expand(sympy.expand_func(difference))
+    return bool(sympy.cancel(expanded) == 0 or sympy.cancel(sympy.expand(expanded.rewrite(sympy.exp))) == 0)
 
 
 def leading_gap(graph: Graph, path: Path, element: int, term: NextTerm) -> str | None:
