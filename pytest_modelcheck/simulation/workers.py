@@ -3,9 +3,8 @@
 import math
 import multiprocessing
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
@@ -106,9 +105,7 @@ class Workers:
     ) -> Iterator[Answer]:
         parcel = self._parcel(job)
         Workers._forgone = 0.0
-        # A whole number of chunks a worker, so that none idles while another finishes.
-        rounds = math.ceil(len(replicates) / pool.count / _chunk_size(pace))
-        chunks, done = _split(replicates, rounds * pool.count), 0
+        chunks, done = list(_chunks(replicates, _chunk_size(pace), pool.count)), 0
         try:
             with closing(pool.map(parcel, n, chunks)) as answers:
                 for answer in answers:
@@ -123,7 +120,7 @@ class Workers:
                     yield answer
         except Death:
             # Chunks start in order, so the one that killed is among the first without an answer.
-            killer = _killer(pool, parcel, n, chunks[done : done + 4 * pool.count])
+            killer = _killer(pool, parcel, n, chunks[done : done + _SUSPECTS * pool.count])
             raise WorkerDied(n, chunks[done][0] if killer is None else killer, killer is not None) from None
 
     def _parcel(self, job: Job) -> Parcel:
@@ -157,10 +154,13 @@ def _chunk_size(pace: float | None) -> int:
     return 1 if pace is None else max(1, int(_CHUNK_SECONDS / pace))
 
 
-def _split(replicates: Sequence[int], pieces: int) -> list[Sequence[int]]:
-    pieces = min(pieces, len(replicates))
-    edges = [len(replicates) * piece // pieces for piece in range(pieces + 1)]
-    return [replicates[start:stop] for start, stop in pairwise(edges)]
+def _chunks(replicates: Sequence[int], most: int, workers: int) -> Iterator[Sequence[int]]:
+    """They shrink towards the end, so that no worker idles for long while another finishes."""
+    start = 0
+    while left := len(replicates) - start:
+        size = min(left, most, max(1, most // 16, left // (2 * workers)))
+        yield replicates[start : start + size]
+        start += size
 
 
 def _verify(job: Job, n: int, replicate: int, theirs: Record, *, exactly: bool) -> None:
@@ -186,11 +186,12 @@ def _is_near(own: Record, theirs: Record) -> bool:
     )
 
 
-def _killer(pool: Processes | Cluster, parcel: Parcel, n: int, chunks: Sequence[Sequence[int]]) -> int | None:
+def _killer(pool: Processes | Cluster, parcel: Parcel, n: int, chunks: Iterable[Sequence[int]]) -> int | None:
     """The first replicate that kills a worker again, found by running ever smaller chunks one at a time."""
     for chunk in chunks:
         try:
             list(pool.map(parcel, n, [chunk]))
         except Death:
-            return chunk[0] if len(chunk) == 1 else _killer(pool, parcel, n, _split(chunk, _SUSPECTS))
+            smaller = _chunks(chunk, math.ceil(len(chunk) / _SUSPECTS), 1)
+            return chunk[0] if len(chunk) == 1 else _killer(pool, parcel, n, smaller)
     return None
