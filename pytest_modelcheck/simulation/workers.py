@@ -3,6 +3,7 @@
 import math
 import multiprocessing
 import os
+import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import ClassVar, Self
@@ -15,8 +16,8 @@ from .pools import Cluster, Death, Processes
 from .records import Record
 from .shipping import Answer, Parcel, answer_of, pack
 
-_WORTH_STARTING = 2.4  # CPU-seconds that repay starting the workers
-_WORTH_SENDING = 0.1  # and that repay a round trip to workers already running
+_SECONDS_A_MODULE = 1e-3  # to import it
+_WORTH_SENDING = 0.1  # seconds of fits that repay a round trip to workers already running
 _CHUNK_SECONDS = 0.25
 _MOST_AUTOMATIC = 16  # each holds its own copy of the libraries and the data
 _SUSPECTS = 16
@@ -77,7 +78,7 @@ class Workers:
             with closing(self._answers(job, n, replicates[done:], self._pace.get(key))) as answers:
                 for records, seconds in answers:
                     # The first fit of all may pay for imports.
-                    if self._has_fitted or seconds > _WORTH_STARTING:
+                    if self._has_fitted or seconds > _start_seconds():
                         self._pace[key] = max(seconds / len(records), 1e-6)
                     self._has_fitted = True
                     done += len(records)
@@ -88,7 +89,7 @@ class Workers:
     ) -> Generator[Answer, None, None]:
         """The answers for some of the replicates that are left, from the first on."""
         ahead = len(left) * (pace or 0)
-        if self._pool and (not self._automatic or _repays(ahead, len(left))):
+        if self._pool and (not self._automatic or _repays(ahead, len(left), self.count)):
             try:
                 yield from self._sent(self._pool, job, n, left if pace else left[: 2 * self.count], pace)
             except _CannotShip as reason:
@@ -144,10 +145,16 @@ def _free_cores() -> int:
     return min(int(cpu_count()), _MOST_AUTOMATIC)
 
 
-def _repays(seconds_ahead: float, fits_ahead: int) -> bool:
+def _start_seconds() -> float:
+    """A worker's start is its imports, which are at most those of this process."""
+    return _SECONDS_A_MODULE * len(sys.modules)
+
+
+def _repays(seconds_ahead: float, fits_ahead: int, workers: int) -> bool:
     if fits_ahead < 2 or seconds_ahead < _WORTH_SENDING:
         return False
-    return Processes.are_running() or seconds_ahead + Workers._forgone >= _WORTH_STARTING
+    saving = (seconds_ahead + Workers._forgone) * (1 - 1 / workers)
+    return Processes.are_running() or saving >= _start_seconds()
 
 
 def _chunk_size(pace: float | None) -> int:

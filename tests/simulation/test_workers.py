@@ -171,14 +171,14 @@ def slow(data):
 
 
 def test_workers_start_by_themselves_once_the_work_repays_it(cold, monkeypatch):
-    monkeypatch.setattr(workers, "_WORTH_STARTING", 1000)
+    monkeypatch.setattr(workers, "_start_seconds", lambda: 1000)
     assert process_ids(slow) == {os.getpid()}
-    monkeypatch.setattr(workers, "_WORTH_STARTING", 0.15)
+    monkeypatch.setattr(workers, "_start_seconds", lambda: 0.05)
     assert process_ids(slow) > {os.getpid()}
 
 
 def test_workers_do_not_start_by_themselves_under_xdist(cold, monkeypatch):
-    monkeypatch.setattr(workers, "_WORTH_STARTING", 0.15)
+    monkeypatch.setattr(workers, "_start_seconds", lambda: 0.05)
     monkeypatch.setenv("PYTEST_XDIST_WORKER", "gw0")
     assert process_ids(slow) == {os.getpid()}
 
