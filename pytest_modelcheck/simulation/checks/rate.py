@@ -94,6 +94,7 @@ class variance_rate(SequentialCheck):
             ideal=self.exponent,
             to_judge=to_judge,
             to_pass=np.where(wary, WILD_FITS, _LEAST_AT_TOP),
+            few=True,  # under skew, a spread that comes out small understates its own error too
         )
 
     def text(self, value: float) -> str:
