@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder, StandardScaler
 
@@ -30,8 +30,8 @@ def history():
 
 def trained(history, scaler, **options):
     columns = make_column_transformer((scaler, ["price", "temperature"]), (OrdinalEncoder(), ["store"]))
-    booster = HistGradientBoostingRegressor(loss="poisson", max_iter=30, learning_rate=0.3, **options)
-    return make_pipeline(columns, booster).fit(*history)
+    forest = RandomForestRegressor(10, min_samples_leaf=10, random_state=0, **options)
+    return make_pipeline(columns, forest).fit(*history)
 
 
 @mc.positive()
