@@ -92,9 +92,7 @@ if __name__ == "__main__":
     for count, rounds in [(500, 3), (5000, 1)]:
         empty, idle = ORDINARY.format(count=count), IDLE_CHECKS.format(count=count)
         tests, checks = least_milliseconds([(empty, DISABLED), (idle, ["--modelcheck"])], rounds)
-        print(
-            f"{count} checks that do no work: {checks:.0f} ms, {checks / tests:.1f} times as many empty tests"
-        )
+        print(f"{count} checks that do no work: {checks:.0f} ms, {checks / tests:.1f} times empty tests")
     gate = ["--modelcheck", "--modelcheck-workers=1"]
     loop, items = least_milliseconds([(REAL + LOOPED, DISABLED), (REAL + DECORATED, gate)], 1)
     print(f"500 real checks: {items / 1000:.1f} s, {items / loop:.2f} times a loop of mc.run")
