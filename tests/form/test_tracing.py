@@ -73,7 +73,7 @@ TRACED = {
     "loop": looped,
     "vectorize": np.vectorize(lambda x: 1 if x < 1 else 1 / x),
     "special": lambda x: special.expit(-x) + special.erfc(x),
-    "logsumexp": lambda x: special.logsumexp([0, -x]),
+    "logsumexp": lambda x: special.logsumexp([2, -x]) - 2,
     "stats": lambda x: stats.norm.sf(x, loc=1, scale=2),
     "frozen": stats.gamma(2.5).sf,
     "matrix": lambda x: (np.array([[1, 2], [3, 4]]) @ np.array([exp(-x), 1 / (1 + x)])).mean(),
