@@ -1,29 +1,23 @@
 """A pytest gate for the form of models and the behaviour of estimators.
 
-pytest imports this package on every run, so the public names load on first use.
+pytest imports this package on every run, so the names listed in `__init__.pyi` load on first use.
 """
 
-from importlib import import_module
-from importlib.util import find_spec
-
-_AREAS = (
-    "errors",
-    "result",
-    "check",
-    "runner",
-    "form",
-    "simulation",
-    "simulation.data.contamination",
-    "simulation.data.effects",
-    "simulation.experiments",
-)
+from functools import cache
+from typing import Any
 
 
-def __getattr__(name: str) -> object:
-    if not name.startswith("_") and find_spec(f"{__name__}.{name}") is None:
-        for area in _AREAS:
-            if find_spec(f"{__name__}.{area}") is not None:
-                module = import_module(f"{__name__}.{area}")
-                if name in getattr(module, "__all__", ()):
-                    return getattr(module, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+@cache
+def _public() -> Any:
+    from lazy_loader import attach_stub
+
+    return attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> Any:
+    load, _, names = _public()
+    return names if name == "__all__" else load(name)
+
+
+def __dir__() -> list[str]:
+    return list(_public()[2])

@@ -14,8 +14,6 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 from .errors import DeclarationError, require_count, require_number
 from .result import Result
 
-__all__ = ["Check"]
-
 Stage = Literal["pre", "post"]
 Test = TypeVar("Test", bound=Callable[..., Any])
 

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import SupportsInt
 
-__all__ = ["DeclarationError"]
-
 
 class DeclarationError(Exception):
     """A subject or a check was declared wrongly. It says nothing about the model."""

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, overload
 
-__all__ = ["Result", "Results", "Status"]
-
 
 class Status(StrEnum):
     passed = "passed"

@@ -10,8 +10,6 @@ from .errors import DeclarationError
 from .result import Result, Results, Status
 from .time_limit import OutOfTime, within
 
-__all__ = ["run"]
-
 
 def run(
     subject: Subject,

@@ -24,18 +24,6 @@ from .cells import (
     with_columns,
 )
 
-__all__ = [
-    "Contamination",
-    "drift",
-    "heavy_tails",
-    "miscoded",
-    "missing",
-    "misspelt",
-    "outliers",
-    "repeated_rows",
-    "shifted_timestamps",
-]
-
 Step = Callable[[Generator, Any], Any]
 
 

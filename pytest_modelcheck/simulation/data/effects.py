@@ -10,8 +10,6 @@ from numpy.random import Generator
 from ...errors import DeclarationError, require_count, require_number
 from .cells import Column, Path, columns_of, is_binary, is_numeric, named, row_count, take_rows, with_columns
 
-__all__ = ["level_shift", "uplift"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Effect:

@@ -1,0 +1,121 @@
+# The public names. Type checkers read this file, and so does `__init__.py`.
+from .check import Check
+from .errors import DeclarationError
+from .form.accuracy import accurate
+from .form.batches import elementwise
+from .form.continuity import continuous
+from .form.dimensions.check import units
+from .form.domains import above, array, below, fields, inside, integers, one_of, table
+from .form.exploration import explore
+from .form.guesses import ballpark
+from .form.identifiability import identifiable
+from .form.limits.check import limit
+from .form.model import Model
+from .form.nested import reduces_to
+from .form.properties import holds, invariant, known_value
+from .form.ranges import between, finite, nonnegative, positive
+from .form.shapes import concave, convex, decreasing, increasing
+from .result import Result, Results, Status
+from .runner import run
+from .simulation.checks.bias import unbiased
+from .simulation.checks.consistency import consistent
+from .simulation.checks.cost import memory, runtime
+from .simulation.checks.learning import improves_with_data, learns_teacher
+from .simulation.checks.proportions import coverage, false_positive_rate, power
+from .simulation.checks.rate import variance_rate
+from .simulation.checks.ratios import efficient, robust
+from .simulation.data.contamination import (
+    Contamination,
+    drift,
+    heavy_tails,
+    miscoded,
+    missing,
+    misspelt,
+    outliers,
+    repeated_rows,
+    shifted_timestamps,
+)
+from .simulation.data.effects import level_shift, uplift
+from .simulation.data.features import correlated, fixed, resample, two_point
+from .simulation.data.network import Network
+from .simulation.data.simulator import Simulator
+from .simulation.estimator import best_of
+from .simulation.experiments.experiment import Experiment
+from .simulation.experiments.measures import replicates_needed, summarize
+from .simulation.experiments.runs import sweep
+from .simulation.fit import Fit
+from .simulation.study import Study
+
+__all__ = [
+    "Check",
+    "Contamination",
+    "DeclarationError",
+    "Experiment",
+    "Fit",
+    "Model",
+    "Network",
+    "Result",
+    "Results",
+    "Simulator",
+    "Status",
+    "Study",
+    "above",
+    "accurate",
+    "array",
+    "ballpark",
+    "below",
+    "best_of",
+    "between",
+    "concave",
+    "consistent",
+    "continuous",
+    "convex",
+    "correlated",
+    "coverage",
+    "decreasing",
+    "drift",
+    "efficient",
+    "elementwise",
+    "explore",
+    "false_positive_rate",
+    "fields",
+    "finite",
+    "fixed",
+    "heavy_tails",
+    "holds",
+    "identifiable",
+    "improves_with_data",
+    "increasing",
+    "inside",
+    "integers",
+    "invariant",
+    "known_value",
+    "learns_teacher",
+    "level_shift",
+    "limit",
+    "memory",
+    "miscoded",
+    "missing",
+    "misspelt",
+    "nonnegative",
+    "one_of",
+    "outliers",
+    "positive",
+    "power",
+    "reduces_to",
+    "repeated_rows",
+    "replicates_needed",
+    "resample",
+    "robust",
+    "run",
+    "runtime",
+    "shifted_timestamps",
+    "summarize",
+    "sweep",
+    "table",
+    "two_point",
+    "unbiased",
+    "units",
+    "uplift",
+    "variance_rate",
+]
