@@ -1,6 +1,6 @@
 """What the checks by simulation cost on one core, each as a ratio to a baseline of the same run.
 
-Run `python benchmarks/simulation_speed.py`. It takes about two minutes. Times are CPU times of this process.
+Run `python benchmarks/simulation_speed.py`. It takes under two minutes. Times are CPU times of this process.
 """
 
 import statistics
