@@ -74,9 +74,7 @@ def main():
         started = time.perf_counter()
         command = [sys.executable, "-m", "pytest", "--modelcheck", f"{__file__}::test_all[{inputs}]"]
         subprocess.run(command, check=True, capture_output=True)
-        print(
-            f"all of them under pytest, from a cold start, {inputs} inputs: {time.perf_counter() - started:.1f} s"
-        )
+        print(f"all under pytest, from a cold start, {inputs} inputs: {time.perf_counter() - started:.1f} s")
 
 
 if __name__ == "__main__":

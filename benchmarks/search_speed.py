@@ -103,9 +103,8 @@ def main(seeds):
     rows["all"] = sum(rows.values())
     print(f"{'fault':24} {'we find':>8} {'CPU s':>7} {'Hypothesis':>11} {'CPU s':>7} {'ratio':>6}")
     for name, (ours, our_time, theirs, their_time) in rows.items():
-        print(
-            f"{name:24} {ours:8.0f} {our_time:7.2f} {theirs:11.0f} {their_time:7.2f} {their_time / our_time:6.1f}"
-        )
+        ratio = their_time / our_time
+        print(f"{name:24} {ours:8.0f} {our_time:7.2f} {theirs:11.0f} {their_time:7.2f} {ratio:6.1f}")
     print(f"of {len(FAULTS) * seeds} searches")
 
 

@@ -19,7 +19,7 @@ UNARY = (
     "(-{}) abs({}) np.exp({}) np.log({}) np.sqrt({}) np.sin({}) np.cos({}) np.tanh({}) np.arctan({}) "
     "np.log1p({}) np.expm1({}) math.exp({}) math.erf({}) special.expit({}) special.ndtr({}) np.floor({}) "
     "np.sign({}) np.cbrt({}) np.cosh({}) np.arcsinh({}) np.square({}) ({})**3 np.clip({},0,1)"
-).split()
+)
 BINARY = [
     *("({} + {})", "({} - {})", "({} * {})", "({} / {})") * 3,
     *(
@@ -36,7 +36,7 @@ BINARY = [
 def expression(rng, depth):
     if depth == 0:
         return rng.choice(LEAVES)
-    form = rng.choice(UNARY if rng.random() < 0.4 else BINARY)
+    form = rng.choice(UNARY.split() if rng.random() < 0.4 else BINARY)
     return form.format(*(expression(rng, rng.randrange(depth // 2, depth)) for _ in range(form.count("{}"))))
 
 

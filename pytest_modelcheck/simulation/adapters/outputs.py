@@ -44,7 +44,7 @@ def as_fit(output: Any, truth: Values | None = None, level: float = 0.95, explic
     if predict is None and (
         entries is not None or hasattr(output, "__array__") or hasattr(output, "__float__")
     ):
-        return Fit(output, pvalue=(entries or {}).get("pvalue"))
+        return Fit(output, pvalue=(entries or {}).get("pvalue", getattr(output, "pvalue", None)))
     estimate = estimates_of(output, truth, explicit)
     pvalue = getattr(output, "pvalue", None)
     if estimate is None and predict is None and pvalue is None:
