@@ -1,6 +1,6 @@
 """What the checks by simulation cost on one core, each as a ratio to a baseline of the same run.
 
-Run `python benchmarks/simulation_speed.py`. It takes under two minutes. Times are CPU times of this process.
+Run `python benchmarks/simulation_speed.py`. It takes about four minutes. Times are CPU times of this process.
 """
 
 import statistics
@@ -60,9 +60,13 @@ ESTIMATORS = {
 
 
 def timed(work, *arguments, **options):
-    started = time.process_time()
-    outcome = work(*arguments, **options)
-    return time.process_time() - started, outcome
+    """The least of three timings, since the work is the same each time and a shared machine only adds."""
+    seconds = []
+    for _ in range(3):
+        started = time.process_time()
+        outcome = work(*arguments, **options)
+        seconds.append(time.process_time() - started)
+    return min(seconds), outcome
 
 
 def loop(simulate, fit, n, replicates=LOOP_REPLICATES):

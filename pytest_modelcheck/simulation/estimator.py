@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable
+from importlib import import_module
 from numbers import Real
 from typing import Any
 
@@ -66,6 +67,8 @@ class Estimator:
         self.seed_arguments = [p.name for p in parameters if p.name in _SEED_NAMES and p.default is None]
         self.unseeded = _unseeded(self.fit) if self.is_sklearn else []
         self.output_names = parameter_names(fit)
+        self._stands_alone = self.is_sklearn and _stands_alone(self.fit)
+        self._settings_are_valid = False
 
     @property
     def wants_rng(self) -> bool:
@@ -94,13 +97,27 @@ class Estimator:
         )
 
     def _fit_object(self, arguments: tuple[Any, ...], rng: Any) -> Any:
-        estimator = copy.deepcopy(self.fit)
+        estimator = type(self.fit)(**vars(self.fit)) if self._stands_alone else copy.deepcopy(self.fit)
         if self.unseeded:
             estimator.set_params(**{name: _seed(rng) for name in self.unseeded})
         if self.is_sklearn:
             arguments = (as_matrix(arguments[0]), *arguments[1:])
-        output = self._call(estimator.fit, arguments, rng)
+        if self._settings_are_valid:
+            # Checking the same settings again is a tenth of a small fit.
+            with import_module("sklearn").config_context(skip_parameter_validation=True):
+                output = self._call(estimator.fit, arguments, rng)
+        else:
+            output = self._call(estimator.fit, arguments, rng)
+            self._settings_are_valid = self._stands_alone
         return estimator if output is None else output
+
+
+def _stands_alone(estimator: Any) -> bool:
+    """Whether it is scikit-learn's own, and holds nothing but its settings, each a plain value."""
+    state = vars(estimator)
+    is_own = type(estimator).__module__.startswith("sklearn.")
+    is_plain = all(isinstance(value, Real | str | None) for value in state.values())
+    return is_own and is_plain and state == estimator.get_params()
 
 
 def _parameters(function: Any) -> list[inspect.Parameter]:

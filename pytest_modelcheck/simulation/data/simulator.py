@@ -116,7 +116,10 @@ class Simulator:
             return rng.poisson(mean)
         if self.noise == "bernoulli":
             return (rng.random(mean.shape) < mean).astype(int)
-        return mean + rng.normal(0, float(self.noise), mean.shape)
+        y = rng.standard_normal(mean.shape)  # in place, since a new large array costs as much as its draw
+        y *= float(self.noise)
+        y += mean
+        return y
 
     def variance(self, mean: Floats) -> Floats | None:
         """The variance of y given its mean, or None under the user's own noise."""
@@ -146,9 +149,12 @@ class Simulator:
         )
         information = slopes @ slopes.T
         scale = np.sqrt(information.diagonal())
-        if not scale.min() > 0 or np.linalg.eigvalsh(information / scale / scale[:, None])[0] < 1e-11:
-            raise np.linalg.LinAlgError("the Fisher information is singular")
-        return as_floats(np.linalg.solve(information, slopes @ (np.ravel(y - mean) * weight)))
+        if scale.min() > 0:
+            strengths, axes = np.linalg.eigh(information / scale / scale[:, None])
+            if strengths[0] >= 1e-11:
+                score = slopes @ (np.ravel(y - mean) * weight) / scale
+                return as_floats(axes @ (score @ axes / strengths) / scale)
+        raise np.linalg.LinAlgError("the Fisher information is singular")
 
     def terms(self, n: int) -> Terms:
         """Which column each number of the truth multiplies, to match it with a library's coefficients."""

@@ -336,3 +336,13 @@ def test_lmfit(record, recovered):
 
     assert recovered(holding(3)) == ["k"]
     assert (record(holding(2)).estimate[0], record(holding(2)).truth[0]) == (2, 3)
+
+
+def test_a_wrong_setting_of_an_estimator_is_reported_in_every_fit():
+    from sklearn.linear_model import Ridge
+
+    data = mc.Simulator(lambda X, beta: X @ beta, {"beta": np.ones(2)}, features=2, noise=1)
+    study = mc.Study(data, Ridge(alpha=-1))
+    for replicate in range(2):
+        with pytest.raises(ValueError, match="alpha"):
+            study.replay(n=100, replicate=replicate, seed=0)
