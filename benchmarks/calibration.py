@@ -1,6 +1,6 @@
 """How often each check by simulation gives the wrong verdict, over many seeds of `mc.run`.
 
-Run `python benchmarks/calibration.py`, or add words to pick rows. It takes about an hour on one core, and
+Run `python benchmarks/calibration.py`, or add words to pick rows. It takes about 90 minutes on one core, and
 exits with 1 if an error rate is above 1 in 1,000.
 
 Each estimate is the truth plus one draw of the named error, so its properties are known exactly and no
@@ -233,7 +233,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("words", nargs="*", default=[""], help="only the rows whose name holds one of these")
     parser.add_argument("--seeds", type=int, default=2001)
-    parser.add_argument("--wild-seeds", type=int, default=300)
+    parser.add_argument("--wild-seeds", type=int, default=2001)
     parser.add_argument("--zone-seeds", type=int, default=45)
     options = parser.parse_args()
     rates = []
