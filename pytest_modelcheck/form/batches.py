@@ -50,13 +50,13 @@ class elementwise(FormCheck):
             for row, other, place in batcher.companies(batch) if together is not None else ():
                 if together is None or (elsewhere := batcher.outputs(other)) is None:
                     continue
-                compared += 1
                 here, there = together[row], elsewhere[place]
+                compared += bool(np.isfinite(here).any())
                 same = agree(here, there, max(self.rtol, forgiven), forgiven * subject.typical)
                 if not same.all():
                     return self._failure(batcher, batch, row, other, [here[~same][0], there[~same][0]])
         if compared < len(_SIZES):
-            reason = batcher.refusal or "too few batches are in the domain"
+            reason = batcher.refusal or "too few batches are in the domain and give a finite output"
             raise DeclarationError(
                 f"elementwise needs {scope.model.name} to take a batch as {self.argument}, and to give an "
                 f"output for each row, but {reason}. Code for one row at a time does not need this check."

@@ -82,8 +82,12 @@ class Equality(Claim):
         room, size = self.room(stencil, outputs, "real")
         is_set = ~self.scope.box.free | np.isin(np.arange(point.shape[1]), list(self.tied))
         columns = np.flatnonzero(is_set & (point[0] != np.round(point[0], 3)))[:_MOST_MOVED]
-        moved = point * (1 + _STEP * np.eye(point.shape[1])[columns])
-        slopes = np.abs(self.subject.values(moved, "real")[:, : room.shape[1]] - outputs[0]) / _STEP
+        steps = _STEP * np.eye(point.shape[1])[columns]
+        beside = [
+            self.subject.values(point * (1 + step), "real")[:, : room.shape[1]] for step in (steps, -steps)
+        ]
+        # The gentler side, since a jump or a breakdown beside the point is no slope.
+        slopes = np.nan_to_num(np.abs(beside - outputs[0]).min(axis=0), posinf=0) / _STEP
         return bool(len(columns) and (room + self.forgiven * size + 2.0**-48 * slopes.sum(axis=0) >= 0).all())
 
     @cached_property

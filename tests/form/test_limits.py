@@ -55,6 +55,7 @@ def test_an_included_end_of_another_argument_counts(passes, fails, either_way):
         (lambda x: np.exp(-1.75 * np.log(x) + 0.0467 * np.log(x) ** 2), 0),
         (lambda x: 1 + np.exp(-x) + 1e-20 * x, 1),
         (lambda x: 1 + 1 / x if x < 1e9 else 2, 1),
+        (lambda x: 1 + 1 / x if x < 1e15 else 2, 1),
         (lambda x: 1 + np.sin(2 * np.pi * x), 1),
         (lambda x: 1 + 1e-6 + 1 / x, 1),
         (lambda x: 1 + np.exp(-x) + 1e-3 / (1 + np.exp(30 - x / 1e4)), 1),
@@ -81,6 +82,21 @@ def test_cancellation_and_overflow_are_not_taken_for_the_limit(function, to, equ
     model = mc.Model(either_way(function), x=POSITIVE, a=(1.5, 4))
     right, wrong = mc.run(model, mc.limit("x", to, equals=equals), mc.limit("x", to, equals=0.125), seed=seed)
     assert (right.status, wrong.status) == ("passed", "failed"), (right, wrong)
+
+
+@pytest.mark.parametrize("place", np.geomspace(3e7, 3e15, 25))
+def test_a_branch_after_the_values_have_settled_is_not_taken_for_rounding(place, fails, untraceable):
+    model = mc.Model(untraceable(lambda x: 3 + 1 / x**2 if x < place else 3.5), x=(1, inf))
+    fails(model, mc.limit("x", inf, equals=3))
+
+
+def test_growth_that_stops_at_the_last_digits_has_not_settled(passes, untraceable):
+    model = mc.Model(untraceable(lambda x: -np.log(max(1 - x / (1 + x), 2.0**-53))), x=(1, inf))
+    passes(model, mc.limit("x", inf, equals=inf))
+
+
+def test_a_value_that_is_exact_until_it_collapses_is_the_limit(passes, untraceable):
+    passes(mc.Model(untraceable(lambda x: (x**2 + x) ** 0.5 - x), x=POSITIVE), mc.limit("x", inf, equals=0.5))
 
 
 def test_a_ladder_that_ends_early_shows_no_divergence(untraceable):

@@ -42,6 +42,16 @@ def test_a_zero_at_a_point_that_floats_only_come_near(passes, fails, either_way)
     fails(margin, mc.reduces_to(0, when={"price": lambda cost: cost / 0.70000001}))
 
 
+@pytest.mark.parametrize("beyond", [1e12, np.inf])
+def test_a_cliff_beside_a_wrong_value_does_not_excuse_it(beyond, fails, either_way):
+    model = mc.Model(either_way(lambda x, a: a if x <= 1 / 3 else beyond), x=(0, 1), a=(1, 2))
+    fails(model, mc.known_value(0, at={"x": 1 / 3}))
+
+
+def test_rows_without_a_value_show_nothing_about_batches(refused):
+    refused(lambda: (mc.Model(lambda x: x * np.nan, x=(0, 1)), mc.elementwise("x")), "finite output")
+
+
 def test_accurate_finds_cancellation(passes, fails):
     passes(mc.Model(lambda x: -np.expm1(-x) / x, x=mc.inside(0, 5)), mc.accurate())
     fails(mc.Model(lambda x: (1 - np.exp(-x)) / x, x=mc.inside(0, 5)), mc.accurate(), "loses its digits")

@@ -115,14 +115,14 @@ class _Climb:
         return self._before_collapse(start, changes[start + 1 :]) or stop, 0.0
 
     def _gives_out(self, values: Floats, changes: Floats, rung: int) -> bool:
-        """Whether the values jump to another level here because floats have no digits or no range left."""
-        if not changes[rung] > 3 * changes[rung - 1]:
+        """Whether the values jump to 0 or 1 here because floats have no digits or no range left."""
+        collapses = values[-1] in (0, 1) and values[min(rung + 4, len(values) - 1)] == values[-1]
+        if not (collapses and changes[rung] > 3 * changes[rung - 1]):
             return False
         if self._is_late(rung):
-            return bool(changes[rung] > 10 * changes[rung - 1] and changes[rung:][:4].argmax() == 0)
+            return bool(changes[rung] > 10 * changes[rung - 1])
         was_converging = (np.diff(changes[rung - 4 : rung]) < 0).all()
-        collapses = values[min(rung + 2, len(values) - 1)] in (0, 1)
-        return bool(was_converging and collapses and self._overflows(rung) > self._overflows(rung - 2))
+        return bool(was_converging and self._overflows(rung) > self._overflows(rung - 2))
 
     def _is_late(self, rung: int) -> bool:
         return bool(_LAST_DIGITS < self._steps[rung] < _NO_DIGITS)
@@ -130,14 +130,16 @@ class _Climb:
     def _is_ragged(self, element: int, rung: int, sizes: Floats) -> bool:
         """Two rungs are asked, since a single branch can spoil the curve around one."""
         rungs = range(rung - 1, min(rung + 2, len(sizes)))
-        return sum(self._noise(r)[element] > 0.01 * sizes[r] for r in rungs) >= 2
+        # Rounding that is far smaller than the move does not explain it.
+        return sum(self._noise(r)[element] > max(0.01 * sizes[r], 1e-4 * sizes[rung]) for r in rungs) >= 2
 
     def _before_collapse(self, start: int, changes: Floats) -> int | None:
         """Growth that stops dead at the last digits, as -log(1 - p) does when p rounds to 1, has no limit."""
         moving = np.flatnonzero(changes)
         if not len(moving) or moving[-1] == len(changes) - 1 or not self._is_late(start + moving[-1] + 1):
             return None
-        is_dead_stop = changes[moving[-1]] > 0.1 * changes[moving[-4:]].max() > 1e-4 * changes.max()
+        last = changes[moving[-4:]]  # several alike, since one alone is a branch
+        is_dead_stop = len(last) == 4 and last.min() > 0.01 * last.max() > 1e-5 * changes.max()
         return max(int((self._steps < _LAST_DIGITS / 1e3).sum()), start) if is_dead_stop else None
 
 
