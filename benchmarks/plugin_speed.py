@@ -25,7 +25,6 @@ from pytest_modelcheck.check import Check, Subject
 
 class Nothing(Subject):
     stage = "pre"
-    def standard_checks(self): return []
 
 class instant(Check):
     stage = "pre"

@@ -1,29 +1,31 @@
 # The public names. Type checkers read this file, and so does `__init__.py`.
 from .check import Check
+from .domains import above, array, below, fields, inside, integers, one_of, table
 from .errors import DeclarationError
-from .form.accuracy import accurate
-from .form.batches import elementwise
-from .form.continuity import continuous
-from .form.dimensions.check import units
-from .form.domains import above, array, below, fields, inside, integers, one_of, table
-from .form.exploration import explore
-from .form.guesses import ballpark
-from .form.identifiability import identifiable
-from .form.limits.check import limit
+from .form.checks.accurate import accurate
+from .form.checks.ballpark import ballpark
+from .form.checks.continuous import continuous
+from .form.checks.elementwise import elementwise
+from .form.checks.explore import explore
+from .form.checks.holds import holds
+from .form.checks.identifiable import identifiable
+from .form.checks.invariant import invariant
+from .form.checks.known_value import known_value
+from .form.checks.limit import limit
+from .form.checks.ranges import between, finite, nonnegative, positive
+from .form.checks.reduces_to import reduces_to
+from .form.checks.shapes import concave, convex, decreasing, increasing
+from .form.checks.units import units
 from .form.model import Model
-from .form.nested import reduces_to
-from .form.properties import holds, invariant, known_value
-from .form.ranges import between, finite, nonnegative, positive
-from .form.shapes import concave, convex, decreasing, increasing
 from .result import Result, Results, Status
 from .runner import run
-from .simulation.checks.bias import unbiased
-from .simulation.checks.consistency import consistent
+from .simulation.checks.consistent import consistent
 from .simulation.checks.cost import memory, runtime
 from .simulation.checks.learning import improves_with_data, learns_teacher
 from .simulation.checks.proportions import coverage, false_positive_rate, power
-from .simulation.checks.rate import variance_rate
 from .simulation.checks.ratios import efficient, robust
+from .simulation.checks.unbiased import unbiased
+from .simulation.checks.variance_rate import variance_rate
 from .simulation.data.contamination import (
     Contamination,
     drift,

@@ -56,14 +56,10 @@ class Context:
         return self.deadline - time.monotonic()
 
 
-class Subject(ABC):
+class Subject:
     """What is checked: a `Model` before training, or a `Study` by simulation."""
 
     stage: ClassVar[Stage]
-
-    @abstractmethod
-    def standard_checks(self) -> Sequence["Check"]:
-        """The checks that run when none is named."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from .check import SUBJECT_OF_STAGE, Check, Context, Settings, Subject, missing_parentheses
+from .defaults import standard_checks
 from .errors import DeclarationError
 from .result import Result, Results, Status
 from .time_limit import OutOfTime, within
@@ -42,7 +43,7 @@ def checks_for(subject: object, checks: Sequence[object]) -> list[Check]:
                 f"{check.id} checks an mc.{SUBJECT_OF_STAGE[check.stage]}, but the subject is an "
                 f"mc.{SUBJECT_OF_STAGE[subject.stage]}. Move it to a test that returns the right subject."
             )
-    return valid or list(subject.standard_checks())
+    return valid or standard_checks(subject)
 
 
 def require_check(candidate: object) -> Check:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .domains import Choice, Range
+from ..domains import Choice, Range
 from .graph.floats import Floats
 
 FARTHEST = 1e12
@@ -37,14 +37,14 @@ class Box:
         self.true_high = np.array([r.high for r in ranges], float)
         self.excludes_low = np.array([r.excludes_low for r in ranges], bool)
         self.excludes_high = np.array([r.excludes_high for r in ranges], bool)
-        self.whole = np.array([r.whole for r in ranges], bool)
+        self.integer = np.array([r.integer for r in ranges], bool)
         self.nominal = np.isin(np.arange(len(ranges)), list(nominal))
         self.bounded = np.isfinite(self.true_low) & np.isfinite(self.true_high)
         self._grain = np.minimum(1, self.true_high - self.true_low)
         self.low = self._reach(self.true_low, self.true_high, self.excludes_low)
         self.high = -self._reach(-self.true_high, -self.true_low, self.excludes_high)
         self.free = self.low < self.high
-        self.smooth = self.free & ~self.whole & ~np.isin(np.arange(len(ranges)), list(self.choices))
+        self.smooth = self.free & ~self.integer & ~np.isin(np.arange(len(ranges)), list(self.choices))
 
     def _reach(self, end: Floats, other: Floats, excluded: Mask) -> Floats:
         far = -np.maximum(FARTHEST, 1e3 * np.abs(np.nan_to_num(other, posinf=0)))
@@ -62,7 +62,7 @@ class Box:
         """For each number of each point, whether its declared domain has it."""
         inside = np.where(self.excludes_low, points > self.true_low, points >= self.true_low)
         inside &= np.where(self.excludes_high, points < self.true_high, points <= self.true_high)
-        inside &= np.isfinite(points) & (~self.whole | (points == np.rint(points)))
+        inside &= np.isfinite(points) & (~self.integer | (points == np.rint(points)))
         for column, values in self.choices.items():
             inside[..., column] = np.isin(points[..., column], values)
         return inside
@@ -70,14 +70,14 @@ class Box:
     def snap(self, points: Floats) -> Floats:
         """The nearest points that the search may try."""
         snapped = np.clip(points, self.low, self.high)
-        snapped[..., self.whole] = np.rint(snapped[..., self.whole])
+        snapped[..., self.integer] = np.rint(snapped[..., self.integer])
         for column, values in self.choices.items():
             snapped[..., column] = values[
                 np.searchsorted((values[1:] + values[:-1]) / 2, snapped[..., column])
             ]
         return snapped + 0.0  # no negative zero
 
-    def without_specks(self, points: Floats) -> Floats:
+    def flush_to_zero(self, points: Floats) -> Floats:
         return self.snap(np.where(np.abs(points) < NEAREST_TO_ZERO * self._grain, 0, points))
 
     def scale(self, points: Floats) -> Floats:
@@ -86,13 +86,13 @@ class Box:
 
     def at(self, shares: Floats) -> Floats:
         """The points at these quantiles. An unbounded range is read as 0.01 to 100 from its finite end."""
-        half = self.whole / 2
+        half = self.integer / 2
         even = (self.low - half) * (1 - shares) + (self.high + half) * shares
         if not self.bounded.all():
-            spread = np.where(self.whole, 10 ** (2 * shares) - 1, 10 ** (4 * shares - 2))
+            spread = np.where(self.integer, 10 ** (2 * shares) - 1, 10 ** (4 * shares - 2))
             end = np.where(np.isfinite(self.true_low), self.low, self.high)
             inward = np.where(np.isfinite(self.true_low), 1, -1) * np.where(
-                self.whole, 1, np.maximum(abs(end), 1)
+                self.integer, 1, np.maximum(abs(end), 1)
             )
             line = np.sinh((2 * shares - 1) * 6) / 10
             endless = np.isinf(self.true_low) & np.isinf(self.true_high)
@@ -115,7 +115,7 @@ class Box:
         anchor = anchors[rng.integers(len(anchors), size=(count, len(self))), np.arange(len(self))]
         grain = np.where(self.free, self._grain, 1)
         least = np.where(anchor == 0, NEAREST_TO_ZERO * grain, np.minimum(abs(anchor), grain) * 1e-6)
-        least = np.log(np.where(self.whole, 0.5, least))
+        least = np.log(np.where(self.integer, 0.5, least))
         most = np.log(np.where(self.free, self.high - self.low, 1))
         distance = np.exp(most + (least - most) * rng.random(anchor.shape))
         side = np.where(
@@ -167,7 +167,7 @@ class Box:
         )
         x = points[rows, source]
         x = np.where((low <= high) & ((x < low) | (x > high)), low + (high - low) * rng.random(len(x)), x)
-        x = np.where(self.whole[source] | self.whole[target], np.rint(x), x)
+        x = np.where(self.integer[source] | self.integer[target], np.rint(x), x)
         relations = np.array([x, x, x, x, -x, 1 - x, 2 * x, 1 / np.where(x == 0, 1, x)])
         result = points.copy()
         result[rows, source] = x

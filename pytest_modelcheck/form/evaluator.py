@@ -6,16 +6,16 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..domains import ArrayOf, is_number
 from ..errors import DeclarationError
 from .box import Box
-from .domains import ArrayOf, is_number
+from .frontends.python.recording import CannotTrace
+from .frontends.python.tracing import Recipe, disagreements, trace
 from .graph import balls, floats
 from .graph.floats import Floats
 from .graph.node import Graph
-from .graph.recording import CannotTrace
 from .outputs import NotNumbers, Outcome, agree, outcome_of, rows_of, stacked, widened
-from .space import Space, Values, as_is
-from .tracing import Recipe, disagreements, trace
+from .space import LeafValues, Space, as_is
 
 # `real` calls the user's function once a point, `exact` gives the formula's true value, and `fast` is the
 # graph or an array call where those are seen to agree with `real`.
@@ -23,7 +23,7 @@ Mode = Literal["fast", "real", "exact"]
 
 MOST_OUTPUTS = 100_000
 
-_SLIPS = (TypeError, NameError, AttributeError, IndexError, KeyError, ImportError, NotNumbers)
+_USAGE_ERRORS = (TypeError, NameError, AttributeError, IndexError, KeyError, ImportError, NotNumbers)
 # Code written for arrays may not take a Python float. These are tried in turn.
 _STYLES: tuple[Callable[[Any], Any], ...] = (as_is, lambda x: np.array(x)[()], lambda x: np.array([x]))
 
@@ -51,7 +51,9 @@ class Evaluator:
         first: Exception | None = None
         for self._style in _STYLES:
             outcomes = [self._probe_at(point) for point in self.probes]
-            if not all(isinstance(o.error, _SLIPS) and "complex" not in str(o.error) for o in outcomes):
+            if not all(
+                isinstance(o.error, _USAGE_ERRORS) and "complex" not in str(o.error) for o in outcomes
+            ):
                 break
             first = first or outcomes[0].error
         else:
@@ -88,7 +90,7 @@ class Evaluator:
         size = np.median(np.abs(a[np.isfinite(a)])) if np.isfinite(a).any() else 0
         return bool(agree(a, b, max(1e-10, 100 * like.rounding), 100 * like.rounding * size).all())
 
-    def values_at(self, point: Floats) -> Values:
+    def values_at(self, point: Floats) -> LeafValues:
         values = self.space.values(point)
         if self._style is not as_is:
             for key, leaf in self.space.leaves.items():
@@ -104,7 +106,7 @@ class Evaluator:
     def call(self, point: Floats) -> Outcome:
         return self.call_with(self.values_at(point))
 
-    def call_with(self, values: Values) -> Outcome:
+    def call_with(self, values: LeafValues) -> Outcome:
         try:
             return outcome_of(self._recipe(values, as_is))
         except DeclarationError:
@@ -161,7 +163,7 @@ class Evaluator:
                 [[balls.to_float(ball) for ball in balls.at_point(self.graph, p)] for p in points]
             )
         if mode == "fast":
-            if self.graph is not None and not (self.graph.paraphrased and self.takes_batches):
+            if self.graph is not None and not (self.graph.is_surrogate and self.takes_batches):
                 return floats.evaluate(self.graph, points)
             if self.takes_batches and len(points) > 1:
                 return self._in_batches(points)
@@ -197,7 +199,7 @@ class Evaluator:
         outputs = [rows_of(self._recipe(self.batch_values(part), as_is), len(part)) for part in parts]
         return stacked(outputs)[np.argsort(order)]
 
-    def batch_values(self, points: Floats, keys: list[str] | None = None) -> Values:
+    def batch_values(self, points: Floats, keys: list[str] | None = None) -> LeafValues:
         """The leaves with these keys as arrays over the points, and the others as at the first point."""
         values = self.space.values(points[0])
         for key, leaf in self.space.leaves.items():

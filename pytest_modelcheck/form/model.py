@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 from ..check import Check, Subject
+from ..domains import Composite, Domain, as_domain, fixed
 from ..errors import DeclarationError, suggest
-from .domains import Domain, Record, as_domain, fixed
-from .space import Prepare, Space, Values
+from .space import LeafValues, Prepare, Space
 
 Parameter = inspect.Parameter
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -66,8 +66,10 @@ class Model(Subject):
         """This model with other domains for the arguments or leaves with these keys."""
 
         def replaced(key: str, domain: Domain) -> Domain:
-            if key not in leaves and isinstance(domain, Record):
-                return Record(domain.kind, {n: replaced(f"{key}.{n}", m) for n, m in domain.members.items()})
+            if key not in leaves and isinstance(domain, Composite):
+                return Composite(
+                    domain.kind, {n: replaced(f"{key}.{n}", m) for n, m in domain.members.items()}
+                )
             return leaves.get(key, domain)
 
         changed = copy.copy(self)
@@ -76,14 +78,9 @@ class Model(Subject):
         changed.declared = self.declared | {key.partition(".")[0] for key in leaves}
         return changed
 
-    def call(self, values: Values, prepare: Prepare) -> Any:
+    def call(self, values: LeafValues, prepare: Prepare) -> Any:
         arguments = self.space.arguments(values, prepare)
         return prepare(self.function)(*[arguments.pop(name) for name in self.positional], **arguments)
-
-    def standard_checks(self) -> Sequence[Check]:
-        from .ranges import finite
-
-        return [finite().explored()]
 
     def __repr__(self) -> str:
         return f"Model({', '.join([self.name, *self.domains])})"
@@ -102,6 +99,12 @@ def function_name(function: Callable[..., Any]) -> str:
         function = function.func
     name = getattr(function, "__name__", "")
     return name if name.isidentifier() else "model"
+
+
+def own_name(function: Callable[..., Any]) -> list[object]:
+    """The name of a function as a part of a check's id. A lambda has none."""
+    name = function_name(function)
+    return [] if name == "model" else [name]
 
 
 def _parameters(function: Callable[..., Any], declared: Mapping[str, Any]) -> list[Parameter]:

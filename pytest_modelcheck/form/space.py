@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ..domains import MOST_INPUTS, ArrayOf, Choice, Composite, Domain, Drawn, Fixed, Range
 from ..errors import DeclarationError, suggest
-from .domains import MOST_INPUTS, ArrayOf, Choice, Domain, Drawn, Fixed, Range, Record
 from .graph.floats import Floats
 
 # The value of each leaf by its key. A key for a whole argument, or for one element, overrides its parts.
-Values = dict[str, Any]
+LeafValues = dict[str, Any]
 Prepare = Callable[[Any], Any]
 
 
@@ -50,7 +50,7 @@ class Space:
     def __init__(self, domains: Mapping[str, Domain]) -> None:
         self.domains = dict(domains)
         self.leaves: dict[str, Leaf] = {}
-        self.records: dict[str, Record] = {}
+        self.composites: dict[str, Composite] = {}
         for name, domain in domains.items():
             self._lay_out(name, domain, in_table=False)
         self.columns = [column for leaf in self.leaves.values() for column in self._columns_of(leaf)]
@@ -60,8 +60,8 @@ class Space:
         self._column_named = {column.name: index for index, column in enumerate(self.columns)}
 
     def _lay_out(self, key: str, domain: Domain, *, in_table: bool) -> None:
-        if isinstance(domain, Record):
-            self.records[key] = domain
+        if isinstance(domain, Composite):
+            self.composites[key] = domain
             for name, member in domain.members.items():
                 self._lay_out(f"{key}.{name}", member, in_table=domain.kind is None)
             return
@@ -82,9 +82,9 @@ class Space:
             yield Column(name, leaf.domain, leaf)
 
     def _keys_named(self, name: str) -> list[str]:
-        if name in self.leaves or name in self.records:
+        if name in self.leaves or name in self.composites:
             return [name]
-        return [key for key in (*self.leaves, *self.records) if key.endswith(f".{name}")]
+        return [key for key in (*self.leaves, *self.composites) if key.endswith(f".{name}")]
 
     def short_name(self, key: str) -> str:
         name = key.partition(".")[2]
@@ -103,7 +103,7 @@ class Space:
                 raise DeclarationError(
                     f"{role} names {name!r}, which is ambiguous: write {' or '.join(keys)}."
                 )
-        known = [*self.records, *map(self.short_name, self.leaves)]
+        known = [*self.composites, *map(self.short_name, self.leaves)]
         raise DeclarationError(
             f"{role} names {name!r}, which is no argument of the model. {suggest(name, known)}"
         )
@@ -128,10 +128,10 @@ class Space:
             )
         return columns
 
-    def values(self, point: Floats) -> Values:
+    def values(self, point: Floats) -> LeafValues:
         """Each leaf at one point, as a fresh Python value that the function is free to change."""
         numbers = point.tolist()
-        values: Values = {}
+        values: LeafValues = {}
         for key, leaf in self.leaves.items():
             if isinstance(leaf.domain, Fixed):
                 values[key] = private_copy(leaf.domain.value)
@@ -144,7 +144,7 @@ class Space:
     def value(self, column: int, number: float) -> Any:
         domain = self.columns[column].domain
         if isinstance(domain, Range):
-            return int(number) if domain.whole and number.is_integer() else number
+            return int(number) if domain.integer and number.is_integer() else number
         if isinstance(domain, Drawn):
             return copy.deepcopy(self.pools[column][int(number)])
         if domain.is_numeric:
@@ -160,19 +160,19 @@ class Space:
         """A numeric leaf at one point, or at each of many."""
         block = points[..., leaf.columns.start : leaf.columns.stop]
         domain = self.columns[leaf.columns.start].domain
-        is_whole = domain.whole if isinstance(domain, Range) else _all_whole(domain)
-        whole = is_whole and (block % 1 == 0).all() and (np.abs(block) < 2**62).all()
+        is_integer = domain.integer if isinstance(domain, Range) else _all_integers(domain)
+        whole = is_integer and (block % 1 == 0).all() and (np.abs(block) < 2**62).all()
         shape = leaf.domain.shape if isinstance(leaf.domain, ArrayOf) else ()
         return block.astype(int if whole else float).reshape((*points.shape[:-1], *shape))
 
-    def lookup(self, key: str, values: Values, prepare: Prepare = as_is) -> Any:
+    def lookup(self, key: str, values: LeafValues, prepare: Prepare = as_is) -> Any:
         """The argument, leaf or element with this key, built from the leaves' values."""
         if key in values:
             return values[key]
-        if key not in self.records:
+        if key not in self.composites:
             leaf = self.columns[self._column_named[key]].leaf
             return values[leaf.key][(..., *self._index(key))][()]
-        record = self.records[key]
+        record = self.composites[key]
         members = {name: self.lookup(f"{key}.{name}", values, prepare) for name in record.members}
         if record.kind is None:
             return _frame(members)
@@ -180,12 +180,12 @@ class Space:
             return prepare(record.kind)(list(members.values()))
         return prepare(record.kind)(**members)
 
-    def changed(self, values: Values, changes: Mapping[str, Any], role: str) -> Values:
+    def changed(self, values: LeafValues, changes: Mapping[str, Any], role: str) -> LeafValues:
         """`values` with some arguments, leaves or elements replaced."""
         result = dict(values)
         for name, value in changes.items():
             key = self.key_of(name, role)
-            if key in self.leaves or key in self.records:
+            if key in self.leaves or key in self.composites:
                 result[key] = value
             else:
                 leaf = self.columns[self._column_named[key]].leaf
@@ -199,11 +199,11 @@ class Space:
         assert isinstance(leaf.domain, ArrayOf)
         return np.unravel_index(column - leaf.columns.start, leaf.domain.shape)
 
-    def arguments(self, values: Values, prepare: Prepare = as_is) -> dict[str, Any]:
+    def arguments(self, values: LeafValues, prepare: Prepare = as_is) -> dict[str, Any]:
         return {name: self.lookup(name, values, prepare) for name in self.domains}
 
 
-def _all_whole(domain: Choice | Drawn) -> bool:
+def _all_integers(domain: Choice | Drawn) -> bool:
     return isinstance(domain, Choice) and all(isinstance(value, int) for value in domain.values)
 
 

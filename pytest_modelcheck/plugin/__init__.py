@@ -49,7 +49,7 @@ def pytest_pycollect_makeitem(collector: pytest.Module | pytest.Class, name: str
     else:
         suspect = _is_marked(obj) if inspect.isroutine(obj) else collector.funcnamefilter(name)
     if suspect:
-        from .slips import refuse_uncollected
+        from .usage_errors import refuse_uncollected
 
         refuse_uncollected(collector, name, obj)
 

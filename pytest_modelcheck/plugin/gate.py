@@ -15,14 +15,14 @@ from ..check import Check, Settings, Subject
 from ..errors import DeclarationError
 from ..progress import shown_on
 from ..report.files import require_writable
-from ..report.records import Record
+from ..report.records import Entry
 from ..report.text import explanation, finding, result_text
 from ..result import Result, Results
 from ..runner import checks_for, run_check
 from .items import PLAN, adopt, checks_of, command_line_id
 from .options import report_paths, settings_of
-from .slips import nothing_to_check
 from .summary import ATTACHMENT, Summary
+from .usage_errors import nothing_to_check
 
 __tracebackhide__ = True
 
@@ -184,11 +184,11 @@ def _fail(results: Sequence[Result], *, name_checks: bool = False) -> None:
     pytest.fail("\n\n".join(map(text, results)), pytrace=False)
 
 
-def _new_records(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> list[Record]:
+def _new_records(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> list[Entry]:
     """The results since the last report, and whatever kept this phase from giving one."""
     plan, attempt = item.stash[PLAN], item.stash.get(_ATTEMPT, _Attempt())
     results, attempt.reported = attempt.results[attempt.reported :], len(attempt.results)
-    records = [Record.of(result, nodeid=plan.nodeid, test=plan.test) for result in results]
+    records = [Entry.of(result, nodeid=plan.nodeid, test=plan.test) for result in results]
 
     error = call.excinfo
     ours = error is not None and error.errisinstance((pytest.fail.Exception, pytest.xfail.Exception))
@@ -201,4 +201,4 @@ def _new_records(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.
     else:
         status = "skipped" if error.errisinstance(pytest.xfail.Exception) else "error"
         message = f"{error.typename}: {error.value}"
-    return [*records, Record(plan.nodeid, plan.test, plan.case.id if plan.case else "", status, message)]
+    return [*records, Entry(plan.nodeid, plan.test, plan.case.id if plan.case else "", status, message)]

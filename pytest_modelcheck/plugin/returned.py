@@ -26,7 +26,7 @@ def returned_by(item: pytest.Item, *, is_check: bool) -> Iterator[list[object]]:
             returned.append(value)
             return None
         if value is not None:
-            from .slips import refuse_unmarked
+            from .usage_errors import refuse_unmarked
 
             refuse_unmarked(item, value)
         return value

@@ -11,7 +11,7 @@ import pytest
 
 from ..check import Settings
 from ..report.files import write_report
-from ..report.records import Record, Report
+from ..report.records import Entry, Report
 from ..report.text import aligned, finding
 from .items import GROUP, PLAN
 
@@ -24,7 +24,7 @@ class Summary:
     def __init__(self, settings: Settings, paths: Sequence[Path]) -> None:
         self._settings = settings
         self._paths = paths
-        self._by_item: dict[str, tuple[int, list[Record]]] = {}
+        self._by_item: dict[str, tuple[int, list[Entry]]] = {}
         self._reached_tests = False
         self._report: Report | None = None
         self._notes: list[str] = []
@@ -45,7 +45,7 @@ class Summary:
             attached = json.loads(getattr(report, ATTACHMENT))
             if report.when == "setup" or report.nodeid not in self._by_item:
                 self._by_item[report.nodeid] = (attached["order"], [])
-            self._by_item[report.nodeid][1].extend(Record(**record) for record in attached["records"])
+            self._by_item[report.nodeid][1].extend(Entry(**record) for record in attached["records"])
         elif report.failed and report.nodeid in self._by_item:
             self._by_item[report.nodeid][1].append(_error(report, "the process that ran it crashed"))
 
@@ -84,7 +84,7 @@ class Summary:
         for note in self._notes:
             terminalreporter.write_line(note)
 
-    def _problem(self, session: pytest.Session, ran: list[Record], skipped: list[Record]) -> str | None:
+    def _problem(self, session: pytest.Session, ran: list[Entry], skipped: list[Entry]) -> str | None:
         if session.exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail or session.shouldstop:
             return "the run stopped early, so some checks may not have run"
         if all(record.status == "error" for record in ran):
@@ -97,11 +97,11 @@ class Summary:
         return None
 
 
-def _error(report: pytest.TestReport | pytest.CollectReport, what: str) -> Record:
-    return Record(report.nodeid, report.nodeid, "", "error", f"{what}\n{report.longreprtext}")
+def _error(report: pytest.TestReport | pytest.CollectReport, what: str) -> Entry:
+    return Entry(report.nodeid, report.nodeid, "", "error", f"{what}\n{report.longreprtext}")
 
 
-def _write_table(terminal: Any, records: Sequence[Record]) -> None:
+def _write_table(terminal: Any, records: Sequence[Entry]) -> None:
     for test, group in groupby(records, key=lambda record: record.test):
         members = list(group)
         terminal.write_line(test)

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from ..progress import progress
 from ..result import Band, Picture, Series, Table
 from .plots import SIZE_INCHES, draw
-from .records import Record, Report, versions
+from .records import Entry, Report, versions
 from .text import evidence, finding, shown_rows, size_note
 
 
@@ -35,7 +35,7 @@ def report_html(report: Report) -> str:
     return template.render(report=report, sections=sections, green=green, images=images, versions=versions())
 
 
-def _by_test(numbered: Iterable[tuple[int, Record]]) -> list[tuple[str, list[tuple[int, Record]]]]:
+def _by_test(numbered: Iterable[tuple[int, Entry]]) -> list[tuple[str, list[tuple[int, Entry]]]]:
     return [(test, list(group)) for test, group in groupby(numbered, key=lambda pair: pair[1].test)]
 
 
@@ -44,7 +44,7 @@ def _table(plain: dict[str, Any]) -> dict[str, Any]:
     return {"columns": table.columns, "rows": shown_rows(table), "note": size_note(table)}
 
 
-def _images(records: Sequence[Record]) -> dict[int, str | Exception]:
+def _images(records: Sequence[Entry]) -> dict[int, str | Exception]:
     """Each record's picture by its place. One that cannot be drawn must not cost the whole report."""
     images: dict[int, str | Exception] = {}
     with progress() as show:

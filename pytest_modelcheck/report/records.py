@@ -20,7 +20,7 @@ _PLURALS = {"known fault": "known faults", "unexpected pass": "unexpected passes
 
 
 @dataclass(frozen=True)
-class Record:
+class Entry:
     """One check of one test, in JSON's types. `status` may also be `error` or `skipped`."""
 
     nodeid: str
@@ -39,7 +39,7 @@ class Record:
     picture: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, result: Result, *, nodeid: str, test: str) -> "Record":
+    def of(cls, result: Result, *, nodeid: str, test: str) -> "Entry":
         return cls(nodeid=nodeid, test=test, green=bool(result), **plain(result))
 
     @property
@@ -51,8 +51,8 @@ class Record:
 class Report:
     """A whole run. `problem` says why it is red although no record is."""
 
-    records: Sequence[Record]
-    skipped: Sequence[Record]
+    records: Sequence[Entry]
+    skipped: Sequence[Entry]
     seed: int
     exit_status: int
     problem: str | None = None

@@ -8,9 +8,9 @@ import numpy as np
 from ..errors import DeclarationError
 from .adapters import as_matrix
 from .data.simulator import Simulator
-from .job import Job, Trial, isolated
-from .readings import Reading
-from .records import Replicates
+from .engine.job import Job, Trial, isolated
+from .engine.measurements import Measurements
+from .engine.records import Replicates
 from .streams import Stream, generator
 from .values import as_floats
 
@@ -37,9 +37,9 @@ def prediction_loss(trial: Trial) -> float:
     return float(np.mean(squares))
 
 
-def prediction_losses(replicates: Replicates) -> Reading:
+def prediction_losses(replicates: Replicates) -> Measurements:
     losses = np.array([np.nan if loss is None else loss for loss in replicates.measured])
-    return Reading(("prediction",), losses[:, None], "gave a {} that is not finite")
+    return Measurements(("prediction",), losses[:, None], "gave a {} that is not finite")
 
 
 def noise_and_bend(job: Job, simulator: Simulator, n: int) -> tuple[float, float]:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..check import Check, Subject
+from ..check import Subject
 from ..errors import DeclarationError, require_count, require_number
 from .data.features import as_source, require_rng_and_n
 from .data.simulator import Simulator
+from .engine.job import Contamination, Job, describe, isolated
 from .estimator import Estimator
-from .job import Contamination, Job, describe, isolated
 from .streams import globals_restored
 from .values import Values, flatten, labels_of
 
@@ -72,16 +72,6 @@ class Study(Subject):
     def __repr__(self) -> str:
         simulate, fit = (getattr(part, "__name__", None) or repr(part) for part in (self.simulate, self.fit))
         return f"Study({simulate}, {fit}, n={self.n})"
-
-    def standard_checks(self) -> Sequence[Check]:
-        from .checks.bias import unbiased
-        from .checks.consistency import consistent
-        from .checks.learning import improves_with_data
-        from .checks.rate import variance_rate
-
-        if not self.truth_is_explicit and self._only_predicts():
-            return [improves_with_data()]
-        return [unbiased(0.5), variance_rate(), consistent()]
 
     def data(
         self, n: int, replicate: int, seed: int = 0, *, contamination: Contamination | None = None
@@ -151,7 +141,7 @@ class Study(Subject):
         )
         return job, self.require_size("n", n), require_count("replicate", replicate, at_least=0)
 
-    def _only_predicts(self) -> bool:
+    def only_predicts(self) -> bool:
         if self.truth is None:
             return isinstance(self.simulate, Simulator)
         with isolated():

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import pytest_modelcheck as mc
 from pytest_modelcheck.check import Check, Subject
+from pytest_modelcheck.defaults import standard_checks
 
 
 class Toy(Subject):
@@ -20,8 +21,8 @@ class Toy(Subject):
     def __init__(self, status="passed"):
         self.status = status
 
-    def standard_checks(self):
-        return [claim("first"), claim("second")]
+
+standard_checks.register(Toy, lambda toy: [claim("first"), claim("second")])
 
 
 class ToyStudy(Toy):

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import NamedTuple
@@ -12,14 +13,17 @@ import pytest
 PACKAGE = "pytest_modelcheck"
 ROOT = Path(__file__).parents[2]
 
-CORE = {"check", "result", "errors", "time_limit", "progress", "native_threads"}
+CORE = {"check", "result", "errors", "time_limit", "progress", "native_threads", "domains", "tables"}
 MAY_IMPORT = {
     "__init__": CORE | {"runner", "form", "simulation"},
     "plugin": CORE | {"runner", "report"},
-    "runner": CORE | {"form", "simulation"},
+    "runner": CORE | {"defaults"},
+    "defaults": CORE | {"form", "simulation"},
     "report": {"result", "errors", "progress"},
     "form": CORE,
     "simulation": CORE,
+    "domains": {"errors", "tables"},
+    "tables": {"errors", "domains"},
     "check": {"result", "errors"},
     "result": set(),
     "errors": set(),
@@ -52,13 +56,43 @@ def imports_in(source, file):
     return list(walk(ast.parse(source), is_lazy=False))
 
 
+def is_display(found):
+    return found.name.startswith(f"{PACKAGE}.report") and found.is_lazy and found.file.startswith(DISPLAYS)
+
+
+def circle_among(sources):
+    """Modules that import each other in a circle, lazily or for typing too, or None."""
+    modules = {
+        file: ".".join([PACKAGE, *Path(file).with_suffix("").parts]).removesuffix(".__init__")
+        for file in sources
+    }
+    known = set(modules.values())
+    needs = {
+        modules[file]: {
+            each.name if each.name in known else each.name.rpartition(".")[0]
+            for each in imports_in(source, file)
+            if not is_display(each)
+        }
+        for file, source in sources.items()
+    }
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
+
+
+def package_sources():
+    files = (ROOT / PACKAGE).rglob("*.py")
+    return {path.relative_to(ROOT / PACKAGE).as_posix(): path.read_text("utf-8") for path in files}
+
+
 def is_allowed(found):
     library, *parts = found.name.split(".")
     if library != PACKAGE:
         return not any(part.startswith("_") and not part.endswith("__") for part in (library, *parts))
     own, other = Path(found.file).parts[0].removesuffix(".py"), parts[0] if parts else "__init__"
-    displays = other == "report" and found.is_lazy and found.file.startswith(DISPLAYS)
-    return other == own or other in MAY_IMPORT[own] or displays
+    return other == own or other in MAY_IMPORT[own] or is_display(found)
 
 
 def newly_imported(script):
@@ -69,11 +103,7 @@ def newly_imported(script):
 
 
 def test_imports_run_one_way_and_are_public():
-    found = [
-        each
-        for path in (ROOT / PACKAGE).rglob("*.py")
-        for each in imports_in(path.read_text("utf-8"), path.relative_to(ROOT / PACKAGE).as_posix())
-    ]
+    found = [each for file, source in package_sources().items() for each in imports_in(source, file)]
     assert Import("runner.py", f"{PACKAGE}.check.Check", is_lazy=False) in found
     assert [each for each in found if not is_allowed(each)] == []
 
@@ -81,7 +111,7 @@ def test_imports_run_one_way_and_are_public():
 @pytest.mark.parametrize(
     ("file", "source"),
     [
-        ("form/limits/check.py", "from ...simulation import Study"),
+        ("form/checks/limit.py", "from ...simulation import Study"),
         ("simulation/study.py", "def later():\n    from .. import form"),
         ("simulation/study.py", "import pytest_modelcheck.plugin"),
         ("report/text.py", "from ..form.model import Model"),
@@ -92,6 +122,25 @@ def test_imports_run_one_way_and_are_public():
 )
 def test_a_wrong_import_is_noticed(file, source):
     assert [is_allowed(each) for each in imports_in(source, file)] == [False]
+
+
+def test_no_imports_form_a_circle():
+    assert circle_among(package_sources()) is None
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from .a import x",
+        "from . import a",
+        "def later():\n    from .a import x",
+        "if TYPE_CHECKING:\n    from .a import X",
+        "import pytest_modelcheck.form.a",
+    ],
+)
+def test_a_circle_is_noticed(source):
+    assert circle_among({"form/a.py": "from .b import y", "form/b.py": source})
+    assert not circle_among({"form/a.py": "", "form/b.py": source})
 
 
 def test_loading_the_plugin_imports_only_itself():

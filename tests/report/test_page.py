@@ -12,7 +12,7 @@ import pytest
 
 import pytest_modelcheck as mc
 from pytest_modelcheck.report.page import report_html
-from pytest_modelcheck.report.records import Record, Report
+from pytest_modelcheck.report.records import Entry, Report
 from pytest_modelcheck.result import Picture, Series, Table
 
 HOSTILE = '"><script>document.title = 1</script>\x01{{ 7 * 7 }}' + "long" * 60
@@ -41,8 +41,8 @@ def page():
     )
     failed = replace(passed, status=mc.Status.failed)
     results = [passed, replace(failed, known_fault=HOSTILE), failed]
-    records = [Record.of(result, nodeid=HOSTILE, test=HOSTILE) for result in results]
-    return report_html(Report(records, [Record(HOSTILE, HOSTILE, "", "skipped", HOSTILE)], 0, 1))
+    records = [Entry.of(result, nodeid=HOSTILE, test=HOSTILE) for result in results]
+    return report_html(Report(records, [Entry(HOSTILE, HOSTILE, "", "skipped", HOSTILE)], 0, 1))
 
 
 def test_the_page_is_self_contained_and_keeps_text_as_text(page):
@@ -52,14 +52,14 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(page):
 
 
 def test_a_run_that_failed_elsewhere_is_not_shown_green():
-    record = Record.of(mc.Result(mc.Status.passed, "fine"), nodeid="test", test="test")
+    record = Entry.of(mc.Result(mc.Status.passed, "fine"), nodeid="test", test="test")
     assert 'class="badge green">green' in report_html(Report([record], [], 0, 0))
     assert 'class="badge red">red' in report_html(Report([record], [], 0, 1))
 
 
 def test_a_picture_that_cannot_be_drawn_costs_only_itself():
     result = mc.Result(mc.Status.failed, "it rises", picture=Picture("x", "y", [Series("f", [1, 2], [1])]))
-    html = report_html(Report([Record.of(result, nodeid="test", test="test")], [], 0, 1))
+    html = report_html(Report([Entry.of(result, nodeid="test", test="test")], [], 0, 1))
     assert "it rises" in html
     assert "could not be drawn" in html
 

@@ -69,10 +69,10 @@ def absolute(_: Function, x: Interval) -> Interval:
 
 
 def power(f: Function, base: Interval, exponent: Interval) -> Interval:
-    is_whole = (exponent.low == exponent.high) & (exponent.low % 1 == 0)
-    is_even = is_whole & (exponent.low % 2 == 0)
+    is_integer = (exponent.low == exponent.high) & (exponent.low % 1 == 0)
+    is_even = is_integer & (exponent.low % 2 == 0)
     base = Interval(*(np.where(is_even, a, b) for a, b in zip(absolute(f, base), base, strict=True)))
-    defined = (is_whole | (base.low >= 0)) & ((exponent.low >= 0) | ~_holds_zero(base))
+    defined = (is_integer | (base.low >= 0)) & ((exponent.low >= 0) | ~_holds_zero(base))
     defined &= ~np.isnan(base.low) & ~np.isnan(exponent.low)
     return _undefined_unless(defined, _hull([f(x, y) for x in base for y in exponent], _LIBRARY_ERROR))
 

@@ -80,14 +80,14 @@ class Graph:
     """The outputs of a traced function.
 
     `computed` also has the nodes that no output uses, which can still raise. The graph holds only for the
-    declared values of the `assumed` columns. In a `paraphrased` graph, our formula stands for a library's
+    declared values of the `assumed` columns. In a `is_surrogate` graph, our formula stands for a library's
     algorithm: the two agree in exact arithmetic, but round differently.
     """
 
     outputs: Sequence[Node]
     computed: Sequence[Node] = ()
     assumed: frozenset[int] = frozenset()
-    paraphrased: bool = False
+    is_surrogate: bool = False
     plans: dict[str, list[Node]] = field(default_factory=dict)
 
     @cached_property

@@ -18,7 +18,7 @@ from . import interval_rules as intervals
 from .interval_rules import even, monotone
 from .node import Graph, Node, in_order, make
 
-Reading = Literal["ball", "symbolic", "interval", "units"]
+Interpreter = Literal["ball", "symbolic", "interval", "units"]
 UnitRule = Literal["pure", "keep", "match", "compare", "drop", "own"]
 
 
@@ -194,7 +194,7 @@ def numeric(op: str) -> Callable[..., Any]:
     return (lambda *args: function(*args).astype(float)) if op in TRUTHS else function
 
 
-def parts(node: Node, reading: Reading) -> Sequence[Node]:
+def parts(node: Node, reading: Interpreter) -> Sequence[Node]:
     """What a reading of this node is made from: its arguments, or else its definition."""
     if not node.args or not is_defined(node, reading):
         return node.args
@@ -203,7 +203,7 @@ def parts(node: Node, reading: Reading) -> Sequence[Node]:
     return (node.expansion,)
 
 
-def is_defined(node: Node, reading: Reading) -> bool:
+def is_defined(node: Node, reading: Interpreter) -> bool:
     operation = OPERATIONS[node.op]
     return operation.definition is not None and getattr(operation, reading) is None
 
@@ -220,7 +220,7 @@ def expand(node: Node) -> Node:
 
 
 def read(
-    graph: Graph, reading: Reading, rule: Callable[[Node, list[Any]], Any], *, everything: bool = False
+    graph: Graph, reading: Interpreter, rule: Callable[[Node, list[Any]], Any], *, everything: bool = False
 ) -> dict[Node, Any]:
     """Give each node the value `rule(node, values of its arguments)`. `everything` includes unused nodes."""
     key = f"{reading} {everything}"

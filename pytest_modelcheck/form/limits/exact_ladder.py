@@ -102,7 +102,7 @@ def _changes_sign(graph: Graph, path: Path, element: int, sharp: list[Rung]) -> 
     if not any(node.op in ("sin", "cos", "tan", "remainder", "floor", "power") for node in graph.nodes):
         return False
     near = [rung for rung in sharp if rung[0] in NEAR]
-    if len(near) < 3 or (sharp[-1][0] in FAR and not path.scope.box.whole[path.column]):
+    if len(near) < 3 or (sharp[-1][0] in FAR and not path.context.box.integer[path.column]):
         return False
     exponent, reference = near[-1]
     phases = [values_at(graph, path, exponent, fmpq(17 + i, 17))[element] for i in range(1, 12)]

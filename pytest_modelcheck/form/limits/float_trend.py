@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..graph.floats import Floats
-from ..wording import number
+from ..messages import number
 from .float_ladder import Ladder
 from .trend import Trend
 

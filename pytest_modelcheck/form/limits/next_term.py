@@ -108,16 +108,18 @@ def _in_floats(subject: Evaluator, path: Path, element: int) -> NextTerm | None:
 
 def setters(subject: Evaluator, path: Path, element: int, term: NextTerm, *, exact: bool) -> list[str]:
     """The arguments that change the term."""
-    scope, names = path.scope, []
+    context, names = path.context, []
     moving = {column for move in path.moves for column in move.columns}
-    for leaf in list(scope.space.leaves.values())[:12]:
-        columns = [c for c in leaf.columns if c not in moving and not scope.box.nominal[c]]
-        if columns and (scope.box.free[columns].any() or leaf.key.partition(".")[0] in scope.model.declared):
+    for leaf in list(context.space.leaves.values())[:12]:
+        columns = [c for c in leaf.columns if c not in moving and not context.box.nominal[c]]
+        if columns and (
+            context.box.free[columns].any() or leaf.key.partition(".")[0] in context.model.declared
+        ):
             point = path.point.copy()
             point[columns] += np.where(
-                scope.box.whole[columns], 1, point[columns] * 0.1 + (point[columns] == 0) * 0.1
+                context.box.integer[columns], 1, point[columns] * 0.1 + (point[columns] == 0) * 0.1
             )
             other = next_term(subject, replace(path, point=point), element, exact=exact)
             if other is not None and not term.is_like(other):
-                names.append(scope.space.short_name(leaf.key))
+                names.append(context.space.short_name(leaf.key))
     return names

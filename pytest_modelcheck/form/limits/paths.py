@@ -9,11 +9,11 @@ from flint import arb, fmpq
 
 from ...errors import DeclarationError
 from ..box import Mask
+from ..context import CheckContext
 from ..evaluator import Evaluator
 from ..graph import balls
 from ..graph.ball_rules import Exact
 from ..graph.floats import Floats
-from ..scope import Scope
 from ..search import crossings
 from ..search.witness import shortened
 
@@ -36,7 +36,7 @@ class Move:
 class Path:
     """`point` holds the other arguments. An `ordinary` path must give a verdict; the rest only object."""
 
-    scope: Scope
+    context: CheckContext
     point: Floats
     moves: Sequence[Move]
     ordinary: bool = True
@@ -52,11 +52,11 @@ class Path:
     @property
     def others(self) -> list[int]:
         moving = {column for move in self.moves for column in move.columns}
-        return [int(column) for column in np.flatnonzero(self.scope.box.free) if column not in moving]
+        return [int(column) for column in np.flatnonzero(self.context.box.free) if column not in moving]
 
     def at(self, steps: Floats) -> Floats:
         """A point for each of `steps`: that far out, or 1 / that far from a finite target."""
-        box = self.scope.box
+        box = self.context.box
         points = np.tile(self.point, (len(steps), 1))
         for move in self.moves:
             column = move.columns[0]
@@ -66,7 +66,9 @@ class Path:
             elif np.isinf(target).all():
                 start = box.true_low[column] if target[0] > 0 else box.true_high[column]
                 far = (start if math.isfinite(start) else 0) + np.sign(target) * steps[:, None]
-                points[:, move.columns] = far if box.smooth[column] or not box.whole[column] else np.ceil(far)
+                points[:, move.columns] = (
+                    far if box.smooth[column] or not box.integer[column] else np.ceil(far)
+                )
             else:
                 room = box.high[column] - box.low[column] or 1
                 unit = np.minimum(np.where(target == 0, 1, np.abs(target)), room)
@@ -81,8 +83,8 @@ class Path:
             assert move.target.graph is not None
             target = balls.evaluate(move.target.graph, inputs)[0]
             if not move.sits and abs(arb(target)) > 1e308:
-                is_whole = self.scope.box.whole[move.columns[0]] and 0 <= exponent <= 256
-                target = (_whole(exponent, rung) if is_whole else rung) * (1 if target > 0 else -1)
+                is_integer = self.context.box.integer[move.columns[0]] and 0 <= exponent <= 256
+                target = (_whole(exponent, rung) if is_integer else rung) * (1 if target > 0 else -1)
             elif not move.sits:
                 target = target + (move.side or 0) / rung
             for column in move.columns:
@@ -103,11 +105,11 @@ def _whole(exponent: float, rung: arb) -> fmpq:
 
 
 def paths_to(
-    scope: Scope, moves: Sequence[Move], keeps: Callable[[Floats], Mask] | None = None
+    context: CheckContext, moves: Sequence[Move], keeps: Callable[[Floats], Mask] | None = None
 ) -> list[Path]:
     """A path from each side, for ordinary values of the other arguments and then for unusual ones."""
-    ordinary = scope.ordinary(400 if keeps or scope.conditions else ORDINARY_DRAWS)
-    ordinary, unusual = shortened(scope, ordinary), _unusual(scope, moves)
+    ordinary = context.ordinary(400 if keeps or context.conditions else ORDINARY_DRAWS)
+    ordinary, unusual = shortened(context, ordinary), _unusual(context, moves)
     if keeps:
         ordinary, unusual = ordinary[keeps(ordinary)], unusual[keeps(unusual)]
     moving = [column for move in moves for column in move.columns]
@@ -117,12 +119,12 @@ def paths_to(
         if (key := np.delete(point, moving).tobytes()) not in seen:
             seen.add(key)
             paths += _from_each_side(
-                Path(scope, point, moves, index < min(len(ordinary), 3 * ORDINARY_DRAWS))
+                Path(context, point, moves, index < min(len(ordinary), 3 * ORDINARY_DRAWS))
             )
-    if scope.conditions:
+    if context.conditions:
         # A `where` that holds all the way to the limit chooses among the paths. If it never does, the limit
         # lies outside it.
-        allowed = [path for path in paths if scope.allows(path.at(np.array([1e6, 1e9])), "real").all()]
+        allowed = [path for path in paths if context.allows(path.at(np.array([1e6, 1e9])), "real").all()]
         paths = allowed if any(path.ordinary for path in allowed) else paths
     if not any(path.ordinary for path in paths):
         raise DeclarationError(
@@ -132,7 +134,7 @@ def paths_to(
 
 
 def _from_each_side(path: Path) -> list[Path]:
-    box = path.scope.box
+    box = path.context.box
     options: list[list[Move]] = []
     for move in path.moves:
         column, target = move.columns[0], move.target.call(path.point).values[0]
@@ -147,12 +149,12 @@ def _from_each_side(path: Path) -> list[Path]:
     ]
 
 
-def _unusual(scope: Scope, moves: Sequence[Move]) -> Floats:
+def _unusual(context: CheckContext, moves: Sequence[Move]) -> Floats:
     """Ends, special values, ties, far scales, and both sides of each condition."""
-    box, rng, graph = scope.box, scope.rng, scope.subject.graph
+    box, rng, graph = context.box, context.rng, context.subject.graph
     count = 8 if graph and len(graph.nodes) < 400 else 2
-    base = scope.ordinary(count)
-    constants = graph.constants[:32] if graph else scope.constants
+    base = context.ordinary(count)
+    constants = graph.constants[:32] if graph else context.constants
     moving = [column for move in moves for column in move.columns]
     corners = box.corners(rng, 8 * count)
     corners[:, moving] = base[0, moving]
@@ -163,16 +165,16 @@ def _unusual(scope: Scope, moves: Sequence[Move]) -> Floats:
     if graph:
         found += [box.tied(rng, base), box.mix(rng, base, box.wide(rng, count))]
         staying = box.smooth & ~np.isin(np.arange(len(box)), moving)
-        if marks := crossings.landmarks([scope.subject], rng):
-            sides = crossings.find(crossings.sides_of(marks[0]), scope.ordinary(64), staying, rng, count)
+        if marks := crossings.landmarks([context.subject], rng):
+            sides = crossings.find(crossings.sides_of(marks[0]), context.ordinary(64), staying, rng, count)
             found += sides.across(box, [-1e9, 1e9])
-    points = _tamed(scope, np.concatenate(found))
-    return points[scope.allows(points, "real") & scope.allows(points, "exact")]
+    points = _tamed(context, np.concatenate(found))
+    return points[context.allows(points, "real") & context.allows(points, "exact")]
 
 
-def _tamed(scope: Scope, points: Floats) -> Floats:
-    box = scope.box
-    farthest, nearest = (_FARTHEST, _NEAREST) if scope.subject.graph else (100, 0.01)
+def _tamed(context: CheckContext, points: Floats) -> Floats:
+    box = context.box
+    farthest, nearest = (_FARTHEST, _NEAREST) if context.subject.graph else (100, 0.01)
     inset = nearest * np.minimum(1, box.true_high - box.true_low)
     low = np.where(
         np.isinf(box.true_low), np.minimum(box.high, 0) - farthest, box.true_low + inset * box.excludes_low

@@ -65,7 +65,7 @@ def _is_zero(difference: Expression) -> bool:
 
 def leading_gap(graph: Graph, path: Path, element: int, term: NextTerm) -> str | None:
     """The next-to-leading term as a formula, if sympy finds one that matches the measured term."""
-    space, box = path.scope.space, path.scope.box
+    space, box = path.context.space, path.context.box
 
     def work() -> str | None:
         symbols = [
@@ -94,7 +94,7 @@ def leading_gap(graph: Graph, path: Path, element: int, term: NextTerm) -> str |
 
 def _whole_domain(path: Path, column: int) -> Expression:
     """The inside of a column's range, written with a positive symbol so that sympy knows its signs."""
-    low, high = path.scope.box.true_low[column], path.scope.box.true_high[column]
+    low, high = path.context.box.true_low[column], path.context.box.true_high[column]
     free = sympy.Dummy(positive=True)
     if low == high:
         return number(low)

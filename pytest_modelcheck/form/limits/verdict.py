@@ -7,46 +7,51 @@ from dataclasses import replace
 import numpy as np
 
 from ...result import Result, Status
+from ..context import CheckContext
 from ..graph.floats import Floats
-from ..scope import Scope
+from ..messages import apart, aside, caveats, listed, reproduce, settings
 from ..search.witness import rounded
-from ..wording import apart, aside, listed, settings
 from .next_term import NextTerm, next_term, setters
+from .observations import LimitClaim, LimitEstimator, LimitObservation, name_of, observations_along
 from .paths import Path
 from .picture import picture_of
-from .sightings import Climber, LimitClaim, Sighting, name_of, sightings_along
 
 _SIDES = {1: "from above", -1: "from below", 0: "with no gap left", None: "from both sides by turns"}
 
 
-def judge_limit(scope: Scope, claim: LimitClaim, paths: Sequence[Path]) -> Result:
-    climber = Climber(claim.subject, paths)
-    seen: list[Sighting] = []
+def judge_limit(context: CheckContext, claim: LimitClaim, paths: Sequence[Path]) -> Result:
+    estimator = LimitEstimator(claim.subject, paths)
+    seen: list[LimitObservation] = []
     for path in paths:
-        sightings = sightings_along(claim, climber, path)
-        if wrong := next((sighting for sighting in sightings if sighting.agrees is False), None):
-            return _wrong_limit(scope, claim, _with_round_numbers(claim, climber, wrong), seen)
-        seen += sightings
-    agreed = [sighting for sighting in seen if sighting.agrees]
-    unsure = next((sighting for sighting in seen if sighting.agrees is None and sighting.path.ordinary), None)
+        observations = observations_along(claim, estimator, path)
+        if wrong := next((observation for observation in observations if observation.agrees is False), None):
+            return _wrong_limit(context, claim, _with_round_numbers(claim, estimator, wrong), seen)
+        seen += observations
+    agreed = [observation for observation in seen if observation.agrees]
+    unsure = next(
+        (observation for observation in seen if observation.agrees is None and observation.path.ordinary),
+        None,
+    )
     if unsure or not agreed:
-        return _unsure(scope, claim, unsure)
-    if (claim.side or claim.order) and (objection := _wrong_approach(scope, claim, agreed)) is not None:
+        return _unsure(context, claim, unsure)
+    if (claim.side or claim.order) and (objection := _wrong_approach(context, claim, agreed)) is not None:
         return objection
-    return _shown(scope, claim, climber, agreed)
+    return _shown(context, claim, estimator, agreed)
 
 
-def _with_round_numbers(claim: LimitClaim, climber: Climber, wrong: Sighting) -> Sighting:
-    path, scope = wrong.path, wrong.path.scope
+def _with_round_numbers(
+    claim: LimitClaim, estimator: LimitEstimator, wrong: LimitObservation
+) -> LimitObservation:
+    path, context = wrong.path, wrong.path.context
     for digits in (1, 2, 4) if wrong.trend.source != "sympy" else ():
-        point = np.where(scope.box.smooth, rounded(path.point, digits), path.point)
+        point = np.where(context.box.smooth, rounded(path.point, digits), path.point)
         simpler = replace(path, point=point, ordinary=path.ordinary)
-        is_allowed = scope.box.contains(point).all() and scope.allows(point[None], "real").all()
-        keeps_course = math.isinf(path.end) or simpler.end == path.end or not scope.conditions
+        is_allowed = context.box.contains(point).all() and context.allows(point[None], "real").all()
+        keeps_course = math.isinf(path.end) or simpler.end == path.end or not context.conditions
         if is_allowed and keeps_course:
-            for sighting in sightings_along(claim, climber, simpler):
-                if sighting.agrees is False and sighting.trend.kind == wrong.trend.kind:
-                    return sighting
+            for observation in observations_along(claim, estimator, simpler):
+                if observation.agrees is False and observation.trend.kind == wrong.trend.kind:
+                    return observation
     return wrong
 
 
@@ -57,31 +62,31 @@ def _course(claim: LimitClaim, path: Path) -> str:
     return f"as {claim.condition}{side}"
 
 
-def _evidence(scope: Scope, sighting: Sighting) -> list[str]:
-    path, trend = sighting.path, sighting.trend
-    argument = scope.space.short_name(scope.space.columns[path.column].leaf.key)
-    argument = argument if len(path.moves[0].columns) > 1 else scope.space.columns[path.column].name
+def _evidence(context: CheckContext, observation: LimitObservation) -> list[str]:
+    path, trend = observation.path, observation.trend
+    argument = context.space.short_name(context.space.columns[path.column].leaf.key)
+    argument = argument if len(path.moves[0].columns) > 1 else context.space.columns[path.column].name
     rungs = ", ".join(f"{argument} = {place} gives {value}" for place, value in trend.rungs)
-    others = settings(scope.space, path.point, path.others)
+    others = settings(context.space, path.point, path.others)
     lines = [rungs + aside(others) if rungs else f"for {others}" if others else ""]
     if trend.source == "sympy":
         lines.append("symbolic only: it moves too slowly for numbers to tell, so this rests on sympy")
     elif trend.source == "floats":
-        lines.append(_floats_only(scope))
+        lines.append(_floats_only(context))
     return [line for line in lines if line]
 
 
-def _floats_only(scope: Scope) -> str:
+def _floats_only(context: CheckContext) -> str:
     return (
-        scope.caveats()[0]
-        if scope.subject.graph is None
+        caveats(context)[0]
+        if context.subject.graph is None
         else "checked on floats: exact arithmetic does not reach"
     )
 
 
-def _telling_point(claim: LimitClaim, sighting: Sighting) -> Floats:
+def _telling_point(claim: LimitClaim, observation: LimitObservation) -> Floats:
     """The first point of the path at which the function itself shows where it is heading."""
-    path, heading, expected = sighting.path, sighting.trend.value, sighting.expected
+    path, heading, expected = observation.path, observation.trend.value, observation.expected
     points = path.at(10.0 ** np.array([4, 6, 8, 12, 16, 32, 64, 2, 1][: 9 if claim.subject.graph else 3]))
     points = points[(points[:, path.column] != path.end) | (np.arange(len(points)) == 0)]
     fallback: Floats | None = None
@@ -90,8 +95,8 @@ def _telling_point(claim: LimitClaim, sighting: Sighting) -> Floats:
         points[:, path.moves[0].columns] = rounded(points[:, path.column], 3)[:, None]
     for point in map(np.asarray, points):
         values = claim.subject.call(point).values
-        value = values[min(sighting.element, len(values) - 1)] if len(values) else math.nan
-        if sighting.trend.kind == "undefined" and not math.isfinite(value):
+        value = values[min(observation.element, len(values) - 1)] if len(values) else math.nan
+        if observation.trend.kind == "undefined" and not math.isfinite(value):
             return point
         if math.isfinite(value):
             fallback = point if fallback is None else fallback
@@ -101,20 +106,24 @@ def _telling_point(claim: LimitClaim, sighting: Sighting) -> Floats:
     return np.asarray(points[0]) if fallback is None else fallback
 
 
-def _failed(scope: Scope, claim: LimitClaim, sighting: Sighting, lines: list[str]) -> Result:
-    path = sighting.path
-    point = _telling_point(claim, sighting)
-    moving = {scope.space.columns[column].leaf.key for move in path.moves for column in move.columns}
-    whole = {key for key in moving if len(scope.space.leaves[key].columns) <= len(path.moves[0].columns)}
+def _failed(
+    context: CheckContext, claim: LimitClaim, observation: LimitObservation, lines: list[str]
+) -> Result:
+    path = observation.path
+    point = _telling_point(claim, observation)
+    moving = {context.space.columns[column].leaf.key for move in path.moves for column in move.columns}
+    whole = {key for key in moving if len(context.space.leaves[key].columns) <= len(path.moves[0].columns)}
     return Result(
         Status.failed,
-        "\n".join([*lines, scope.reproduce(point)]),
-        witness={name: value for name, value in scope.witness(point).items() if name not in whole},
-        picture=picture_of(claim, sighting, point),
+        "\n".join([*lines, reproduce(context, point)]),
+        witness={name: value for name, value in context.witness(point).items() if name not in whole},
+        picture=picture_of(claim, observation, point),
     )
 
 
-def _wrong_limit(scope: Scope, claim: LimitClaim, wrong: Sighting, seen: list[Sighting]) -> Result:
+def _wrong_limit(
+    context: CheckContext, claim: LimitClaim, wrong: LimitObservation, seen: list[LimitObservation]
+) -> Result:
     trend, course = wrong.trend, _course(claim, wrong.path)
     found, expected = apart(trend.value, wrong.expected)
     wanted = claim.name if claim.name == expected else f"{claim.name} ({expected})"
@@ -123,27 +132,29 @@ def _wrong_limit(scope: Scope, claim: LimitClaim, wrong: Sighting, seen: list[Si
         "oscillates": f"keeps swinging {course}, and does not tend to {wanted}",
         "undefined": f"has no real value {course}, so it does not tend to {wanted}",
     }[trend.kind]
-    lines = [f"{name_of(claim, wrong)} {headline}", *_evidence(scope, wrong)]
+    lines = [f"{name_of(claim, wrong)} {headline}", *_evidence(context, wrong)]
     same_course = [
         s for s in seen if s.agrees and s.element == wrong.element and _course(claim, s.path) == course
     ]
     if same_course and wrong.path.others:
-        holds = settings(scope.space, rounded(same_course[0].path.point, 3), wrong.path.others)
+        holds = settings(context.space, rounded(same_course[0].path.point, 3), wrong.path.others)
         lines.append(f"the limit depends on the other arguments: the claim holds near {holds}")
-    return _failed(scope, claim, wrong, lines)
+    return _failed(context, claim, wrong, lines)
 
 
-def _unsure(scope: Scope, claim: LimitClaim, sighting: Sighting | None) -> Result:
+def _unsure(context: CheckContext, claim: LimitClaim, observation: LimitObservation | None) -> Result:
     headline = f"not shown that {claim.subject.name} tends to {claim.name} as {claim.condition}"
-    if sighting is None:
+    if observation is None:
         return Result(Status.inconclusive, f"{headline}: {claim.name} has no value on the domain")
-    lines = [f"{headline}: it had not settled by the last usable rung", *_evidence(scope, sighting)]
+    lines = [f"{headline}: it had not settled by the last usable rung", *_evidence(context, observation)]
     lines.append("narrow the other arguments to where it settles sooner, or claim a value with known_value")
-    return Result(Status.inconclusive, "\n".join(lines), picture=picture_of(claim, sighting))
+    return Result(Status.inconclusive, "\n".join(lines), picture=picture_of(claim, observation))
 
 
-def _term(claim: LimitClaim, sighting: Sighting) -> NextTerm | None:
-    return next_term(claim.subject, sighting.path, sighting.element, exact=sighting.trend.source != "floats")
+def _term(claim: LimitClaim, observation: LimitObservation) -> NextTerm | None:
+    return next_term(
+        claim.subject, observation.path, observation.element, exact=observation.trend.source != "floats"
+    )
 
 
 def _pace(term: NextTerm) -> str:
@@ -152,25 +163,27 @@ def _pace(term: NextTerm) -> str:
     return f"with order {term.order:.4g}"
 
 
-def _wrong_approach(scope: Scope, claim: LimitClaim, agreed: list[Sighting]) -> Result | None:
+def _wrong_approach(
+    context: CheckContext, claim: LimitClaim, agreed: list[LimitObservation]
+) -> Result | None:
     """At an end or a tie the term may vanish, so there only a wrong side or a slower pace counts."""
     measured = 0
-    for sighting in agreed:
-        if not math.isfinite(sighting.expected) or (term := _term(claim, sighting)) is None:
+    for observation in agreed:
+        if not math.isfinite(observation.expected) or (term := _term(claim, observation)) is None:
             continue
-        measured += sighting.path.ordinary
-        start = f"{name_of(claim, sighting)} tends to {claim.name} {_course(claim, sighting.path)}, but"
+        measured += observation.path.ordinary
+        start = f"{name_of(claim, observation)} tends to {claim.name} {_course(claim, observation.path)}, but"
         if claim.side and term.side not in (claim.side, 0):
             headline = f"{start} {_SIDES[term.side]}, not {_SIDES[claim.side]}"
-        elif claim.order and _has_other_order(term, claim.order, sighting.path.ordinary):
+        elif claim.order and _has_other_order(term, claim.order, observation.path.ordinary):
             pace = _SIDES[0] if term.side == 0 else _pace(term)
             headline = f"{start} {pace}, not with order {claim.order:g}"
         else:
             continue
-        others = settings(scope.space, sighting.path.point, sighting.path.others)
-        lines = [headline, *_about_next_term(claim, sighting, term)]
+        others = settings(context.space, observation.path.point, observation.path.others)
+        lines = [headline, *_about_next_term(claim, observation, term)]
         lines += [f"for {others}"] if others not in lines[-1] else []
-        return _failed(scope, claim, sighting, lines)
+        return _failed(context, claim, observation, lines)
     if measured:
         return None
     finding = f"{claim.subject.name} tends to {claim.name} as {claim.condition}"
@@ -183,32 +196,34 @@ def _has_other_order(term: NextTerm, order: float, ordinary: bool) -> bool:
     return term.order < order - term.tolerance or (ordinary and term.order > order + term.tolerance)
 
 
-def _about_next_term(claim: LimitClaim, sighting: Sighting, term: NextTerm | None) -> list[str]:
+def _about_next_term(claim: LimitClaim, observation: LimitObservation, term: NextTerm | None) -> list[str]:
     if term is None or term.side == 0:
         return [] if term is None else ["near the limit, no gap to it is left"]
-    path, exact = sighting.path, sighting.trend.source != "floats"
+    path, exact = observation.path, observation.trend.source != "floats"
     line, formula = f"it comes {_SIDES[term.side]}, {_pace(term)}", None
     if math.isfinite(term.coefficient):
         if exact and claim.subject.graph and len(path.moves) == len(path.moves[0].columns) == 1:
             from .symbolic import leading_gap
 
-            formula = leading_gap(claim.subject.graph, path, sighting.element, term)
+            formula = leading_gap(claim.subject.graph, path, observation.element, term)
             line += f": the next term is {formula}" if formula else ""
-        names = setters(claim.subject, path, sighting.element, term, exact=exact)
+        names = setters(claim.subject, path, observation.element, term, exact=exact)
         line += f", set by {listed(names)}" if names else ""
-    return [line if formula else line + aside(settings(path.scope.space, path.point, path.others))]
+    return [line if formula else line + aside(settings(path.context.space, path.point, path.others))]
 
 
-def _shown(scope: Scope, claim: LimitClaim, climber: Climber, agreed: list[Sighting]) -> Result:
+def _shown(
+    context: CheckContext, claim: LimitClaim, estimator: LimitEstimator, agreed: list[LimitObservation]
+) -> Result:
     first = agreed[0]
-    sources = {sighting.trend.source for sighting in agreed}
+    sources = {observation.trend.source for observation in agreed}
     proved = False
-    if climber.graph and claim.expected.graph and sources == {"exact"} and not (claim.side or claim.order):
+    if estimator.graph and claim.expected.graph and sources == {"exact"} and not (claim.side or claim.order):
         from .symbolic import proves
 
         by_side = {tuple(move.side for move in s.path.moves): s.path for s in agreed}
-        proved = proves(climber.graph, claim.expected.graph, list(by_side.values()))
-    count = len({sighting.path.point.tobytes() for sighting in agreed})
+        proved = proves(estimator.graph, claim.expected.graph, list(by_side.values()))
+    count = len({observation.path.point.tobytes() for observation in agreed})
     draws = f" for {count} sets of the other arguments" if first.path.others else ""
     lines = [f"{claim.subject.name} tends to {claim.name} as {claim.condition}"]
     if math.isfinite(first.expected):
@@ -216,7 +231,7 @@ def _shown(scope: Scope, claim: LimitClaim, climber: Climber, agreed: list[Sight
     if "floats" in sources:
         lines += [
             f"seen{draws}, up to {first.trend.rungs[-1][0]}" if first.trend.rungs else "",
-            _floats_only(scope),
+            _floats_only(context),
         ]
     elif "sympy" in sources:
         lines.append(f"symbolic only: sympy finds it{draws}, where it moves too slowly for numbers to tell")
@@ -227,5 +242,5 @@ def _shown(scope: Scope, claim: LimitClaim, climber: Climber, agreed: list[Sight
         "\n".join(filter(None, lines)),
         proved=proved,
         picture=picture_of(claim, first),
-        details={"traced": climber.graph is not None},
+        details={"traced": estimator.graph is not None},
     )

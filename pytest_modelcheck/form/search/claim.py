@@ -9,9 +9,9 @@ import numpy as np
 
 from ...result import Band
 from ..box import Mask
+from ..context import CheckContext
 from ..evaluator import Evaluator, Mode
 from ..graph.floats import Floats
-from ..scope import Scope
 
 ROUNDINGS_FORGIVEN = 1000
 _CELLS_AT_ONCE = 2_000_000
@@ -40,14 +40,14 @@ class Claim(ABC):
     tied: Collection[int] = ()
     drawn_as = ""
 
-    def __init__(self, scope: Scope, statement: str, *others: Evaluator) -> None:
-        self.scope, self.subject, self.box = scope, scope.subject, scope.box
+    def __init__(self, context: CheckContext, statement: str, *others: Evaluator) -> None:
+        self.context, self.subject, self.box = context, context.subject, context.box
         self.statement = statement
         self.evaluators = [self.subject, *others]
         self.forgiven = ROUNDINGS_FORGIVEN * self.subject.rounding
 
     @abstractmethod
-    def room(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
+    def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         """For each output, how far it is from breaking the claim, and the size that rounding scales with."""
 
     @abstractmethod
@@ -98,14 +98,14 @@ class Claim(ABC):
             return np.concatenate([self.margins(half, mode) for half in np.array_split(trials, 2)])
         stencil = self.stencil(trials)
         rows = np.flatnonzero(self.applies(stencil))
-        for points in stencil if self.scope.conditions else ():
-            rows = rows[self.scope.allows(points[rows], "fast" if mode == "fast" else "real")]
+        for points in stencil if self.context.conditions else ():
+            rows = rows[self.context.allows(points[rows], "fast" if mode == "fast" else "real")]
         margins = np.full(len(trials), np.nan)
         if len(rows):
             stencil = stencil if len(rows) == len(trials) else [points[rows] for points in stencil]
             outputs = self.outputs(stencil, mode)
-            room, size = self.room(stencil, outputs, mode)
-            least = np.fmin.reduce(room + self.forgiven * size, axis=1) / self.stride(stencil)
+            slack, size = self.slack(stencil, outputs, mode)
+            least = np.fmin.reduce(slack + self.forgiven * size, axis=1) / self.stride(stencil)
             margins[rows] = np.where(
                 self.breaks_down(stencil, outputs, mode), -np.inf, np.maximum(least, -1e308)
             )
@@ -126,10 +126,10 @@ class Claim(ABC):
 
     def is_gross(self, trials: Floats, mode: Mode) -> Any:
         stencil = self.stencil(trials)
-        room, size = self.room(stencil, self.outputs(stencil, mode), mode)
+        slack, size = self.slack(stencil, self.outputs(stencil, mode), mode)
         usual = np.maximum(size, self.subject.typical)
         noise = max(self.noise, ROUNDINGS_FORGIVEN * self.subject.rounding)
-        return ((room + self.forgiven * size < 0) & (room + noise * usual < 0)).any(axis=1)
+        return ((slack + self.forgiven * size < 0) & (slack + noise * usual < 0)).any(axis=1)
 
     def is_confirmed(self, trial: Floats) -> bool:
         """Whether a slight breach is in the formula. Noise does not survive exact arithmetic, or a shake."""

@@ -44,7 +44,7 @@ def descend(
         moved = movable & (
             rng.random(unit.shape) < rng.choice([1, 1.5 / movable.sum()], (len(starts), tries, 1))
         )
-        trials = box.without_specks(
+        trials = box.flush_to_zero(
             best[:, None] + lengths[..., None] * unit * moved * rng.normal(size=unit.shape)
         )
         if movable.sum() > 4 and round_ % max(3, int(movable.sum()) // tries) == 0:
@@ -75,4 +75,4 @@ def _along_gradient(
     slope = np.nan_to_num(slope, posinf=0, neginf=0)
     slope /= np.maximum(np.abs(slope).max(axis=1, keepdims=True), 1e-300)
     lengths = np.array([1e9, *2.0 ** -np.arange(11)])
-    return box.without_specks(best[:, None] - lengths[:, None] * (slope * scale)[:, None])
+    return box.flush_to_zero(best[:, None] - lengths[:, None] * (slope * scale)[:, None])

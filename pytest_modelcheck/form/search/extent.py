@@ -7,7 +7,7 @@ import numpy as np
 from ..box import Mask
 from ..evaluator import Mode
 from ..graph.floats import Floats
-from ..wording import listed, setting
+from ..messages import listed, setting
 from .claim import Claim
 
 _MOST_EXAMINED = 24
@@ -21,11 +21,11 @@ class Extent:
 
 
 def extent(claim: Claim, trial: Floats) -> Extent:
-    scope = claim.scope
-    trials = claim.extend(scope.ordinary(1000 if claim.is_fast else 200))
+    context = claim.context
+    trials = claim.extend(context.ordinary(1000 if claim.is_fast else 200))
     margins = claim.margins(trials)
     trials, broken = trials[~np.isnan(margins)], margins[~np.isnan(margins)] < 0
-    columns = np.flatnonzero(scope.box.free)
+    columns = np.flatnonzero(context.box.free)
     if not len(columns):
         return Extent(1.0, [], "")
     if broken.sum() < 10:
@@ -36,7 +36,7 @@ def extent(claim: Claim, trial: Floats) -> Extent:
         )
     splits = sorted((_best_split(claim, trials, broken, int(c)) for c in columns[:200]), reverse=True)
     splits = [split for split in splits[:2] if split[0] > max(0.03, splits[0][0] / 4)]
-    whole = "the domain" if scope.box.bounded.all() else "the points tried"
+    whole = "the domain" if context.box.bounded.all() else "the points tried"
     text = (
         "fails throughout the domain"
         if broken.all()
@@ -48,7 +48,7 @@ def extent(claim: Claim, trial: Floats) -> Extent:
 
 def _best_split(claim: Claim, trials: Floats, broken: Mask, column: int) -> tuple[float, int, str]:
     """The threshold on one column that explains most of the variance of failure, and that share."""
-    space, x = claim.scope.space, trials[:, column]
+    space, x = claim.context.space, trials[:, column]
     if broken.all() or column in space.pools:
         return 0.0, column, ""
     if claim.box.nominal[column]:
@@ -65,14 +65,14 @@ def _best_split(claim: Claim, trials: Floats, broken: Mask, column: int) -> tupl
         best = np.argmax(explained * (excess > 0))
         return float(explained[best]), column, f"{name} = {space.value(column, cuts[best])!r}"
     best = explained.argmax()
-    sign = ">" if excess[best] > 0 else "<=" if claim.box.whole[column] else "<"
+    sign = ">" if excess[best] > 0 else "<=" if claim.box.integer[column] else "<"
     return float(explained[best]), column, f"{name} {sign} {float(f'{cuts[best]:.3g}'):g}"
 
 
 def _needed(claim: Claim, trial: Floats, columns: list[int]) -> tuple[list[int], str]:
     """The columns that cannot move from the witness without the failure going away."""
-    scope, tries = claim.scope, 12
-    elsewhere = claim.box.ordinary(scope.rng, tries)
+    context, tries = claim.context, 12
+    elsewhere = claim.box.ordinary(context.rng, tries)
     mode: Mode = "fast" if claim.margins(trial[None])[0] < 0 else "real"
 
     def persists(moved: list[int], values: Floats) -> bool:
@@ -85,8 +85,8 @@ def _needed(claim: Claim, trial: Floats, columns: list[int]) -> tuple[list[int],
     if len(drivers) == 2 and trial[drivers[0]] == trial[drivers[1]]:
         low, high = claim.box.low[drivers].max(), claim.box.high[drivers].min()
         if low < high and persists(drivers, np.clip(elsewhere[:, drivers[:1]], low, high)):
-            return drivers, f": it is where {' = '.join(scope.space.columns[c].name for c in drivers)}"
+            return drivers, f": it is where {' = '.join(context.space.columns[c].name for c in drivers)}"
     needs = listed(
-        [setting(scope.space, trial, column) for column in drivers if column not in scope.space.pools]
+        [setting(context.space, trial, column) for column in drivers if column not in context.space.pools]
     )
     return drivers, f": it is at or near {needs}" if needs else ""

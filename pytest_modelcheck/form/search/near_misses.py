@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..context import CheckContext
 from ..graph import floats
 from ..graph.floats import Floats
 from ..graph.node import Graph
-from ..scope import Scope
 from .descent import descend
 
 _MOST_LANDMARKS = 16
@@ -14,7 +14,7 @@ _GRAZING = 1e-13
 _GRAZING_EACH, _SIBLINGS = 8, 48
 
 
-def near_misses(scope: Scope, landmarks: Graph, ordinary: Floats, unusual: Floats) -> Floats:
+def near_misses(context: CheckContext, landmarks: Graph, ordinary: Floats, unusual: Floats) -> Floats:
     """The lowest points of each such landmark, and many more like those at which it touches zero."""
     values = floats.evaluate(landmarks, ordinary)
     signs = (values > 0).all(axis=0) * 1.0 - (values < 0).all(axis=0)
@@ -31,22 +31,22 @@ def near_misses(scope: Scope, landmarks: Graph, ordinary: Floats, unusual: Float
 
     starts = ordinary[np.abs(values[:, which]).argmin(axis=0)]
     usual = np.median(np.abs(values[:, which]), axis=0)
-    lowest = descend(objective, starts, scope.box, scope.rng, rounds=20, tries=32)
+    lowest = descend(objective, starts, context.box, context.rng, rounds=20, tries=32)
     reached = objective(lowest[:, None])[:, 0] / usual
     if ((reached > _GRAZING) & (reached < 1e-4)).any():
-        lowest = descend(objective, lowest, scope.box, scope.rng, rounds=40, tries=32, first_reach=1e-3)
+        lowest = descend(objective, lowest, context.box, context.rng, rounds=40, tries=32, first_reach=1e-3)
     # Near round numbers such as 0 and 1 little is lost to rounding, so the others go first.
     is_ragged = np.round(unusual, 4) != np.round(unusual, 2)
     candidates = np.concatenate([lowest, unusual[np.argsort(-is_ragged.sum(axis=1), kind="stable")]])
     grazes = np.abs(heights(candidates)) < _GRAZING * usual
     rows = np.unique(np.concatenate([np.flatnonzero(column)[:_GRAZING_EACH] for column in grazes.T]))
-    return np.concatenate([lowest, _siblings(scope, np.repeat(candidates[rows], _SIBLINGS, axis=0))])
+    return np.concatenate([lowest, _siblings(context, np.repeat(candidates[rows], _SIBLINGS, axis=0))])
 
 
-def _siblings(scope: Scope, points: Floats) -> Floats:
+def _siblings(context: CheckContext, points: Floats) -> Floats:
     """The same places with other last digits. Scaling a whole point keeps its ties and its zeros."""
-    rng, count = scope.rng, (len(points), 1)
+    rng, count = context.rng, (len(points), 1)
     together = rng.normal(size=count) * 10 ** rng.uniform(-6, -1, count)
     apart = rng.normal(size=points.shape) * 10 ** rng.uniform(-13, -7, count)
-    moves = scope.box.smooth & ((points != np.round(points, 3)) | (rng.random(count) < 0.3))
-    return scope.box.snap(points * (1 + moves * np.where(rng.random(count) < 0.7, together, apart)))
+    moves = context.box.smooth & ((points != np.round(points, 3)) | (rng.random(count) < 0.3))
+    return context.box.snap(points * (1 + moves * np.where(rng.random(count) < 0.7, together, apart)))

@@ -2,22 +2,22 @@
 
 import numpy as np
 
+from ..context import CheckContext
 from ..graph.floats import Floats
-from ..scope import Scope
 from .crossings import Crossings
 
 _CELLS = 12
 _MOST_AXES = 6
 
 
-def summits(scope: Scope, starts: Floats) -> Crossings:
+def summits(context: CheckContext, starts: Floats) -> Crossings:
     """The tops that keep rising until they are one float wide, climbing along one axis at a time."""
-    columns = scope.rng.permutation(np.flatnonzero(scope.box.smooth))[:_MOST_AXES]
+    columns = context.rng.permutation(np.flatnonzero(context.box.smooth))[:_MOST_AXES]
     near, far = [starts[:0]], [starts[:0]]
     for start in starts:
         point = start.copy()
         for column in [*columns, *columns[:-1]]:
-            point, is_sharp = _climb(scope, point, column)
+            point, is_sharp = _climb(context, point, column)
             if is_sharp:
                 beside = point.copy()
                 beside[column] += max(np.spacing(abs(point[column])), 1e-19)
@@ -27,15 +27,15 @@ def summits(scope: Scope, starts: Floats) -> Crossings:
     return Crossings(np.concatenate(near), np.concatenate(far))
 
 
-def _climb(scope: Scope, point: Floats, column: int) -> tuple[Floats, bool]:
+def _climb(context: CheckContext, point: Floats, column: int) -> tuple[Floats, bool]:
     shares = np.linspace(0, 1, _CELLS + 1)
-    places = np.unique([*scope.box.at(np.tile(shares[:, None], len(point)))[:, column], point[column]])
+    places = np.unique([*context.box.at(np.tile(shares[:, None], len(point)))[:, column], point[column]])
     heights = [0.0, 0.0]
     while True:
         points = np.tile(point, (len(places), 1))
         points[:, column] = places
-        allowed, sizes = scope.allows(points), np.zeros(len(points))
-        sizes[allowed] = np.abs(scope.subject.values(points[allowed])).max(axis=1)
+        allowed, sizes = context.allows(points), np.zeros(len(points))
+        sizes[allowed] = np.abs(context.subject.values(points[allowed])).max(axis=1)
         best = int(sizes.argmax())  # NaN counts as highest
         low, high = places[max(best - 1, 0)], places[min(best + 1, len(places) - 1)]
         point = points[best] if allowed[best] else point

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ..context import CheckContext
 from ..graph.floats import Floats
-from ..scope import Scope
 from .claim import Finding
 from .crossings import Crossings
 
@@ -14,31 +14,33 @@ _DISTANCES = (1e2, 1e5, 1e8, 1e11)
 _GROWTH = 5
 
 
-def find_pole(scope: Scope, found: Crossings) -> Finding | None:
+def find_pole(context: CheckContext, found: Crossings) -> Finding | None:
     """A crossing inside the domain, towards which the output keeps growing as a power of the distance."""
-    subject, box = scope.subject, scope.box
+    subject, box = context.subject, context.box
     # At an end that is excluded, a pole is outside the domain.
     moved = found.near != found.far
     is_inner = ~(
         moved
         & ((np.minimum(found.near, found.far) <= box.low) | (np.maximum(found.near, found.far) >= box.high))
     ).any(axis=1)
-    kept = is_inner & scope.allows(found.near) & scope.allows(found.far)
+    kept = is_inner & context.allows(found.near) & context.allows(found.far)
     found = Crossings(found.near[kept], found.far[kept])
     for side in (1, -1):
         line = np.array(found.across(box, [side * distance for distance in _DISTANCES]))
         flat = line.reshape(-1, len(box))
         sizes = np.full(len(flat), np.nan)
-        allowed = scope.allows(flat)
+        allowed = context.allows(flat)
         sizes[allowed] = np.abs(subject.values(flat[allowed])).max(axis=1)
         for row in np.flatnonzero(_grows(sizes.reshape(line.shape[:2])))[:4]:
-            if _is_pole(scope, found.near[row], found.far[row], line[:, row]):
+            if _is_pole(context, found.near[row], found.far[row], line[:, row]):
                 values = subject.values(np.array([line[-1, row], found.near[row]]), "real")
                 element = int(np.abs(values[1]).argmax())
                 beside, at = values[:, element]
                 evidence = f"it reaches {at:.3g} at the nearest float, from {beside:.3g} just beside it"
                 axis = int(np.flatnonzero(found.near[row] != found.far[row])[0])
-                return Finding(f"{scope.model.name} has a pole", [evidence], [found.near[row]], element, axis)
+                return Finding(
+                    f"{context.model.name} has a pole", [evidence], [found.near[row]], element, axis
+                )
     return None
 
 
@@ -46,10 +48,10 @@ def _grows(sizes: Floats) -> Any:
     return (sizes[:-1] > _GROWTH * sizes[1:]).all(axis=0) & (sizes[-1] > 0)
 
 
-def _is_pole(scope: Scope, near: Floats, far: Floats, line: Floats) -> bool:
+def _is_pole(context: CheckContext, near: Floats, far: Floats, line: Floats) -> bool:
     """Growth in the function itself, and in exact arithmetic, right up to the crossing."""
     for mode in ("real", "exact"):
-        sizes = np.abs(scope.subject.values(np.array([near, far, *line]), mode)).max(axis=1)
+        sizes = np.abs(context.subject.values(np.array([near, far, *line]), mode)).max(axis=1)
         if not (_grows(sizes[2:]) and not sizes[:2].max() < 2 * sizes[2]):
             return False
     return True

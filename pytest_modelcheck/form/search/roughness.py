@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..context import CheckContext
 from ..graph.floats import Floats
-from ..scope import Scope
 from .crossings import Crossings
 
 _CELLS = 24
@@ -14,25 +14,25 @@ _ORDER = 4
 _SMOOTH = 3e-7
 
 
-def rough_spots(scope: Scope) -> Iterator[Crossings]:
-    box, rng = scope.box, scope.rng
+def rough_spots(context: CheckContext) -> Iterator[Crossings]:
+    box, rng = context.box, context.rng
     columns = rng.permutation(np.flatnonzero(box.smooth))
-    yield _at_constants(scope, columns[:8])
-    count = 256 if scope.subject.is_fast else max(16, min(2 * len(columns), 64))
-    starts, rows, column = scope.ordinary(count), np.arange(count), np.resize(columns, count)
+    yield _at_constants(context, columns[:8])
+    count = 256 if context.subject.is_fast else max(16, min(2 * len(columns), 64))
+    starts, rows, column = context.ordinary(count), np.arange(count), np.resize(columns, count)
     # Whole ranges, and parts of them, since the roughest place on a line may be a mere kink.
     shares = np.sort(rng.random((2, count, len(box))), axis=0)
     shares[:, : max(count // 4, min(len(columns), count // 2))] = np.array([0.0, 1.0])[:, None, None]
     ends = starts.copy()
     starts[rows, column], ends[rows, column] = (box.at(share)[rows, column] for share in shares)
-    yield _zoom(scope, starts, ends)
+    yield _zoom(context, starts, ends)
 
 
-def _at_constants(scope: Scope, columns: np.ndarray) -> Crossings:
-    box = scope.box
-    numbers = dict.fromkeys([0.0, 1.0, *scope.constants])
+def _at_constants(context: CheckContext, columns: np.ndarray) -> Crossings:
+    box = context.box
+    numbers = dict.fromkeys([0.0, 1.0, *context.constants])
     places = [(c, x) for c in columns for x in numbers if box.low[c] <= x <= box.high[c]][:64]
-    near = scope.ordinary(max(len(places), 1))[: len(places)]
+    near = context.ordinary(max(len(places), 1))[: len(places)]
     far = near.copy()
     for row, (column, x) in enumerate(places):
         step = max(np.spacing(abs(x)), 1e-20)
@@ -40,8 +40,8 @@ def _at_constants(scope: Scope, columns: np.ndarray) -> Crossings:
     return Crossings(near, far)
 
 
-def _zoom(scope: Scope, starts: Floats, ends: Floats) -> Crossings:
-    subject = scope.subject
+def _zoom(context: CheckContext, starts: Floats, ends: Floats) -> Crossings:
+    subject = context.subject
     shares = np.linspace(0, 1, _CELLS + 1)[None, :, None]
     near, far = [starts[:0]], [ends[:0]]
     for round_ in range(48):
@@ -49,7 +49,7 @@ def _zoom(scope: Scope, starts: Floats, ends: Floats) -> Crossings:
             break
         grid = starts[:, None] + (ends - starts)[:, None] * shares
         flat = grid.reshape(-1, grid.shape[2])
-        allowed = scope.allows(flat)
+        allowed = context.allows(flat)
         values = np.full((len(flat), subject.width), np.nan)
         values[allowed] = subject.values(flat[allowed])[:, : subject.width]
         values = values.reshape(*grid.shape[:2], -1)

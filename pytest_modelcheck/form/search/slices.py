@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...result import Picture, Series
+from ..context import CheckContext
 from ..graph.floats import Floats
-from ..scope import Scope
-from ..wording import output_name
+from ..messages import output_name
 from .claim import Claim
 
 
@@ -19,24 +19,26 @@ def slice_through(
     marked: Sequence[Floats] = (),
 ) -> Picture | None:
     """The curve through `point` along the first usable one of `axes`, or else the first free argument."""
-    scope, box = claim.scope, claim.scope.box
+    context, box = claim.context, claim.context.box
     usable = [column for column in np.flatnonzero(box.free & ~box.nominal) if column not in claim.tied]
     axis = next((int(a) for a in (*axes, claim.axis, *usable) if a is not None and a in usable), None)
     if axis is None:
         return None
     marks = [float(mark[axis]) for mark in marked]
-    low, high = _window(scope, point, axis, element, marks)
+    low, high = _window(context, point, axis, element, marks)
     is_log = low > 0 and high > 1e3 * low
-    count = 200 if scope.subject.is_fast and not claim.drawn_as else 40
-    points = _line(scope, point, axis, [*(np.geomspace if is_log else np.linspace)(low, high, count), *marks])
+    count = 200 if context.subject.is_fast and not claim.drawn_as else 40
+    points = _line(
+        context, point, axis, [*(np.geomspace if is_log else np.linspace)(low, high, count), *marks]
+    )
     points = claim.with_ties(points)
-    points = points[scope.allows(points)]
+    points = points[context.allows(points)]
 
     def shown(values: Floats) -> list[float]:
         column = values[:, min(element, values.shape[1] - 1)]
         return [float(y) if np.isfinite(y) else np.nan for y in column]
 
-    x, name = points[:, axis].tolist(), output_name(scope.model, element, scope.subject.width)
+    x, name = points[:, axis].tolist(), output_name(context.model, element, context.subject.width)
     series = [Series(claim.drawn_as or name, x, shown(claim.heights(points, "fast")))]
     series += [Series(label, x, shown(y), "reference") for label, y in claim.references(points).items()]
     if marked:
@@ -45,7 +47,7 @@ def slice_through(
             series.append(Series("chord", marks[::2], at[::2], "reference"))
         series.append(Series("witness" if np.isfinite(at).all() else "breaks down here", marks, at, "marked"))
     return Picture(
-        scope.space.columns[axis].name,
+        context.space.columns[axis].name,
         claim.drawn_as or name,
         series,
         claim.bands,
@@ -54,25 +56,29 @@ def slice_through(
     )
 
 
-def _line(scope: Scope, point: Floats, axis: int, places: Sequence[float] | Floats) -> Floats:
+def _line(context: CheckContext, point: Floats, axis: int, places: Sequence[float] | Floats) -> Floats:
     points = np.tile(point, (len(places), 1))
     points[:, axis] = np.sort(places)
-    points[:, axis] = scope.box.snap(points)[:, axis]
+    points[:, axis] = context.box.snap(points)[:, axis]
     return points
 
 
-def _window(scope: Scope, point: Floats, axis: int, element: int, marks: list[float]) -> tuple[float, float]:
+def _window(
+    context: CheckContext, point: Floats, axis: int, element: int, marks: list[float]
+) -> tuple[float, float]:
     """The range to draw: close enough to tell the marks apart, and not mostly a flat tail."""
-    box = scope.box
+    box = context.box
     low, high = box.low[axis], box.high[axis]
     if not box.bounded[axis]:
         ends = (box.true_low[axis], box.true_high[axis])
         reach = max(10, 2 * abs(point[axis]), *(2 * abs(end) for end in ends if abs(end) < np.inf))
         low = max(low + 2e-3 * reach * box.excludes_low[axis], -reach)
         high = min(high - 2e-3 * reach * box.excludes_high[axis], reach)
-        if not marks and not scope.conditions:
-            points = _line(scope, point, axis, np.linspace(low, high, 200 if scope.subject.is_fast else 20))
-            values = scope.subject.values(points)[:, element]
+        if not marks and not context.conditions:
+            points = _line(
+                context, point, axis, np.linspace(low, high, 200 if context.subject.is_fast else 20)
+            )
+            values = context.subject.values(points)[:, element]
             moving = np.flatnonzero(np.abs(values - values[-1]) > np.ptp(values) / 200)
             high = points[min(moving[-1] + 2, len(points) - 1), axis] if len(moving) else high
     low, high = min([low, *marks]), max([high, *marks])

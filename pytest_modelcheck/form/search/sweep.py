@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..context import CheckContext
 from ..graph.floats import Floats
 from ..graph.node import Graph
-from ..scope import Scope
 from . import crossings
 from .claim import Claim
 from .crossings import Crossings
@@ -19,17 +19,17 @@ from .peaks import summits
 FAST_BATCH, SLOW_BATCH = 4096, 320
 
 
-def batch_size(scope: Scope) -> int:
-    graph = scope.subject.graph
-    work = len(scope.box) + scope.subject.width + (len(graph.nodes) // 4 if graph else 0)
-    return int(np.clip(1_000_000 // work, 256, FAST_BATCH)) if scope.subject.is_fast else SLOW_BATCH
+def batch_size(context: CheckContext) -> int:
+    graph = context.subject.graph
+    work = len(context.box) + context.subject.width + (len(graph.nodes) // 4 if graph else 0)
+    return int(np.clip(1_000_000 // work, 256, FAST_BATCH)) if context.subject.is_fast else SLOW_BATCH
 
 
-def unusual_points(scope: Scope, base: Floats) -> Floats:
+def unusual_points(context: CheckContext, base: Floats) -> Floats:
     """Corners, special values, ties and extreme scales, alone and together."""
-    box, rng, count = scope.box, scope.rng, len(base)
-    graph = scope.subject.graph
-    constants = list(dict.fromkeys([*scope.constants, *(graph.constants[:64] if graph else ())]))
+    box, rng, count = context.box, context.rng, len(base)
+    graph = context.subject.graph
+    constants = list(dict.fromkeys([*context.constants, *(graph.constants[:64] if graph else ())]))
     # Between two close thresholds may lie a gap that no branch covers.
     constants += [(a + b) / 2 for a, b in pairwise(sorted(constants)) if b - a < 0.05 * abs(b)]
     special = box.mix(rng, base, box.special(rng, count, constants))
@@ -50,8 +50,8 @@ class Sweep:
     """Yields batches of trials. It is told their margins, and descends from the lowest."""
 
     def __init__(self, claim: Claim) -> None:
-        self.claim, self.scope, self.rng = claim, claim.scope, claim.scope.rng
-        self.size = batch_size(self.scope)
+        self.claim, self.context, self.rng = claim, claim.context, claim.context.rng
+        self.size = batch_size(self.context)
         self.crossings: list[Crossings] = []
         self._starts: list[Floats] = []
 
@@ -62,34 +62,34 @@ class Sweep:
     def batches(self) -> Iterator[Floats]:
         extend = self.claim.extend
         # Most faults are wide, and a small first batch finds those at a fraction of the cost.
-        yield extend(self.scope.ordinary(self.size // 8))
-        base = self.scope.ordinary(self.size)
+        yield extend(self.context.ordinary(self.size // 8))
+        base = self.context.ordinary(self.size)
         yield extend(base)
-        unusual = unusual_points(self.scope, base)
+        unusual = unusual_points(self.context, base)
         yield extend(unusual)
         pool = np.concatenate([base[:512], self.rng.permutation(unusual)[:1024]])
-        found = crossings.landmarks([*self.claim.evaluators, *self.scope.conditions], self.rng)
+        found = crossings.landmarks([*self.claim.evaluators, *self.context.conditions], self.rng)
         for points in self._around_crossings(pool, found[0] if found else None):
             yield extend(points)
         if found and found[1]:
             critical = Graph(found[0].outputs[: found[1]])
-            yield extend(near_misses(self.scope, critical, base[:256], unusual))
+            yield extend(near_misses(self.context, critical, base[:256], unusual))
         yield self._descent(extend(base[:4]))
-        if self.claim.minds_poles and self.scope.subject.graph is None:
-            self.crossings.append(summits(self.scope, self._highest(base[:128], pool[-128:])))
+        if self.claim.minds_poles and self.context.subject.graph is None:
+            self.crossings.append(summits(self.context, self._highest(base[:128], pool[-128:])))
             yield self._beside(self.crossings[-1])
 
     def _highest(self, *batches: Floats) -> Floats:
-        allowed = [points[self.scope.allows(points)] for points in batches]
-        heights = [np.abs(self.scope.subject.values(points)).max(axis=1) for points in allowed]
+        allowed = [points[self.context.allows(points)] for points in batches]
+        heights = [np.abs(self.context.subject.values(points)).max(axis=1) for points in allowed]
         return np.concatenate(
             [points[np.argsort(h)[-1:]] for points, h in zip(allowed, heights, strict=True)]
         )
 
     def _around_crossings(self, pool: Floats, graph: Graph | None) -> Iterator[Floats]:
-        box, subject = self.scope.box, self.scope.subject
+        box, subject = self.context.box, self.context.subject
         if subject.graph is None:
-            allowed = pool[self.scope.allows(pool)][: self.size // 4]
+            allowed = pool[self.context.allows(pool)][: self.size // 4]
             most = 64 if subject.is_fast else 3
             self.crossings.append(crossings.find(self._signs, allowed, box.smooth, self.rng, most))
             yield self._beside(self.crossings[-1])
@@ -104,18 +104,18 @@ class Sweep:
 
     def _signs(self, points: Floats) -> Floats:
         signs = np.full((len(points), 1), 0.5)
-        allowed = self.scope.allows(points)
-        signs[allowed] = np.sign(self.scope.subject.values(points[allowed])[:, :1])
+        allowed = self.context.allows(points)
+        signs[allowed] = np.sign(self.context.subject.values(points[allowed])[:, :1])
         return np.where(np.isnan(signs), 0.5, signs)
 
     def _beside(self, found: Crossings) -> Floats:
         """Both sides of each crossing, and points at every distance from it."""
-        box = self.scope.box
+        box = self.context.box
         on = np.concatenate([found.near, found.far])
         around = np.tile(on, (2, 1))
         offsets = self.rng.normal(size=around.shape) * 10 ** self.rng.uniform(-15, -2, (len(around), 1))
         moved = np.tile(found.near != found.far, (4, 1))
-        return box.without_specks(np.concatenate([on, around + moved * offsets * box.scale(around)]))
+        return box.flush_to_zero(np.concatenate([on, around + moved * offsets * box.scale(around)]))
 
     def _descent(self, spare: Floats) -> Floats:
         def objective(trials: Floats) -> Floats:

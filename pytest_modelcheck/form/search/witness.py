@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..context import CheckContext
 from ..evaluator import Mode
 from ..graph.floats import Floats
-from ..scope import Scope
 from .claim import Claim
 
 _DIGITS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14)
@@ -21,17 +21,17 @@ def _short_numbers_near(x: float) -> list[float]:
     return [float(f"{x + step * unit:.{digits}g}") for digits, unit in units for step in (0, 1, -1)]
 
 
-def shortened(scope: Scope, points: Floats) -> Floats:
+def shortened(context: CheckContext, points: Floats) -> Floats:
     """The points with three digits, which sympy and readers can work with, unless that makes one special."""
-    short = np.where(scope.box.smooth, [rounded(point, 3) for point in points], points)
-    usable = scope.box.contains(short).all(axis=1) & scope.allows(short, "real")
+    short = np.where(context.box.smooth, [rounded(point, 3) for point in points], points)
+    usable = context.box.contains(short).all(axis=1) & context.allows(short, "real")
     usable &= [len(set(a)) == len(set(b)) for a, b in zip(short.tolist(), points.tolist(), strict=True)]
-    usable[usable] = np.isfinite(scope.subject.values(short[usable])).all(axis=1)
+    usable[usable] = np.isfinite(context.subject.values(short[usable])).all(axis=1)
     return np.where(usable[:, None], short, points)
 
 
 def simplify(claim: Claim, trial: Floats) -> Floats:
-    if claim.scope.space.pools:
+    if claim.context.space.pools:
         from .strategies import shrink
 
         trial = shrink(claim, trial)

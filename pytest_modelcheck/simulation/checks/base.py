@@ -11,10 +11,10 @@ from ...check import Check, Context
 from ...errors import DeclarationError, require_count
 from ...progress import progress
 from ...result import Result, Status
-from ..job import isolated
-from ..sampler import PLAIN, Sampler, Stop, Workload
-from ..store import Arm
-from ..workers import WorkerDied, Workers
+from ..engine.job import isolated
+from ..engine.sampler import PLAIN, Sampler, Stop, Workload
+from ..engine.store import Arm
+from ..engine.workers import WorkerDied, Workers
 
 if TYPE_CHECKING:
     from ..study import Study

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 from ...errors import require_number
 from ...result import Picture, Result, Series, Status
-from ..gauges import peak_of, resident_gauge, traced_peak
-from ..sampler import Sampler, Stop
-from ..single_fits import SingleFits
+from ..engine.probes import peak_of, resident_probe, traced_peak
+from ..engine.sampler import Sampler, Stop
+from ..engine.single_fits import SingleFits
 from .base import StudyCheck
 
 _LEAST_DOUBLINGS, _ENOUGH_DOUBLINGS, _MOST_DOUBLINGS = 4, 12, 16
@@ -225,11 +225,11 @@ class memory(_Cost):
         ]
 
     def _measure(self, fits: SingleFits, n: int) -> list[float]:
-        if (resident := resident_gauge()) is None:
+        if (resident := resident_probe()) is None:
             message = "the memory of native code cannot be seen on this system\npip install psutil"
             raise Stop(Result(Status.inconclusive, message))
         # Apart, since tracing takes memory. The process first, before an allocator has pages to use again.
-        whole, traced = (fits.measure(n, partial(peak_of, gauge)) for gauge in (resident, traced_peak))
+        whole, traced = (fits.measure(n, partial(peak_of, probe)) for probe in (resident, traced_peak))
         return [traced, whole]
 
     def _is_too_costly(self, fits: SingleFits, curves: list[_Curve]) -> bool:

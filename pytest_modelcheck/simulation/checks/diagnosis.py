@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..readings import truths
-from ..rule import MARGIN, error_of_mean, wildest
-from ..sampler import Sample, Sampler
+from ..decision.rule import MARGIN, error_of_mean, wildest
+from ..engine.measurements import truths
+from ..engine.sampler import Sample, Sampler
 
 _SOLVER_NOISE = 1e-6  # of the truth
 _CLOSE = 0.05  # of the bias

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import DeclarationError, require_count
 from ...result import Series, Status
-from ..rule import (
+from ..decision.rule import (
     LEAST_FITS,
     LOOKS,
     MARGIN,
@@ -20,7 +20,7 @@ from ..rule import (
     surprise_among,
     wildest,
 )
-from ..sampler import Sampler, Workload
+from ..engine.sampler import Sampler, Workload
 from ..values import Flags, Floats
 from .base import StudyCheck
 

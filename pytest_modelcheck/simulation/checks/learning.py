@@ -9,10 +9,10 @@ import numpy as np
 from ...errors import DeclarationError, require_count, require_number
 from ...result import Band, Picture, Result, Series, Status
 from ..data.simulator import Simulator
+from ..decision.rule import LEAST_FITS, Evidence, count_to_trust, normal_evidence, relative_error
+from ..engine.sampler import Sampler, Stop
+from ..engine.store import Arm
 from ..losses import noise_and_bend, prediction_loss, prediction_losses
-from ..rule import LEAST_FITS, Evidence, count_to_trust, normal_evidence, relative_error
-from ..sampler import Sampler, Stop
-from ..store import Arm
 from ..values import Floats
 from .base import StudyCheck
 from .ladder import Climb, LadderCheck

@@ -9,11 +9,11 @@ import numpy as np
 
 from ...errors import DeclarationError, require_number
 from ...result import Band, Picture, Result, Series, Status
-from ..readings import Reading, errors, truths
-from ..records import Replicates
-from ..rule import Evidence, share_evidence
-from ..sampler import Sampler
-from ..store import Arm
+from ..decision.rule import Evidence, share_evidence
+from ..engine.measurements import Measurements, errors, truths
+from ..engine.records import Replicates
+from ..engine.sampler import Sampler
+from ..engine.store import Arm
 from .sequential import SequentialCheck, Verdict
 
 _SLACK = 0.5  # of a nominal error rate
@@ -65,7 +65,7 @@ class coverage(_Share):
         covered = (sample.rows == 1) & sample.ok[:, None]
         return share_evidence(sample.names, covered, allowed=allowed, ideal=self.level)
 
-    def _covers(self, replicates: Replicates) -> Reading:
+    def _covers(self, replicates: Replicates) -> Measurements:
         low, high = replicates.low, replicates.high
         if low is None or high is None:
             if replicates.se is None or replicates.estimate is None:
@@ -77,7 +77,7 @@ class coverage(_Share):
             low, high = replicates.estimate - margin, replicates.estimate + margin
         truth = truths(replicates)
         covers = np.where(low <= high, (low <= truth) & (truth <= high), np.nan)
-        return Reading(replicates.names, covers, "gave an interval for {} that is NaN or reversed")
+        return Measurements(replicates.names, covers, "gave an interval for {} that is NaN or reversed")
 
     def finding(self, verdict: Verdict) -> str:
         intervals = f"{self.text(self.level)} intervals for {verdict.subject}"
@@ -183,7 +183,7 @@ def _test(verdict: Verdict) -> str:
     return "the test" if verdict.evidence.names == ("pvalue",) else f"the test of {verdict.subject}"
 
 
-def _pvalues(replicates: Replicates, check: SequentialCheck, *, of_nulls: bool) -> Reading:
+def _pvalues(replicates: Replicates, check: SequentialCheck, *, of_nulls: bool) -> Measurements:
     pvalues, names, kind = replicates.pvalue, replicates.pvalue_names, type(check).__name__
     if pvalues is None:
         raise DeclarationError(
@@ -199,4 +199,4 @@ def _pvalues(replicates: Replicates, check: SequentialCheck, *, of_nulls: bool) 
                 "none. Change the truth, or name the tests to judge with parameters=."
             )
         names, pvalues = tuple(names[column] for column in columns), pvalues[:, columns]
-    return Reading(names, pvalues, "gave a p-value that is NaN or outside 0 to 1 ({})")
+    return Measurements(names, pvalues, "gave a p-value that is NaN or outside 0 to 1 ({})")

@@ -11,11 +11,7 @@ import numpy as np
 from ...errors import DeclarationError, require_number, suggest
 from ...result import Band, Picture, Result, Series, Status
 from ..data.simulator import Simulator
-from ..estimator import Estimator
-from ..job import Contamination, isolated
-from ..losses import prediction_loss, prediction_losses
-from ..readings import errors, estimates, places
-from ..rule import (
+from ..decision.rule import (
     LEAST_FITS,
     WILD_FITS,
     Evidence,
@@ -25,10 +21,14 @@ from ..rule import (
     normal_evidence,
     unit_of,
 )
-from ..sampler import PLAIN, Sample, Sampler, Workload
-from ..store import Arm
+from ..engine.job import Contamination, isolated
+from ..engine.measurements import errors, estimates, places
+from ..engine.sampler import PLAIN, Sample, Sampler, Workload
+from ..engine.store import Arm
+from ..engine.validation import fingerprint
+from ..estimator import Estimator
+from ..losses import prediction_loss, prediction_losses
 from ..values import Floats
-from ..vetting import fingerprint
 from .diagnosis import fit_to_look_at, wild_fit
 from .sequential import SequentialCheck, Verdict, figure, rounded_up
 

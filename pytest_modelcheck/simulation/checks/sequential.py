@@ -10,8 +10,8 @@ import numpy as np
 
 from ...errors import require_count
 from ...result import Band, Picture, Result, Series, Status, Table
-from ..rule import LEAST_FITS, LOOKS, WILD_FITS, Evidence
-from ..sampler import Sampler, Workload
+from ..decision.rule import LEAST_FITS, LOOKS, WILD_FITS, Evidence
+from ..engine.sampler import Sampler, Workload
 from ..values import Floats
 from .base import StudyCheck
 

@@ -352,5 +352,5 @@ def _typo(rng: Generator, word: str) -> str:
         letter.swapcase() + tail,
         letter + tail + " ",
     ]
-    typos = [head + slip for slip in slips if head + slip not in (word, "")]
+    typos = [head + usage_error for usage_error in slips if head + usage_error not in (word, "")]
     return typos[rng.integers(len(typos))]

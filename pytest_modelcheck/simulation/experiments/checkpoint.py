@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError
-from ..records import Record
+from ..engine.records import Record
 from .scenario import Scenario, key_of
 
 

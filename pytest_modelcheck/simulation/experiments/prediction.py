@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.simulator import Simulator
-from ..job import Trial
+from ..engine.job import Trial
 from ..values import Floats, as_floats
 
 REGIONS = ("lowest fifth", "second fifth", "middle fifth", "fourth fifth", "highest fifth")

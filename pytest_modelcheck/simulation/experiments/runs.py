@@ -9,10 +9,10 @@ from typing import Any
 from ...check import Settings
 from ...errors import DeclarationError, require_count
 from ...progress import progress
-from ..records import Record, Replicates
-from ..replicates import run_replicates
+from ..engine.records import Record, Replicates
+from ..engine.replicates import run_replicates
+from ..engine.workers import WorkerDied
 from ..study import Study
-from ..workers import WorkerDied
 from .checkpoint import Checkpoint
 from .experiment import Experiment
 from .grid import scenarios_of

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..job import Contamination
-from ..records import Record, Replicates
+from ..engine.job import Contamination
+from ..engine.records import Record, Replicates
 from .frame import Row, column
 from .measures import NORMAL_95, Measure, mean_of, measures_of, share_of
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pytest_modelcheck as mc
-from pytest_modelcheck.simulation import gauges
 from pytest_modelcheck.simulation.checks import cost
+from pytest_modelcheck.simulation.engine import probes
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def taking(monkeypatch):
         def work(self, seconds):
             self.cpu, self.clock = self.cpu + seconds, self.clock + seconds / self.share
 
-    monkeypatch.setattr(gauges, "time", clocks := Clocks())
+    monkeypatch.setattr(probes, "time", clocks := Clocks())
 
     def make(seconds, *, share=1.0, waiting=lambda n: 0, **options):
         def fit(draw, n):
@@ -122,13 +122,13 @@ def test_memory_does_not_pass_while_blind(normal, judged, monkeypatch):
         "inconclusive",
         "other processes",
     )
-    monkeypatch.setattr(cost, "resident_gauge", lambda: None)
+    monkeypatch.setattr(cost, "resident_probe", lambda: None)
     judged(normal(), mc.memory(1), "inconclusive", "psutil")
 
 
 def test_memory_is_polled_where_the_kernel_keeps_no_peak(normal, judged, monkeypatch):
     pytest.importorskip("psutil")
-    monkeypatch.setattr(cost, "resident_gauge", lambda: gauges._polled_peak)
+    monkeypatch.setattr(cost, "resident_probe", lambda: probes._polled_peak)
 
     def fit(x):
         block = mmap.mmap(-1, 8 * len(x) ** 2)

@@ -14,7 +14,7 @@ from scipy import stats
 import pytest_modelcheck as mc
 from pytest_modelcheck.check import Context, Settings
 from pytest_modelcheck.runner import run_check
-from pytest_modelcheck.simulation import job
+from pytest_modelcheck.simulation.engine import job
 from pytest_modelcheck.simulation.streams import Stream, generator
 
 CHECKS = [mc.unbiased(), mc.variance_rate(), mc.consistent(), mc.coverage(), mc.efficient(np.median)]

@@ -1,0 +1,1 @@
+"""The checks of form: a module for each check or family."""

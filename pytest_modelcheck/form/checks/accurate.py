@@ -1,0 +1,150 @@
+"""The check that floating point keeps a formula's digits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...errors import require_number
+from ...result import Band, Result, Status
+from ..context import CheckContext
+from ..evaluator import Mode
+from ..graph import floats
+from ..graph.floats import Floats
+from ..messages import apart, aside, output_name, settings
+from ..search.claim import Claim, Finding
+from ..search.falsify import falsify
+from .base import FormCheck
+
+# An error is excused if moving the inputs by this share, a thousand roundings, changes the value as much.
+_INPUT_ROUNDING = 2.0**-42
+_UNDERFLOW = 1e-200
+_MOST_MOVED_ALONE = 12
+_LEAST_COMPARED = 50
+
+
+@dataclass(frozen=True)
+class accurate(FormCheck):
+    """The code agrees with its formula in exact arithmetic, beyond what rounding the inputs explains.
+
+    It finds cancellation, as in `(1 - exp(-x)) / x` near 0. The function has to be traceable.
+    """
+
+    rtol: float = 1e-6
+    atol: float = 0
+
+    def __post_init__(self) -> None:
+        require_number("rtol", self.rtol, at_least=0, below=1)
+        require_number("atol", self.atol, at_least=0)
+
+    def judge(self, context: CheckContext) -> Result:
+        context.require_free("accurate")
+        unknown = f"not shown that {context.model.name} is accurate"
+        if context.subject.graph is None:
+            return Result(
+                Status.inconclusive,
+                f"{unknown}: it cannot be traced, as {context.subject.why_untraced}\n"
+                "exact arithmetic needs the formula: check the part that is one, or use known_value",
+            )
+        claim = Accuracy(context, self.rtol, self.atol)
+        result = falsify(claim)
+        if result.status is Status.passed and not result.proved and claim.compared < _LEAST_COMPARED:
+            return Result(
+                Status.inconclusive, f"{unknown}: only {claim.compared} exact values could be found"
+            )
+        return result
+
+
+class Accuracy(Claim):
+    """Exact values are costly, so a batch is first screened by rounding each step differently."""
+
+    drawn_as = "relative error"
+
+    def __init__(self, context: CheckContext, rtol: float, atol: float) -> None:
+        within = f"rtol={rtol:g}" + (f" and atol={atol:g}" if atol else "")
+        super().__init__(context, f"{context.model.name} agrees with exact arithmetic to {within}")
+        assert self.subject.graph is not None
+        self._graph, self._rtol, self._atol = self.subject.graph, rtol, atol + _UNDERFLOW
+        self._exact: dict[bytes, Floats] = {}
+        self._inputs = np.flatnonzero(self.box.smooth | ~(self.box.free | self.box.integer))
+        self._moves = self._input_moves()
+        self.bands = [Band("allowed", 0, rtol)]
+
+    def heights(self, points: Floats, mode: Mode) -> Floats:
+        errors = self.subject.values(points, mode) / self.subject.values(points, "exact") - 1
+        return np.maximum(np.abs(errors), 2.0**-53)
+
+    def _input_moves(self) -> Floats:
+        """Relative directions in which the inputs are moved, each both ways."""
+        count = len(self._inputs)
+        alone = count <= _MOST_MOVED_ALONE
+        moves = np.zeros((count if alone else 6, len(self.box)))
+        moves[:, self._inputs] = np.eye(count) if alone else self.context.rng.choice([-1, 1], (6, count))
+        return np.concatenate([moves, -moves])
+
+    @property
+    def compared(self) -> int:
+        return sum(bool(np.isfinite(values).any()) for values in self._exact.values())
+
+    def exact(self, point: Floats) -> Floats:
+        if (key := point.tobytes()) not in self._exact:
+            self._exact[key] = self.subject.values(point[None], "exact")[0]
+        return self._exact[key]
+
+    def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
+        points, values = stencil[0], outputs[0]
+        slack, rows = np.ones(values.shape), np.arange(len(points))
+        if mode == "fast" and len(points) > 16:
+            suspicion = self._suspicion(points)
+            slack = 1 / (1 + suspicion)
+            worst = suspicion.max(axis=1)
+            count = max(2, min(len(points) // 100, 20_000 // len(self._graph.nodes)))
+            suspects = self.context.rng.permutation(np.flatnonzero(worst > 1))[:count]
+            rows = np.concatenate(
+                [np.argsort(-worst)[:count], suspects, self.context.rng.choice(rows, count // 2)]
+            )
+        for row in rows if values.shape[1] == len(self._graph.outputs) else ():
+            excess = self._excess(points[row], values[row])
+            slack[row] = np.where(excess > 1, -np.log(excess), slack[row])
+        return slack, 0
+
+    def _suspicion(self, points: Floats) -> Floats:
+        """About how many times the tolerance rounding may cost."""
+        rng = self.context.rng
+        values = floats.evaluate(self._graph, points)
+        noise = np.max(
+            [abs(floats.evaluate(self._graph, points, jitter=rng) - values) for _ in range(3)], axis=0
+        )
+        moved = points * (1 + 1e-6 * (rng.normal(size=len(self._moves)) @ self._moves))
+        explained = np.nan_to_num(abs(floats.evaluate(self._graph, moved) - values)) * _INPUT_ROUNDING / 1e-6
+        allowed: Floats = self._rtol * abs(values) + self._atol + explained
+        return np.asarray(np.nan_to_num(noise / allowed, posinf=1e300))
+
+    def _excess(self, point: Floats, values: Floats) -> Floats:
+        """The error of each output, as a multiple of what is allowed."""
+        exact = self.exact(point)
+        error, allowed = np.abs(values - exact), (self._rtol + 2.0**-50) * np.abs(exact) + self._atol
+        if (error > allowed).any() and len(self._moves):
+            moved = self.subject.values(point * (1 + _INPUT_ROUNDING * self._moves), "exact")
+            allowed = allowed + np.nansum(np.abs(moved - exact), axis=0)
+        return np.nan_to_num(error / allowed, posinf=1e300)
+
+    def is_beyond_rounding(self, trial: Floats) -> bool:
+        return True  # the room was measured against the exact value
+
+    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
+        point, value = stencil[0][0], outputs[0][0, element]
+        exact = self.exact(point)[element]
+        name = output_name(self.context.model, element, outputs[0].shape[1])
+        at = settings(self.context.space, point, np.flatnonzero(self.box.free))
+        shown, true = apart(value, exact)
+        error = (
+            f"a relative error of {abs(value / exact - 1):.2g}" if exact else f"an error of {abs(value):.2g}"
+        )
+        evidence = f"it gives {shown}, and exact arithmetic {true}{aside(at)}"
+        return Finding(f"{name} loses its digits to rounding: {error}", [evidence], [point], element)
+
+    def remarks(self) -> list[str]:
+        return [
+            f"{self.compared:,} of them were compared exactly, and the rest by rounding each step differently"
+        ]

@@ -1,0 +1,240 @@
+"""The check that guessed coefficients are on the scale of the data, and of the fit."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...check import Check, Context
+from ...domains import Fixed, Range
+from ...errors import DeclarationError, require_number
+from ...result import Picture, Result, Series, Status
+from ..graph.floats import Floats
+from ..messages import listed
+from ..model import Model
+from ..outputs import outcome_of
+from ..space import LeafValues, as_is
+from .base import quietly
+from .reduces_to import require_assignments
+
+_MOST_ROWS_ONE_BY_ONE = 2000
+_MOST_PLOTTED = 300
+
+
+@dataclass(frozen=True)
+class ballpark(Check):
+    """With the coefficients in `guess`, the mean size of the output is within `factor` of the response's.
+
+    `features` is a table or a dict whose columns are named as the model's arguments, or else the value of the
+    one argument that is left. `fitted` gives coefficients by name, or in the order of `guess`: each must then
+    have the sign of its guess, and be within `factor` of it.
+    """
+
+    stage = "pre"
+    guess: Mapping[str, Any]
+    _: KW_ONLY
+    features: Any = field(repr=False)
+    response: Any = field(repr=False)
+    fitted: Any = None
+    factor: float = 10
+
+    def __post_init__(self) -> None:
+        guess = dict(self.guess) if hasattr(self.guess, "keys") else self.guess
+        self._set(
+            guess={
+                name: _numbers(f"guess[{name!r}]", x)[()]
+                for name, x in require_assignments("guess", guess).items()
+            }
+        )
+        self._set(response=_numbers("response", self.response, may_miss=True).ravel())
+        require_number("factor", self.factor, above=1)
+        if not np.nansum(np.abs(self.response)):
+            raise DeclarationError("response has no number but 0, so it has no scale to compare with.")
+        if self.fitted is not None:
+            self._set(fitted=self._by_name(getattr(self.fitted, "params", self.fitted)))
+
+    def _by_name(self, fitted: Any) -> dict[str, Floats]:
+        sizes = [np.size(x) for x in self.guess.values()]
+        if hasattr(fitted, "keys"):
+            if missing := [name for name in self.guess if name not in fitted]:
+                raise DeclarationError(
+                    f"fitted has no value for {listed(missing)}. It has {list(fitted.keys())}."
+                )
+            fitted = np.concatenate([np.ravel(_numbers("fitted", fitted[name])) for name in self.guess])
+        numbers = _numbers("fitted", fitted).ravel()
+        if len(numbers) != sum(sizes):
+            raise DeclarationError(f"fitted has {len(numbers)} numbers, but guess has {sum(sizes)}.")
+        parts = np.split(numbers, np.cumsum(sizes)[:-1])
+        return {
+            name: part.reshape(np.shape(x)) for (name, x), part in zip(self.guess.items(), parts, strict=True)
+        }
+
+    def evaluate(self, subject: Model, context: Context) -> Result:
+        with quietly():
+            data = _feature_values(subject, self.features, self.guess)
+            known = ~np.isnan(self.response)
+            output, response = self._predict(subject, data, self.guess)[known], self.response[known]
+            objection, evidence = self._against_response(subject, output, response)
+            far = self._far_from_guesses(subject, data) if self.fitted and not objection else []
+        if objection or far:
+            lines = [objection, evidence] if objection else far
+            remedy = "look for a slip in the model's form or units, or else in the guess"
+            witness = {name: np.asarray(x).tolist() for name, x in self.guess.items()}
+            return Result(
+                Status.failed, "\n".join([*lines, remedy]), witness, picture=_picture(output, response)
+            )
+        lines = [f"at the guesses, {subject.name} is on the scale of the response", evidence]
+        lines += (
+            [f"each fitted value is within a factor of {self.factor:g} of its guess"] if self.fitted else []
+        )
+        return Result(Status.passed, "\n".join(lines), picture=_picture(output, response))
+
+    def _predict(self, model: Model, data: LeafValues, coefficients: Mapping[str, Any]) -> Floats:
+        """An output for each row, with NaN for a breakdown."""
+        count = len(self.response)
+        given = model.space.changed(_fixed_values(model), coefficients, "guess")
+        try:
+            values = outcome_of(model.call({**given, **{k: v.copy() for k, v in data.items()}}, as_is)).values
+            if len(values) == count:
+                return values
+            problem = f"gives {len(values):,} numbers"
+        except Exception as error:
+            problem = f"raises {type(error).__name__} ({error})"
+        if any(len(column) != count for column in data.values()):
+            lengths = ", ".join(f"{len(column):,}" for column in data.values())
+            raise DeclarationError(
+                f"features has {lengths} rows, but response has {count:,}. They must match."
+            )
+        # Code for one row at a time gets an even spread of the rows, each standing for its neighbours.
+        stride = -(-count // _MOST_ROWS_ONE_BY_ONE)
+        try:
+            rows = [_one_row(model, given, data, row) for row in range(0, count, stride)]
+        except Exception as error:
+            raise DeclarationError(
+                f"On the features, {model.name} {problem}, and it takes no single row."
+            ) from error
+        return np.repeat(rows, stride)[:count]
+
+    def _against_response(self, model: Model, output: Floats, response: Floats) -> tuple[str, str]:
+        start = f"at the guesses, {model.name}"
+        if not (finite := np.isfinite(output)).all():
+            evidence = f"it has no finite value on {(~finite).sum():,} of {len(output):,} rows"
+            return f"{start} breaks down on the features", evidence
+        size, wanted = np.abs(output).mean(), np.abs(response).mean()
+        evidence = (
+            f"its mean size is {size:.4g}, and the response's is {wanted:.4g}, over {len(output):,} rows"
+        )
+        if not 1 / self.factor <= size / wanted <= self.factor:
+            how = "is 0" if not size else f"is {max(size / wanted, wanted / size):.3g} times too "
+            return f"{start} {how}{'' if not size else 'large' if size > wanted else 'small'}", evidence
+        if abs(response.mean()) > 0.8 * wanted and output.mean() * response.mean() < 0:
+            evidence = f"its mean is {output.mean():.4g}, and the response's is {response.mean():.4g}"
+            return f"{start} has the wrong sign", evidence
+        return "", evidence
+
+    def _far_from_guesses(self, model: Model, data: LeafValues) -> list[str]:
+        lines = []
+        for name, guess in self.guess.items():
+            fitted = self.fitted[name]
+            ratio = fitted / np.where(guess == 0, np.nan, guess)
+            is_far = (ratio < 1 / self.factor) | (ratio > self.factor)
+            if np.any(guess == 0):  # no ratio says how far from 0 is far, but the change in the output does
+                moved = self._predict(
+                    model, data, {**self.guess, name: np.where(guess == 0, fitted, guess)[()]}
+                )
+                change = np.nanmean(np.abs(moved - self._predict(model, data, self.guess)))
+                is_far |= (guess == 0) & (fitted != 0) & ~(change <= np.nanmean(np.abs(self.response)))
+            for index in np.argwhere(is_far)[:8]:
+                label = f"{name}[{', '.join(map(str, index))}]" if len(index) else name
+                value, guessed = fitted[tuple(index)], np.asarray(guess)[tuple(index)]
+                how = "has the wrong sign for" if value * guessed < 0 else "is far from"
+                lines.append(f"the fitted {label} = {value:.4g} {how} its guess of {guessed:.4g}")
+        return lines
+
+
+def _numbers(role: str, value: Any, *, may_miss: bool = False) -> Floats:
+    try:
+        numbers = np.array(value, float)
+    except (TypeError, ValueError):
+        raise DeclarationError(
+            f"{role} must be numbers, not a {type(value).__name__} like this one."
+        ) from None
+    if not (np.isfinite(numbers) | (may_miss & np.isnan(numbers))).all():
+        raise DeclarationError(f"{role} has a value that is not finite.")
+    return numbers
+
+
+def _fixed_values(model: Model) -> LeafValues:
+    """Each leaf's value, with NaN for those that are not fixed."""
+    space = model.space
+    lows = [
+        c.domain.low if isinstance(c.domain, Range) and c.domain.low == c.domain.high else np.nan
+        for c in space.columns
+    ]
+    values: LeafValues = {
+        key: leaf.domain.value for key, leaf in space.leaves.items() if isinstance(leaf.domain, Fixed)
+    }
+    for key, leaf in space.leaves.items():
+        if leaf.columns and space.columns[leaf.columns.start].is_numeric:
+            values[key] = space.array(leaf, np.array(lows))[()]
+    return values
+
+
+def _feature_values(model: Model, features: Any, guess: Mapping[str, Any]) -> LeafValues:
+    space = model.space
+    guessed = {column for name in guess for column in space.columns_of(name, "guess")}
+    names = list(features.keys() if hasattr(features, "keys") else getattr(features, "columns", ()))
+    named = {
+        space.key_of(n, "features"): np.asarray(features[n])
+        for n in names
+        if isinstance(n, str) and space.has(n)
+    }
+    data = {
+        key: column for key, column in named.items() if not guessed & {*space.columns_of(key, "features")}
+    }
+    covered = guessed | {column for key in data for column in space.columns_of(key, "features")}
+    is_fixed = [isinstance(c.domain, Range) and c.domain.low == c.domain.high for c in space.columns]
+    left = list(
+        dict.fromkeys(c.leaf.key for i, c in enumerate(space.columns) if i not in covered and not is_fixed[i])
+    )
+    if not data and len(left) == 1 and not hasattr(features, "keys"):
+        return {left[0]: np.asarray(features)}
+    if not data and len(left) == 1 and hasattr(features, "iloc"):
+        return {
+            left[0]: np.asarray(features.squeeze(axis=-1 % features.ndim) if features.ndim > 1 else features)
+        }
+    if left or not data:
+        missing = (
+            f"no value for {listed([space.short_name(key) for key in left])}"
+            if left
+            else "no use for features"
+        )
+        raise DeclarationError(
+            f"ballpark has {missing}. Name each argument in guess or as a column of features."
+        )
+    return data
+
+
+def _one_row(model: Model, given: LeafValues, data: LeafValues, row: int) -> float:
+    cells = {
+        key: column[row].item() if column[row].ndim == 0 else column[row].copy()
+        for key, column in data.items()
+        if column.dtype != object
+    }
+    cells |= {key: column[row] for key, column in data.items() if column.dtype == object}
+    try:
+        return outcome_of(model.call({**given, **cells}, as_is)).values.item()
+    except ArithmeticError:
+        return np.nan
+
+
+def _picture(output: Floats, response: Floats) -> Picture:
+    rows = np.flatnonzero(np.isfinite(output))
+    rows = rows[:: len(rows) // _MOST_PLOTTED + 1]
+    ends = [float(response.min()), float(response.max())]
+    series = [
+        Series("rows", response[rows].tolist(), output[rows].tolist(), "points"),
+        Series("equal", ends, ends, "reference"),
+    ]
+    return Picture("response", "output at the guesses", series)

@@ -1,0 +1,99 @@
+"""The check that a transform of the arguments leaves the output the same."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from ...errors import DeclarationError, require_number
+from ...result import Result
+from ..context import CheckContext
+from ..evaluator import Mode
+from ..graph.floats import Floats
+from ..messages import listed
+from ..model import own_name, require_function
+from ..search.falsify import falsify
+from ..space import LeafValues, Prepare, as_is
+from .base import FormCheck
+from .equality import RTOL, Equality
+
+
+@dataclass(frozen=True)
+class invariant(FormCheck):
+    """The output is the same after `transform`, which returns a dict of the arguments that it changes.
+
+    >>> no_money_illusion = invariant(lambda price, income: {"price": 2 * price, "income": 2 * income})
+    """
+
+    transform: Callable[..., Mapping[str, Any]]
+    _: KW_ONLY
+    rtol: float = RTOL
+
+    def __post_init__(self) -> None:
+        require_function("invariant", self.transform)
+        require_number("rtol", self.rtol, at_least=0, below=1)
+
+    def id_parts(self) -> list[object]:
+        return own_name(self.transform)
+
+    def judge(self, context: CheckContext) -> Result:
+        context.require_free("invariant")
+        transform, space = context.formula(self.transform, "invariant"), context.space
+
+        def changes(values: LeafValues, prepare: Prepare) -> Mapping[str, Any]:
+            changed = transform(values, prepare)
+            if not isinstance(changed, Mapping) or not changed:
+                raise DeclarationError(
+                    f"invariant's transform returned {changed!r}. "
+                    'It has to return the changed arguments by name, like {"price": 2 * price}.'
+                )
+            return changed
+
+        def after(values: LeafValues, prepare: Prepare) -> Any:
+            return context.model.call(space.changed(values, changes(values, prepare), "invariant"), prepare)
+
+        other = context.evaluator(f"{context.model.name} after the transform", after)
+        moved = listed(self._changed_names(context, changes))
+        name = context.model.name
+        words = (
+            f"{name} is unchanged by the transform of {moved}",
+            f"{name} changes with the transform of {moved}",
+        )
+        return falsify(Invariance(context, other, (*words, "after the transform"), self.rtol))
+
+    @staticmethod
+    def _changed_names(
+        context: CheckContext, changes: Callable[[LeafValues, Prepare], Mapping[str, Any]]
+    ) -> list[str]:
+        names: dict[str, None] = {}
+        for point in context.subject.probes:
+            try:
+                changed = changes(context.subject.values_at(point), as_is)
+            except (ArithmeticError, ValueError):
+                continue
+            for name, value in changed.items():
+                before = context.space.lookup(
+                    context.space.key_of(name, "invariant"), context.space.values(point)
+                )
+                if not np.array_equal(before, value):
+                    names[name] = None
+        if not names:
+            raise DeclarationError("invariant's transform changes no argument, so the check could not fail.")
+        return list(names)
+
+
+class Invariance(Equality):
+    _reference = "after the transform"
+
+    def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
+        slack, size = super().slack(stencil, outputs, mode)
+        # Having a value before the transform and none after it is a change.
+        return np.where(np.isfinite(outputs[0]) & ~np.isfinite(slack), -1e300, slack), size
+
+    def is_beyond_rounding(self, trial: Floats) -> bool:
+        # The transform can push the largest values over the edge of what floats hold.
+        after = self.other.call(trial)
+        overflows = isinstance(after.error, OverflowError) or np.isinf(after.values).any()
+        is_near_edge = np.abs(self.subject.call(trial).values).max() > 1e300
+        return not (overflows and is_near_edge) and super().is_beyond_rounding(trial)

@@ -1,0 +1,1 @@
+"""Trace Python and numpy code by running it on stand-ins."""

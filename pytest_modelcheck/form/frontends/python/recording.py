@@ -1,0 +1,185 @@
+"""Record operations as the code runs, and run it again for each way that its conditions can go."""
+
+import dis
+import inspect
+import math
+import sys
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from numbers import Real
+from typing import NoReturn
+
+import numpy as np
+
+from ...graph.floats import Floats
+from ...graph.intervals import enclose
+from ...graph.node import Graph, Node, Site, in_order
+
+MOST_NODES = 20_000
+MOST_PATHS = 128
+_MOST_STEPS = 20 * MOST_NODES
+_MOST_COUNTS = 64
+
+# Never copied or re-bound: their work is done in C, or by our stand-ins.
+LIBRARIES = sys.stdlib_module_names | {
+    *(
+        "numpy",
+        "scipy",
+        "pandas",
+        "polars",
+        "sklearn",
+        "statsmodels",
+        "torch",
+        "jax",
+        "numba",
+        "sympy",
+        "pint",
+    ),
+    *("xgboost", "lightgbm", "hypothesis", "pytest", "_pytest", "pytest_modelcheck"),
+}
+
+
+class CannotTrace(BaseException):
+    """Not an Exception, so that the user's own handlers cannot swallow it."""
+
+
+class _OutsideDomain(BaseException):
+    """This path is taken only by values that the domain does not have."""
+
+
+def is_library(module: str | None) -> bool:
+    return module != "__main__" and (module or "").partition(".")[0] in LIBRARIES
+
+
+class Recording:
+    """The nodes of one trace. `low` and `high` bound its inputs."""
+
+    def __init__(self, low: Floats, high: Floats) -> None:
+        self.is_surrogate = False
+        self._low, self._high = low, high
+        self._nodes: dict[object, Node] = {}
+        self._assumed: set[int] = set()
+        self._forced: Sequence[bool] = ()
+        self._trail: dict[Node, bool] = {}
+        self._paths = self._steps = 0
+        self._refusal: str | None = None
+
+    def input(self, column: int) -> Node:
+        return self._nodes.setdefault(column, Node("input", value=column))
+
+    def constant(self, number: object) -> Node:
+        if not isinstance(number, Real | np.bool_) or (
+            isinstance(number, np.floating) and number.itemsize < 8
+        ):
+            self.refuse(f"it computes with a {type(number).__name__}")
+        return self._nodes.setdefault(float(number).hex(), Node("constant", value=float(number)))
+
+    def apply(self, op: str, *args: Node) -> Node:
+        self._steps += 1
+        if len(self._nodes) > MOST_NODES or self._steps > _MOST_STEPS:
+            self.refuse(f"it takes over {MOST_NODES:,} operations")
+        if (op, args) not in self._nodes:
+            self._nodes[op, args] = Node(op, args, site=_user_site())
+        return self._nodes[op, args]
+
+    def decide(self, condition: Node) -> bool:
+        """The way that a condition goes on the path being run."""
+        if condition not in self._trail:
+            depth = len(self._trail)
+            if depth >= MOST_PATHS:
+                self.refuse("it loops until a condition on its arguments is met")
+            self._trail[condition] = self._forced[depth] if depth < len(self._forced) else True
+        return self._trail[condition]
+
+    def count(self, node: Node) -> int:
+        """The whole number that a node is on this path, as `range` or an index needs it."""
+        bounds = enclose(Graph([node]), self._low[None], self._high[None], [node])
+        low, high = bounds.low.item(), bounds.high.item()
+        if not high - low < _MOST_COUNTS:
+            self.refuse("it counts or indexes with an argument that has many values")
+        self._assumed.update(int(n.value) for n in in_order([node]) if n.op == "input")
+        for whole in range(math.ceil(low), math.floor(high) + 1):
+            if self.decide(self.apply("selects", node, self.constant(whole))):
+                return whole
+        raise _OutsideDomain
+
+    def refuse(self, reason: str) -> NoReturn:
+        self._refusal = self._refusal or reason
+        raise CannotTrace(self._refusal)
+
+    def graph(self, run: Callable[[], list[Node]]) -> Graph:
+        """Join every path through `run` into one graph."""
+        token = _ACTIVE.set(self)
+        try:
+            outputs = self._explore(run, [])
+        finally:
+            _ACTIVE.reset(token)
+        if outputs is None:
+            raise CannotTrace("it raises on every path")
+        return Graph(outputs, list(self._nodes.values()), frozenset(self._assumed), self.is_surrogate)
+
+    def _explore(self, run: Callable[[], list[Node]], forced: list[bool]) -> list[Node] | None:
+        outputs = self._run_path(run, forced)
+        conditions, taken = list(self._trail), list(self._trail.values())
+        for depth in reversed(range(len(forced), len(conditions))):
+            outputs = self._join(conditions[depth], outputs, self._explore(run, [*taken[:depth], False]))
+        return outputs
+
+    def _run_path(self, run: Callable[[], list[Node]], forced: list[bool]) -> list[Node] | None:
+        self._paths += 1
+        if self._paths > MOST_PATHS:
+            self.refuse(f"it has over {MOST_PATHS} paths through its conditions")
+        self._forced, self._trail = forced, {}
+        try:
+            outputs = run()
+        except _OutsideDomain:
+            outputs = None
+        except Exception as error:
+            if not _is_deliberate(error):
+                self.refuse(f"it needs real numbers ({type(error).__name__})")
+            outputs = None
+        if self._refusal:  # a bare `except`, or C code, swallowed the signal
+            raise CannotTrace(self._refusal)
+        return outputs
+
+    def _join(self, condition: Node, yes: list[Node] | None, no: list[Node] | None) -> list[Node] | None:
+        if yes is None and no is None:
+            return None
+        raises = [self.constant(math.nan)] * len(yes or no or ())
+        yes, no = yes or raises, no or raises
+        if len(yes) != len(no):
+            self.refuse("the size of its output varies")
+        joined = [self.apply("where", condition, a, b) for a, b in zip(yes, no, strict=True)]
+        for node in joined:
+            node.site = condition.site
+        return joined
+
+
+_ACTIVE: ContextVar[Recording] = ContextVar("recording")
+
+
+def active() -> Recording:
+    if (recording := _ACTIVE.get(None)) is None:
+        raise CannotTrace("it computes on another thread, or keeps its arguments between calls")
+    return recording
+
+
+def _user_site() -> Site | None:
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code is not Recording.graph.__code__:
+        if not is_library(frame.f_globals.get("__name__")):
+            return Site(frame.f_code, frame.f_lasti)
+        frame = frame.f_back
+    return None
+
+
+def _is_deliberate(error: Exception) -> bool:
+    """Whether the user's own `raise` or `assert` made this error, and not a stumble over our stand-ins."""
+    traceback = error.__traceback__
+    while traceback is not None and traceback.tb_next is not None:
+        traceback = traceback.tb_next
+    if traceback is None or isinstance(error, TypeError) or error.__context__ is not None:
+        return False
+    frame = traceback.tb_frame
+    is_raise = dis.opname[frame.f_code.co_code[traceback.tb_lasti]] == "RAISE_VARARGS"
+    return is_raise and not is_library(frame.f_globals.get("__name__"))

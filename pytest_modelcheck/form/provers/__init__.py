@@ -1,0 +1,1 @@
+"""Ways to decide a claim over the whole domain, without sampling it."""

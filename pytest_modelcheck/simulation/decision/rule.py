@@ -1,0 +1,192 @@
+"""The one decision rule: an interval against an allowed range, at a growing number of replicates."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..values import Flags, Floats
+
+MARGIN = 2.6  # standard errors between a statistic and the end of its range, for a verdict
+SURPRISE = 5.0  # and between it and its ideal value, for a failure
+# For a pass, a statistic is also this many standard errors short of 1.5 times its tolerance. The margin
+# alone would let a one-sided claim that is so far out pass on a lucky early look.
+CLEARANCE, _FAR = 4.0, 1.5
+LOOKS = tuple(round(32 * 2 ** (step / 2)) for step in range(19))
+LEAST_FITS = 90  # a fit that crashes 5% of the time is missed once in 100
+WILD_FITS = 724  # a fit that goes wild 1% of the time is missed less than once in 1,000
+
+_FITS_PER_KAPPA = 20
+_WILD_MEDIANS = 12  # 8 sd of a normal error
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What `count` replicates show. Each array has an entry for each of `names`.
+
+    `low` and `high` are the interval of `value`, and `floor` and `ceiling` the range that the claim allows.
+    `lowest` and `highest` are the wider interval of `CLEARANCE`, and `surprising` is far from `ideal`. No
+    verdict is given on fewer replicates than `to_judge`, and no pass on fewer than `to_pass`.
+    """
+
+    names: tuple[str, ...]
+    count: int
+    ideal: float
+    value: Floats
+    low: Floats
+    high: Floats
+    lowest: Floats
+    highest: Floats
+    floor: Floats
+    ceiling: Floats
+    surprising: Flags
+    to_judge: Floats
+    to_pass: Floats
+
+    @property
+    def reach(self) -> tuple[Floats, Floats]:
+        """The ends of the narrowest range that this evidence is inside."""
+        lowest, highest = (self.ideal + (end - self.ideal) / _FAR for end in (self.lowest, self.highest))
+        return np.minimum(self.low, lowest), np.maximum(self.high, highest)
+
+    @property
+    def inside(self) -> Flags:
+        low, high = self.reach
+        return (self.floor <= low) & (high <= self.ceiling)
+
+    @property
+    def passes(self) -> Flags:
+        return self.inside & (self.count >= np.maximum(self.to_judge, self.to_pass))
+
+    @property
+    def fails(self) -> Flags:
+        outside = (self.low > self.ceiling) | (self.high < self.floor)
+        return outside & self.surprising & (self.count >= self.to_judge)
+
+    @property
+    def overshoot(self) -> Floats:
+        """How far each interval reaches past its range. The largest marks the worst parameter."""
+        reach = np.fmax(self.high - self.ceiling, self.floor - self.low)
+        width = self.ceiling - self.floor
+        return np.where(np.isnan(reach), np.inf, reach / np.where(np.isfinite(width), width, 1))
+
+    def count_needed(self, column: int) -> float:
+        """The replicates that a verdict would take if the statistic stayed where it is."""
+        value, low, high = self.value[column], self.low[column], self.high[column]
+        end = min(self.floor[column], self.ceiling[column], key=lambda end: abs(end - value))
+        narrowing = (high - value if end > value else value - low) / abs(end - value)
+        needed = max(self.count * narrowing**2, self.to_judge[column], self.to_pass[column])
+        return math.inf if math.isnan(needed) else float(max(needed, 1.4 * self.count))
+
+    def updated(self, other: Self, where: Flags) -> Self:
+        """This evidence, with the other's for the parameters `where`."""
+        arrays = [field.name for field in fields(self)[3:]]
+        mixed: Any = {name: np.where(where, getattr(other, name), getattr(self, name)) for name in arrays}
+        return replace(self, **mixed)
+
+
+def normal_evidence(
+    names: tuple[str, ...],
+    count: int,
+    value: Floats,
+    error: Floats,
+    *,
+    allowed: tuple[Any, Any],
+    ideal: float,
+    to_judge: Floats,
+    to_pass: Any = LEAST_FITS,
+    few: bool = False,
+) -> Evidence:
+    """For a statistic that is close to normal, with the standard error `error`.
+
+    On `few` replicates, the quantiles are Student's.
+    """
+    floor, ceiling, least = (np.zeros(len(names)) + each for each in (*allowed, to_pass))
+    near, far, surprise = (
+        error * (student(z, count) if few else z) for z in (MARGIN, CLEARANCE, surprise_among(len(names)))
+    )
+    ends = value - near, value + near, value - far, value + far
+    return Evidence(
+        names, count, ideal, value, *ends, floor, ceiling, np.abs(value - ideal) > surprise, to_judge, least
+    )
+
+
+def share_evidence(
+    names: tuple[str, ...], events: Flags, *, allowed: tuple[float, float], ideal: float
+) -> Evidence:
+    """For the share of the replicates, a row each, in which an event happened."""
+    count, hits = len(events), events.sum(axis=0)
+    near, far, surprise = (
+        clopper_pearson(hits, count, z) for z in (MARGIN, CLEARANCE, surprise_among(len(names)))
+    )
+    floor, ceiling, to_judge, to_pass = (
+        np.full(len(names), each, float) for each in (*allowed, 0, LEAST_FITS)
+    )
+    surprising = (ideal < surprise[0]) | (ideal > surprise[1])
+    return Evidence(
+        names, count, ideal, hits / count, *near, *far, floor, ceiling, surprising, to_judge, to_pass
+    )
+
+
+def surprise_among(parameters: int) -> float:
+    """`SURPRISE`, widened so that all the parameters together raise a false alarm as rarely as one."""
+    return math.sqrt(SURPRISE**2 + 2 * math.log(parameters))
+
+
+def clopper_pearson(hits: Any, count: int, z: float) -> tuple[Floats, Floats]:
+    """Exact bounds on a proportion, each wrong as rarely as a normal bound of z standard errors."""
+    from scipy.special import betaincinv
+
+    low = np.where(hits > 0, betaincinv(np.maximum(hits, 1), count - hits + 1, _tail(z)), 0.0)
+    high = np.where(hits < count, 1 - betaincinv(np.maximum(count - hits, 1), hits + 1, _tail(z)), 1.0)
+    return low, high
+
+
+def student(z: float, count: int) -> float:
+    """The quantile of Student's t that is as far out, for `count` replicates, as z is for many."""
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(max(count - 1, 1), _tail(z)))
+
+
+def _tail(z: float) -> float:
+    return math.erfc(z / math.sqrt(2)) / 2
+
+
+def count_to_trust(losses: Floats) -> Floats:
+    """20κ for each column: the replicates after which a few extreme ones no longer rule its mean.
+
+    It is infinite for a column of zeros.
+    """
+    shares = losses / losses.mean(axis=0)
+    kappa = np.einsum("ij,ij->j", shares, shares) / len(losses)
+    return np.where(np.isnan(kappa), np.inf, _FITS_PER_KAPPA * kappa)
+
+
+def wildest(sizes: Floats) -> Floats:
+    """The largest entry of each column if it is out of all scale with the rest, and otherwise 0."""
+    largest = sizes.max(axis=0)
+    return np.where(largest > _WILD_MEDIANS * np.median(sizes, axis=0), largest, 0.0)
+
+
+def deviations(values: Floats) -> Floats:
+    """From the mean of each column, and exactly 0 in a column that never varies."""
+    shifted = values - values[0]
+    shifted -= shifted.mean(axis=0)
+    return np.asarray(shifted)
+
+
+def unit_of(values: Floats) -> Floats:
+    """A scale for each column, in which its squares neither overflow nor underflow."""
+    largest = np.abs(values).max(axis=0)
+    return np.where(largest > 0, largest, 1.0)
+
+
+def error_of_mean(values: Floats) -> Floats:
+    return np.asarray(values.std(axis=0, ddof=1) / math.sqrt(len(values)))
+
+
+def relative_error(losses: Floats) -> Floats:
+    """The standard error of the log of each column's mean."""
+    return np.nan_to_num(error_of_mean(losses / losses.mean(axis=0)))

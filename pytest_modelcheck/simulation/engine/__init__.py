@@ -1,0 +1,1 @@
+"""Run replicates and keep their records, for checks and sweeps alike."""

@@ -1,0 +1,163 @@
+"""One replicate from start to end: draw the data, fit, and keep the numbers."""
+
+import copy
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...errors import DeclarationError
+from ...native_threads import one_thread
+from ..adapters import as_fit, predictions
+from ..estimator import Estimator
+from ..fit import Fit
+from ..streams import Stream, generator, globals_restored, seed_globals
+from ..values import Floats
+from .records import Record, record_of
+
+if TYPE_CHECKING:
+    from ..study import Study
+
+Contamination = Callable[[np.random.Generator, Any], Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What each replicate of a study does.
+
+    `rival` fits in place of the study's own estimator. `level` is that of the intervals asked of library
+    results. `measure(trial)` returns anything small that can be pickled, and is kept with the replicate.
+    """
+
+    study: "Study"
+    seed: int = 0
+    rival: Estimator | None = None
+    contamination: Contamination | None = None
+    measure: Callable[["Trial"], Any] | None = None
+    level: float = 0.95
+    copies_data: bool = False  # `simulate` hands out the same arrays each time, and a fit may write to them
+
+    def draw(self, n: int, replicate: int, rng: np.random.Generator | None = None) -> Any:
+        """The clean data of a replicate. It leaves the global random state seeded for the fit."""
+        seed_globals(self.seed, n, replicate)
+        try:
+            data = self.study.simulate(rng or generator(self.seed, Stream.data, n, replicate), n)
+        except DeclarationError:
+            raise
+        except Exception as error:
+            raise DeclarationError(
+                f"simulate(rng, {n}) raised {describe(error)} in replicate {replicate}. It must take a numpy "
+                "Generator and a size, and return one data set. If it cannot reach this size, set max_n."
+            ) from error
+        return copy.deepcopy(data) if self.copies_data else data
+
+    def contaminate(self, data: Any, n: int, replicate: int) -> Any:
+        if self.contamination is None:
+            return data
+        try:
+            return self.contamination(generator(self.seed, Stream.contamination, n, replicate), data)
+        except DeclarationError:
+            raise
+        except Exception as error:
+            raise DeclarationError(
+                f"The contamination {self.contamination!r} raised {describe(error)}. "
+                "It must take (rng, data) and return data of the same form."
+            ) from error
+
+    def fit(self, data: Any, n: int, replicate: int) -> Any:
+        """The fit's own output."""
+        estimator = self.rival or self.study.estimator
+        return estimator(
+            data, generator(self.seed, Stream.fit, n, replicate) if estimator.wants_rng else None
+        )
+
+    def run(self, n: int, replicate: int, *, catch: bool = True) -> Record:
+        """One replicate. Without `catch`, an exception of the fit's propagates."""
+        data = self.draw(n, replicate)
+        truth, explicit = self.study.truth_of(data), self.study.truth_is_explicit
+        data = self.contaminate(data, n, replicate)
+        started = time.perf_counter()
+        try:
+            output = self.fit(data, n, replicate)
+            seconds = time.perf_counter() - started
+            fit = as_fit(output, truth, self.level, explicit)
+            record = record_of(fit, truth, explicit)
+            if self.measure:
+                record.measured = self.measure(Trial(self, n, replicate, output, fit))
+        except (Exception, SystemExit) as error:
+            if not catch:
+                raise
+            return Record(
+                failure=str(error) if isinstance(error, DeclarationError) else f"raised {describe(error)}",
+                is_usage_error=isinstance(error, DeclarationError | TypeError | NameError),
+                seconds=time.perf_counter() - started,
+            )
+        record.seconds = seconds
+        return record
+
+    def run_many(self, n: int, replicates: Iterable[int]) -> list[Record]:
+        records = []
+        with isolated() as caught:
+            for replicate in replicates:
+                records.append(record := self.run(n, replicate))
+                if caught:
+                    texts = (f"{w.category.__name__}: {_first_line(w.message)}" for w in caught)
+                    record.warnings = tuple(dict.fromkeys(texts))[:5]
+                    caught.clear()
+        return records
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A finished fit, as a job's `measure` sees it. `output` is what the user's fit returned."""
+
+    job: Job
+    n: int
+    replicate: int
+    output: Any
+    fit: Fit
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """A stream for test data: independent of the training data, and the same for every rival."""
+        return generator(self.job.seed, Stream.measure, self.n, self.replicate)
+
+    @cached_property
+    def data(self) -> Any:
+        """The training data, drawn again in case the fit changed it."""
+        return self.job.contaminate(self.job.draw(self.n, self.replicate), self.n, self.replicate)
+
+    def fresh_data(self) -> Any:
+        """Another clean data set of the same size."""
+        return self.job.draw(self.n, self.replicate + 2**31, self.rng)
+
+    def predict(self, features: Any) -> Floats:
+        """The predicted mean, or for a classifier the probability of class 1."""
+        if self.fit.predict is None:
+            raise DeclarationError(
+                f"fit returned a {type(self.output).__name__}, which cannot predict. Return a fitted model, "
+                "a function of the features, or mc.Fit(estimate, predict=...)."
+            )
+        return predictions(self.fit.predict, features)
+
+
+@contextmanager
+def isolated() -> Iterator[list[warnings.WarningMessage]]:
+    """Run user code alike in every process: one BLAS thread, warnings collected, global seeds put back."""
+    with globals_restored(), one_thread():  # noqa: SIM117
+        with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
+            warnings.simplefilter("always")
+            yield caught
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {_first_line(error)}".rstrip(": ")
+
+
+def _first_line(message: object) -> str:
+    return str(message).strip().partition("\n")[0][:300]

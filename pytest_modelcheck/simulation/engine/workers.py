@@ -1,0 +1,206 @@
+"""Run replicates here, in worker processes or on a Dask cluster, with the same numbers from each."""
+
+import math
+import multiprocessing
+import os
+import sys
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ...check import Settings
+from .job import Job
+from .pools import Cluster, Processes, WorkerLost
+from .records import Record
+from .serialization import ChunkResult, Payload, pack, result_of
+
+_SECONDS_A_MODULE = 1e-3  # to import it
+_WORTH_SENDING = 0.1  # seconds of fits that repay a round trip to workers already running
+_CHUNK_SECONDS = 0.25
+_MOST_AUTOMATIC = 16  # each holds its own copy of the libraries and the data
+_SUSPECTS = 16
+
+
+class WorkerDied(Exception):
+    """A worker process ended while fitting. If `repeats`, this replicate killed a second one too."""
+
+    def __init__(self, n: int, replicate: int, repeats: bool) -> None:
+        where = "in" if repeats else "at or soon after"
+        super().__init__(f"a worker process died {where} replicate {replicate} at n = {n:,}")
+        self.n, self.replicate, self.repeats = n, replicate, repeats
+
+
+class _CannotShip(Exception):
+    pass
+
+
+class Workers:
+    """The processes that the settings ask for. Use it in a `with` block.
+
+    `serial_reason` says why workers that were asked for could not be used.
+    """
+
+    # Work done here that running workers would have shared. Many short checks repay a start as one long one.
+    _forgone: ClassVar[float] = 0.0
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._automatic = settings.workers is None and settings.scheduler is None
+        self._pool: Processes | Cluster | None = None
+        self._payloads: dict[int, tuple[Job, Payload]] = {}
+        self._verified: set[tuple[bytes, bool]] = set()
+        self._pace: dict[tuple[int, int], float] = {}
+        self._has_fitted = False
+        self.serial_reason: str | None = None
+
+    def __enter__(self) -> Self:
+        if self._settings.replay is not None:
+            return self
+        if self._settings.scheduler is not None:
+            self._pool = Cluster(self._settings.scheduler)
+        elif (count := self._settings.workers or _free_cores()) > 1:
+            self._pool = Processes(count)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._close()
+
+    @property
+    def count(self) -> int:
+        return self._pool.count if self._pool else 1
+
+    def run(self, job: Job, n: int, replicates: Sequence[int]) -> Iterator[list[Record]]:
+        """The records in order, a fraction of a second's work at a time."""
+        key, done = (id(job), n), 0
+        while done < len(replicates):
+            with closing(self._answers(job, n, replicates[done:], self._pace.get(key))) as answers:
+                for records, seconds in answers:
+                    # The first fit of all may pay for imports.
+                    if self._has_fitted or seconds > _start_seconds():
+                        self._pace[key] = max(seconds / len(records), 1e-6)
+                    self._has_fitted = True
+                    done += len(records)
+                    yield records
+
+    def _answers(
+        self, job: Job, n: int, left: Sequence[int], pace: float | None
+    ) -> Generator[ChunkResult, None, None]:
+        """The answers for some of the replicates that are left, from the first on."""
+        ahead = len(left) * (pace or 0)
+        if self._pool and (not self._automatic or _repays(ahead, len(left), self.count)):
+            try:
+                yield from self._sent(self._pool, job, n, left if pace else left[: 2 * self.count], pace)
+            except _CannotShip as reason:
+                self.serial_reason = None if self._automatic else str(reason)
+                self._close()
+            return
+        answer = result_of(job, n, left[: _chunk_size(pace)])
+        if self._pool and ahead >= _WORTH_SENDING:
+            Workers._forgone += answer.seconds
+        yield answer
+
+    def _sent(
+        self, pool: Processes | Cluster, job: Job, n: int, replicates: Sequence[int], pace: float | None
+    ) -> Iterator[ChunkResult]:
+        payload = self._payload(job)
+        Workers._forgone = 0.0
+        chunks, done = list(_chunks(replicates, _chunk_size(pace), pool.count)), 0
+        try:
+            with closing(pool.map(payload, n, chunks)) as answers:
+                for answer in answers:
+                    if isinstance(answer, str):
+                        raise _CannotShip(f"a worker cannot run the study ({answer})")
+                    for replicate, record in zip(chunks[done], answer.records, strict=True):
+                        # The first fit that worked, and the first that failed, lest the journey be to blame.
+                        if (kind := (payload.digest, record.failure is None)) not in self._verified:
+                            _verify(job, n, replicate, record, exactly=isinstance(pool, Processes))
+                            self._verified.add(kind)
+                    done += 1
+                    yield answer
+        except WorkerLost:
+            # Chunks start in order, so the one that killed is among the first without an answer.
+            killer = _killer(pool, payload, n, chunks[done : done + _SUSPECTS * pool.count])
+            raise WorkerDied(n, chunks[done][0] if killer is None else killer, killer is not None) from None
+
+    def _payload(self, job: Job) -> Payload:
+        if id(job) not in self._payloads:
+            if isinstance(packed := pack(job), str):
+                raise _CannotShip(f"the study cannot be pickled ({packed})")
+            self._payloads[id(job)] = job, packed  # the job is held, so that its id is given to no other
+        return self._payloads[id(job)][1]
+
+    def _close(self) -> None:
+        if self._pool:
+            self._pool.close()
+        self._pool = None
+
+
+def _free_cores() -> int:
+    if "PYTEST_XDIST_WORKER" in os.environ or multiprocessing.parent_process() is not None:
+        return 1  # the work is already being spread over the cores
+    from joblib import cpu_count
+
+    return min(int(cpu_count()), _MOST_AUTOMATIC)
+
+
+def _start_seconds() -> float:
+    """A worker's start is its imports, which are at most those of this process."""
+    return _SECONDS_A_MODULE * len(sys.modules)
+
+
+def _repays(seconds_ahead: float, fits_ahead: int, workers: int) -> bool:
+    if fits_ahead < 2 or seconds_ahead < _WORTH_SENDING:
+        return False
+    saving = (seconds_ahead + Workers._forgone) * (1 - 1 / workers)
+    return Processes.are_running() or saving >= _start_seconds()
+
+
+def _chunk_size(pace: float | None) -> int:
+    return 1 if pace is None else max(1, int(_CHUNK_SECONDS / pace))
+
+
+def _chunks(replicates: Sequence[int], most: int, workers: int) -> Iterator[Sequence[int]]:
+    """They shrink towards the end, so that no worker idles for long while another finishes."""
+    start = 0
+    while left := len(replicates) - start:
+        size = min(left, most, max(1, most // 16, left // (2 * workers)))
+        yield replicates[start : start + size]
+        start += size
+
+
+def _verify(job: Job, n: int, replicate: int, theirs: Record, *, exactly: bool) -> None:
+    """Fit one of their replicates here too: a patched library or another folder does not reach the workers.
+
+    The machines of a cluster may round differently.
+    """
+    (own,) = result_of(job, n, [replicate]).records
+    if own.repeats(theirs) or (not exactly and _is_near(own, theirs)):
+        return
+    # A fit with randomness of its own does not even agree with itself, and is no worse off in a worker.
+    if own.failure != theirs.failure or own.repeats(result_of(job, n, [replicate]).records[0]):
+        detail = f"there the fit {theirs.failure}" if theirs.failure else f"replicate {replicate} differs"
+        raise _CannotShip(f"a worker gives other results than this process ({detail})")
+
+
+def _is_near(own: Record, theirs: Record) -> bool:
+    parts = ("estimate", "truth", "se", "low", "high", "pvalue")
+    pairs = [(getattr(own, part), getattr(theirs, part)) for part in parts]
+    return (own.names, own.failure) == (theirs.names, theirs.failure) and all(
+        np.shape(a) == np.shape(b) and (a is None or np.allclose(a, b, rtol=1e-4, atol=0, equal_nan=True))
+        for a, b in pairs
+    )
+
+
+def _killer(
+    pool: Processes | Cluster, payload: Payload, n: int, chunks: Iterable[Sequence[int]]
+) -> int | None:
+    """The first replicate that kills a worker again, found by running ever smaller chunks one at a time."""
+    for chunk in chunks:
+        try:
+            list(pool.map(payload, n, [chunk]))
+        except WorkerLost:
+            smaller = _chunks(chunk, math.ceil(len(chunk) / _SUSPECTS), 1)
+            return chunk[0] if len(chunk) == 1 else _killer(pool, payload, n, smaller)
+    return None
