@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: examples test lint wheel clean
+.PHONY: examples test lint reference wheel clean
 
 examples: $(VENV)/examples.installed
 	$(BIN)/pytest --modelcheck examples $(ARGS)
@@ -15,6 +15,9 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+reference: $(VENV)/dev.installed
+	$(BIN)/python docs/reference/generate.py
 
 wheel: $(VENV)/dev.installed
 	rm -rf dist

@@ -64,7 +64,16 @@ class Subject:
 
 @dataclass(frozen=True)
 class Check(ABC):
-    """A claim about a subject: an immutable value, and a decorator for a test that returns the subject."""
+    """A claim about a subject: an immutable value, and a decorator for a test that returns the subject.
+
+    Every check is one of these. Its methods return a changed copy, so they can be chained.
+
+    Examples
+    --------
+    >>> check = mc.increasing("price").timeout(10).xfail("demand falls with price")
+    >>> isinstance(check, mc.Check), check.id
+    (True, 'increasing-price')
+    """
 
     stage: ClassVar[Stage]
     known_fault: str | None = field(default=None, init=False, repr=False)
@@ -77,7 +86,7 @@ class Check(ABC):
 
     @abstractmethod
     def evaluate(self, subject: Any, context: Context) -> Result:
-        """Judge the claim. The subject is of this check's stage."""
+        """Judge the claim. The runner calls this, with a subject of this check's stage."""
 
     def id_parts(self) -> Sequence[object]:
         """What tells this check from others of its kind on the same subject."""
@@ -91,13 +100,25 @@ class Check(ABC):
         return re.sub(r"[^\w.+-]+", "_", text.encode("ascii", "backslashreplace").decode()).rstrip("_")
 
     def xfail(self, reason: str) -> Self:
-        """Expect this check to fail. A pass, an inconclusive result or a declaration error is still red."""
+        """Expect this check to fail. A pass, an inconclusive result or a declaration error is still red.
+
+        Parameters
+        ----------
+        reason : str
+            What is known to be wrong. Reports show it.
+        """
         if not isinstance(reason, str) or not reason:
             raise DeclarationError(f'xfail needs a reason, not {reason!r}: write .xfail("what is wrong").')
         return self._with(known_fault=reason)
 
     def timeout(self, seconds: float) -> Self:
-        """Give this check its own time limit."""
+        """Give this check its own time limit.
+
+        Parameters
+        ----------
+        seconds : float
+            After this long the check is inconclusive. It overrides the limit of the run.
+        """
         return self._with(time_limit=require_number("timeout", seconds, above=0))
 
     def __call__(self, test: Test) -> Test:

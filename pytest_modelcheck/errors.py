@@ -8,7 +8,16 @@ from typing import SupportsInt
 
 
 class DeclarationError(Exception):
-    """A subject or a check was declared wrongly. It says nothing about the model."""
+    """A subject or a check was declared wrongly. It says nothing about the model.
+
+    Examples
+    --------
+    >>> try:
+    ...     mc.Model(lambda price: 10 - price, prize=(0, 10))
+    ... except mc.DeclarationError as error:
+    ...     print(error)
+    model has no argument 'prize'. Did you mean 'price'?
+    """
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

@@ -7,6 +7,17 @@ from typing import Any, Literal, overload
 
 
 class Status(StrEnum):
+    """The verdict of a check: `passed`, `failed`, or `inconclusive` when there is too little evidence.
+
+    Only `passed` is green. Each status equals its name as a string.
+
+    Examples
+    --------
+    >>> (result,) = mc.run(mc.Model(lambda x: 1 / x, x=(0, 1)), mc.finite())
+    >>> result.status is mc.Status.failed and result.status == "failed"
+    True
+    """
+
     passed = "passed"
     failed = "failed"
     inconclusive = "inconclusive"
@@ -72,7 +83,36 @@ class Table:
 class Result:
     """The verdict of one check. It is truthy only when green.
 
-    The first line of `message` is the finding; the evidence and what to do follow it.
+    Parameters
+    ----------
+    status : Status
+        What was shown.
+    message : str
+        The finding on its first line, then the evidence and what to do.
+    witness : dict or None
+        The arguments that show a failure: of the model, or of `Study.replay`.
+    proved : bool
+        Whether a pass holds for the whole domain, and not only at the points tried.
+    fits : int
+        The number of fits behind a check by simulation.
+    picture : Picture or None
+        The data that `plot` draws.
+    table : Table or None
+        The evidence, as `columns` and `rows`.
+    details : dict
+        The check's own numbers.
+    check : str
+        The check's id.
+    known_fault : str or None
+        The reason given to `xfail`.
+    seconds : float
+        How long the check took.
+
+    Examples
+    --------
+    >>> (result,) = mc.run(mc.Model(lambda x: 1 / x, x=(0, 1)), mc.finite())
+    >>> bool(result), result.witness
+    (False, {'x': 0.0})
     """
 
     status: Status
@@ -99,14 +139,32 @@ class Result:
         return Results([self])._repr_html_()
 
     def plot(self, axes: Any = None) -> Any:
-        """Draw the result's picture with matplotlib, and return the axes."""
+        """Draw the result's picture with matplotlib, and return the axes.
+
+        Parameters
+        ----------
+        axes : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+        """
         from .report.plots import plot_result
 
         return plot_result(self, axes)
 
 
 class Results(Sequence[Result]):
-    """The results of one run, in the order of its checks. It is truthy only when all are green."""
+    """The results of one run, in the order of its checks. It is truthy only when all are green.
+
+    Parameters
+    ----------
+    results : iterable of Result
+        One for each check.
+
+    Examples
+    --------
+    >>> results = mc.run(mc.Model(lambda x: 1 - x, x=(0, 2)), mc.finite(), mc.nonnegative())
+    >>> bool(results), [str(result.status) for result in results]
+    (False, ['passed', 'failed'])
+    """
 
     def __init__(self, results: Iterable[Result]) -> None:
         self._results = tuple(results)

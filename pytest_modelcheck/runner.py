@@ -22,7 +22,31 @@ def run(
 ) -> Results:
     """Run checks on a `Model` or a `Study`, or its standard set if none is named.
 
-    The results are truthy only when all are green, so `assert mc.run(...)` is a gate.
+    Parameters
+    ----------
+    subject : Model or Study
+        What is checked.
+    *checks : Check
+        The claims about it. The checks of a study share their fits.
+    seed : int
+        The seed of every search and simulation.
+    workers : int, optional
+        Processes for a simulation. By default, as many as repay their start. The numbers do not depend on it.
+    timeout : float
+        The time limit of each check, in seconds.
+    scheduler : str, optional
+        The address of a Dask scheduler to simulate on.
+
+    Returns
+    -------
+    Results
+        Truthy only when all are green, so `assert mc.run(...)` is a gate.
+
+    Examples
+    --------
+    >>> demand = mc.Model(lambda price, slope: 100 - slope * price, price=(0, 20), slope=(1, 4))
+    >>> bool(mc.run(demand, mc.decreasing("price"), mc.positive()))
+    True
     """
     settings = Settings(seed=seed, workers=workers, timeout=timeout, scheduler=scheduler)
     shared: dict[Any, Any] = {}

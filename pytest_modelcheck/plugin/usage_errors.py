@@ -1,4 +1,4 @@
-"""Slips that would leave a run green with a check not run."""
+"""Mistakes that would leave a run green with a check not run."""
 
 import inspect
 import reprlib

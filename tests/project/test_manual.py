@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 import textwrap
 from collections import Counter
 from pathlib import Path
@@ -62,3 +63,9 @@ def test_the_links_of_a_page_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors_of(target)
+
+
+def test_the_reference_is_what_the_docstrings_say():
+    pages = runpy.run_path(str(ROOT / "docs/reference/generate.py"))["pages"]()
+    written = {page.name: page.read_text("utf-8") for page in ROOT.glob("docs/reference/*.md")}
+    assert written == pages, "run `make reference`"
