@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import DeclarationError, suggest
 from ..adapters.predictors import is_sklearn, is_torch_module, predictions
-from ..engine.job import describe
+from ..error_text import describe
 from ..values import Floats, as_floats, column_names
 from .features import count_rows
 

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from ...errors import DeclarationError, require_count, require_number
 from .cells import Column, Path, columns_of, is_binary, is_numeric, named, row_count, take_rows, with_columns
+from .knowledge import Cap, Knowledge, knowledge_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +34,12 @@ class _Effect:
 
     @property
     def max_n(self) -> int | None:
-        return getattr(self.data, "max_n", None) if callable(self.data) else row_count(self.data)
+        return cap.n if (cap := knowledge_of(self).cap) else None
+
+    def __modelcheck_knowledge__(self) -> Knowledge:
+        return Knowledge(
+            cap=knowledge_of(self.data).cap if callable(self.data) else Cap(row_count(self.data))
+        )
 
     def _require_rows(self, n: int) -> int:
         count = row_count(self.data)

@@ -1,7 +1,7 @@
 """Sources of features. Each is a function `(rng, n)`, so it can also serve as a `simulate`."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from ...errors import DeclarationError, require_count, require_number, suggest
 from ..values import Floats, Indices, as_floats, column_names
+from .knowledge import Cap, Knowledge, knowledge_of, tightest
 from .network import Network
 
 Source = Callable[[np.random.Generator, int], Any]
@@ -63,23 +64,17 @@ def require_rng_and_n(name: str, function: Callable[..., Any]) -> None:
         )
 
 
-def tightest_cap(sources: Iterable[Any]) -> tuple[int | None, str]:
-    """The smallest `max_n` that any of them states, and its reason."""
-    caps = [
-        (source.max_n, getattr(source, "cap_reason", "the data allow no more"))
-        for source in sources
-        if getattr(source, "max_n", None) is not None
-    ]
-    return min(caps) if caps else (None, "")
-
-
 class _Columns:
     """A dict of arrays, each from its own source."""
 
     def __init__(self, sources: Mapping[Any, Source]) -> None:
         self.sources = sources
-        self.max_n, self.cap_reason = tightest_cap(sources.values())
-        self.default_n = self.max_n if any(isinstance(each, fixed) for each in sources.values()) else None
+
+    def __modelcheck_knowledge__(self) -> Knowledge:
+        known = [knowledge_of(source) for source in self.sources.values()]
+        cap = tightest(each.cap for each in known)
+        is_fixed = any(each.default_n for each in known)
+        return Knowledge(default_n=cap.n if cap and is_fixed else None, cap=cap)
 
     def __call__(self, rng: np.random.Generator, n: int) -> dict[Any, Any]:
         columns = {name: np.asarray(source(rng, n)) for name, source in self.sources.items()}
@@ -144,11 +139,14 @@ class fixed:
 
     def __init__(self, table: Any) -> None:
         self.table = _as_table(table)
-        self.default_n = self.max_n = count_rows(self.table)
-        self.cap_reason = "the rows of the fixed design"
+        self._cap = Cap(count_rows(self.table), "the rows of the fixed design")
+        self.default_n, (self.max_n, self.cap_reason) = self._cap.n, self._cap
+
+    def __modelcheck_knowledge__(self) -> Knowledge:
+        return Knowledge(default_n=self._cap.n, cap=self._cap)
 
     def __call__(self, rng: np.random.Generator, n: int) -> Any:
-        _require_within(n, self.max_n, self.cap_reason)
+        _require_within(n, self._cap)
         return _take(self.table, np.arange(n), keep_index=True)
 
 
@@ -170,11 +168,15 @@ class resample:
         self.block = 1 if block is None else require_count("block", block, at_most=self.rows)
         self.groups = None if by is None else _groups(self.table, by)
         units = self.rows // self.block * self.block if self.groups is None else len(self.groups.sizes)
-        self.max_n = None if replace else units
-        self.cap_reason = f"the table has no more {'rows' if by is None else 'groups'}, and replace=False"
+        reason = f"the table has no more {'rows' if by is None else 'groups'}, and replace=False"
+        self._cap = None if replace else Cap(units, reason)
+        self.max_n, self.cap_reason = self._cap or (None, "")
+
+    def __modelcheck_knowledge__(self) -> Knowledge:
+        return Knowledge(cap=self._cap)
 
     def __call__(self, rng: np.random.Generator, n: int) -> Any:
-        _require_within(n, self.max_n, self.cap_reason)
+        _require_within(n, self._cap)
         return _take(self.table, self._rows(rng, n))
 
     def _rows(self, rng: np.random.Generator, n: int) -> Indices:
@@ -200,9 +202,11 @@ class _Groups(NamedTuple):
     sizes: Indices
 
 
-def _require_within(n: int, cap: int | None, reason: str) -> None:
-    if cap is not None and n > cap:
-        raise DeclarationError(f"n={n:,} is too large: n is capped at {cap:,} ({reason}). Set max_n={cap}.")
+def _require_within(n: int, cap: Cap | None) -> None:
+    if cap is not None and n > cap.n:
+        raise DeclarationError(
+            f"n={n:,} is too large: n is capped at {cap.n:,} ({cap.reason}). Set max_n={cap.n}."
+        )
 
 
 def _as_table(table: Any) -> Any:

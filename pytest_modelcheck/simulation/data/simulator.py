@@ -11,7 +11,9 @@ from ...errors import DeclarationError, require_number, suggest
 from ..streams import globals_restored, seed_globals
 from ..values import Floats, Terms, as_floats, column_names, flatten, named_entries
 from .binding import Binding
-from .features import as_source, count_rows, tightest_cap
+from .contents import fingerprint
+from .features import as_source, count_rows
+from .knowledge import Knowledge, knowledge_of
 from .network import sigmoid
 from .terms import terms_of
 
@@ -25,6 +27,7 @@ _LINKS: dict[str | None, Callable[[Floats], Floats]] = {
 _FAMILIES = {"poisson": (0.0, 1e18, "log"), "bernoulli": (0.0, 1.0, "logit")}
 _LARGEST_MEAN = 1e300
 _PROBE_ROWS = 5000
+_NOISE_PROBES = 100  # rare events can be all zeros under several means, so one seed shows nothing
 
 
 class Simulator:
@@ -70,8 +73,9 @@ class Simulator:
         }
         self.truth = _truth(self.parameters)
         self.features = as_source(features)
-        self.default_n = getattr(self.features, "default_n", None)
-        self.max_n, self.cap_reason = tightest_cap([self.features])
+        # Until study.py reads `knowledge_of`.
+        known = knowledge_of(self.features)
+        self.default_n, (self.max_n, self.cap_reason) = known.default_n, known.cap or (None, "")
         self._terms: dict[int, Terms] = {}
 
     def __call__(self, rng: np.random.Generator, n: int) -> tuple[Any, Any]:
@@ -80,6 +84,20 @@ class Simulator:
 
     def __repr__(self) -> str:
         return f"Simulator({getattr(self.model, '__name__', None) or repr(self.model)})"
+
+    def __modelcheck_knowledge__(self) -> Knowledge:
+        features = knowledge_of(self.features)
+        # A subclass may make its data in another way than the likelihood says.
+        is_own = type(self) is Simulator
+        return Knowledge(
+            truth=self.truth,
+            default_n=features.default_n,
+            cap=features.cap,
+            teacher=self,
+            terms=self.terms,
+            ideal_error=self.ideal_error if self.has_score else None,
+            validate=self._require_signal if is_own else None,
+        )
 
     def mean(self, X: Any) -> Floats:
         """The true mean of y for each row of X."""
@@ -161,6 +179,30 @@ class Simulator:
         if n not in self._terms:
             self._terms[n] = self._find_terms(n)
         return self._terms[n]
+
+    def _require_signal(self, data: tuple[Any, Any]) -> None:
+        """Refuse a y that is not noise around a mean which the features settle."""
+        mean = self.mean(data[0])
+        if not np.allclose(mean, self.mean(data[0]), rtol=1e-5, atol=1e-5 * np.abs(mean).max()):
+            raise DeclarationError(
+                "The Simulator's model gives different means for the same features: it is random, or keeps "
+                "state. Have it return the mean alone, and put what is random in noise=."
+            )
+        if not (callable(self.noise) and mean.any()):
+            return
+        if all(self._noise_ignores(mean, seed) for seed in range(_NOISE_PROBES)):
+            raise DeclarationError(
+                "noise(rng, mean) ignores the mean, so y would not depend on the model. Return the response "
+                "itself, as in mean + rng.standard_t(5, mean.shape)."
+            )
+
+    def _noise_ignores(self, mean: Floats, seed: int) -> bool:
+        digests = []
+        for means in (mean, mean[::-1], mean / 2):
+            seed_globals(seed, 0, 0)
+            with suppress(Exception):  # if it refuses these means, it has read them
+                digests.append(fingerprint(self.add_noise(np.random.default_rng(seed), means.copy())))
+        return len(digests) == 3 and len(set(digests)) == 1 and None not in digests
 
     def _find_terms(self, n: int) -> Terms:
         count = flatten(self.truth).numbers.size
