@@ -26,9 +26,26 @@ _MOST_PLOTTED = 300
 class ballpark(Check):
     """With the coefficients in `guess`, the mean size of the output is within `factor` of the response's.
 
-    `features` is a table or a dict whose columns are named as the model's arguments, or else the value of the
-    one argument that is left. `fitted` gives coefficients by name, or in the order of `guess`: each must then
-    have the sign of its guess, and be within `factor` of it.
+    Parameters
+    ----------
+    guess : dict
+        A rough value for each coefficient, by name.
+    features : table, dict or array
+        Columns named as the model's arguments, or else the value of the one argument that is left.
+    response : array
+        The observed output for each row. Rows with NaN are left out.
+    fitted : dict, array or fit result, optional
+        The fitted coefficients, by name or in the order of `guess`. Each must have the sign of its guess,
+        and be within `factor` of it.
+    factor : float, default 10
+        The largest ratio that counts as the same scale.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda price, a: a / price, price=(1, 9), a=(1, 1e5))
+    >>> check = mc.ballpark({"a": 10_000}, features={"price": [2.0, 5.0]}, response=[50, 20])
+    >>> print(mc.run(model, check)[0].message.splitlines()[0])
+    at the guesses, model is 100 times too large
     """
 
     stage = "pre"
@@ -79,7 +96,7 @@ class ballpark(Check):
             far = self._far_from_guesses(subject, data) if self.fitted and not objection else []
         if objection or far:
             lines = [objection, evidence] if objection else far
-            remedy = "look for a slip in the model's form or units, or else in the guess"
+            remedy = "look for a mistake in the model's form or units, or else in the guess"
             witness = {name: np.asarray(x).tolist() for name, x in self.guess.items()}
             return Result(
                 Status.failed, "\n".join([*lines, remedy]), witness, picture=_picture(output, response)

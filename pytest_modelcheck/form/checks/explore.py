@@ -22,7 +22,21 @@ _MOST_ARGUMENTS = 30
 
 
 def explore(model: Model, *, seed: int = 0) -> Table:
-    """A table of where the output goes as each argument goes to each of its ends. It asserts nothing."""
+    """A table of where the output goes as each argument goes to each of its ends. It asserts nothing.
+
+    Parameters
+    ----------
+    model : Model
+        The model. An infinite or excluded end is approached as a limit.
+    seed : int, default 0
+        Chooses the values of the other arguments.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda dose, top: top * dose / (2 + dose), dose=mc.above(0), top=(1, 9))
+    >>> mc.explore(model).rows[:2]
+    [('dose', '0', '0'), ('dose', 'inf', 'top')]
+    """
     if not isinstance(model, Model):
         raise DeclarationError(f"mc.explore needs an mc.Model, not {model!r}.")
     with quietly():

@@ -27,12 +27,32 @@ _APPROACHES = {None: None, "below": -1, "above": 1}
 class limit(FormCheck):
     """As `argument` goes `to` a value, the model tends to `equals`, for every value of the other arguments.
 
-    `to` and `equals` are each a number (inf too), an argument's name, or a function of the arguments.
-    `like` in place of `equals` claims that the ratio to that function tends to 1. `side` is where the
-    argument comes from (by default, each side that the domain has), and `approach` where the output comes
-    from. `order=k` claims that the gap shrinks as distance^k, the distance being 1/x at infinity.
+    Parameters
+    ----------
+    argument : str
+        The argument that moves.
+    to : float, str or callable
+        Where it goes: a number (inf too), another argument's name, or a function of the other arguments.
+        It may lie outside the domain.
+    equals : float, str or callable, optional
+        The limit, in the same forms. Give either this or `like`.
+    like : str or callable, optional
+        The leading term: the ratio of the model to it tends to 1.
+    side : {"left", "right"}, optional
+        Where the argument comes from. By default, each side that the domain has.
+    approach : {"above", "below"}, optional
+        Where the output comes from.
+    order : float, optional
+        The gap to the limit shrinks as ``distance**order``. At infinity the distance is 1/x.
+    rtol : float, default 1e-9
+        How near the limit has to be, as a share of `equals`.
 
-    >>> saturates = limit("dose", math.inf, equals="top", approach="below", order=1)
+    Examples
+    --------
+    >>> model = mc.Model(lambda dose, top: top * dose / (2 + dose), dose=mc.above(0), top=(1, 9))
+    >>> (result,) = mc.run(model, mc.limit("dose", np.inf, equals="top", approach="below"))
+    >>> print(result.message.splitlines()[0])
+    model tends to top as dose → inf
     """
 
     argument: str

@@ -33,7 +33,24 @@ class reduces_to(FormCheck):
     """The model equals `simpler` when the arguments are as in `when`, whatever the others are.
 
     Where the domain has that point, the code must give the value there. Outside the domain, or at infinity,
-    the limit must. A value in `when` may also be another argument's name, or a function of arguments.
+    the limit must.
+
+    Parameters
+    ----------
+    simpler : callable, str or float
+        The nested model: a function of the arguments that it names, an argument's name, or a number.
+    when : dict
+        The value of each argument that is pinned: a number (inf too), another argument's name, or a
+        function of the arguments.
+    rtol : float, default 1e-9
+        How near the two have to be, as a share of their size.
+
+    Examples
+    --------
+    >>> box_cox = mc.Model(lambda x, power: (x**power - 1) / power, x=(0.1, 9), power=(0.1, 2))
+    >>> (result,) = mc.run(box_cox, mc.reduces_to(lambda x: np.log(x), when={"power": 0}))
+    >>> print(result.message.splitlines()[0])
+    model tends to the simpler model as power → 0
     """
 
     simpler: Expected
@@ -163,7 +180,7 @@ def _is_beyond(context: CheckContext, name: str, value: Any) -> bool:
 def pinned(
     context: CheckContext, values: Mapping[str, Any], role: str, *, keep_where: bool = True
 ) -> tuple[CheckContext, Ties]:
-    """A scope with these arguments fixed, and the ones among them that other arguments set."""
+    """A context with these arguments fixed, and the ones among them that other arguments set."""
     space = context.space
     domains: dict[str, Domain] = {}
     dependent: dict[str, Any] = {}

@@ -21,10 +21,20 @@ class units(FormCheck):
     """With its arguments in these units, the model is consistent and gives `output`.
 
     Scale counts as well as dimension: kilometres cannot be added to metres unless the code converts them.
-    `""` is a pure number, and `"?"` has the unit inferred and printed.
 
-    >>> units("item/week", price="USD", a="item/week", b="1/USD").id
-    'units'
+    Parameters
+    ----------
+    output : str, pint.Unit, list or dict
+        The unit of the output, such as ``"USD/week"``. A list or a dict gives one for each of its parts.
+    **units : str, pint.Unit, list or dict
+        The unit of each numeric argument. ``""`` is a pure number, and ``"?"`` has the unit inferred.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda speed, t: speed * t, speed=(0, 120), t=(0, 90))
+    >>> (result,) = mc.run(model, mc.units("km", speed="km/h", t="min"))
+    >>> print(result.message.splitlines()[0])
+    model gives km*min/h, not km
     """
 
     output: Spelled
@@ -46,7 +56,14 @@ class units(FormCheck):
             )
 
     def constants(self, units: Mapping[float, Any]) -> Self:
-        """Give units to numbers in the code, as in `{9.81: "m/s**2"}`. Each use may also stay pure."""
+        """Give units to numbers in the code. A round number with several uses may stay pure in some.
+
+        Parameters
+        ----------
+        units : dict
+            The unit of each number as it is written, as in ``{9.81: "m/s**2"}``. A list of units is for a
+            number with several meanings.
+        """
         if not isinstance(units, Mapping) or not 0 < len(units) <= MOST_CONSTANTS - len(self.literals):
             raise DeclarationError(
                 f"constants takes a dict of 1 to {MOST_CONSTANTS} numbers with their units, "

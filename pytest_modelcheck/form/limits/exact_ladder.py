@@ -1,4 +1,4 @@
-"""Climb towards a limit in ball arithmetic, far beyond what floats can hold."""
+"""A ladder of points towards a limit, evaluated in ball arithmetic far beyond the range of floats."""
 
 import math
 from dataclasses import replace
@@ -16,7 +16,7 @@ from .trend import Trend
 # The rungs are √2 · 10^exponent. The far ones tell log(x)**5 / x**0.01, which turns down late, from growth.
 NEAR = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 FAR = (10**4, 10**8, 10**16, 10**32, 10**64)
-# Over one rung, a change of this many powers of ten is no slow drift.
+# A value that changes by this many powers of ten over one rung is going to 0 or to infinity.
 _DECISIVE = 10
 
 Rung = tuple[int, arb]
@@ -29,13 +29,13 @@ def values_at(
     return balls.sharpen(lambda: balls.evaluate(graph, path.exactly(exponent, factor), nudged), precisions)
 
 
-def climb(subject: Evaluator, path: Path) -> list[Trend]:
+def trends(subject: Evaluator, path: Path) -> list[Trend]:
     """The trend of each output along the path."""
     graph = subject.graph
     assert graph is not None
     exponents = NEAR + FAR
     ladder = [values_at(graph, path, exponent) for exponent in exponents]
-    trends = []
+    found = []
     with ctx.workprec(256):
         for element, values in enumerate(zip(*ladder, strict=True)):
             rungs = list(zip(exponents, values, strict=True))
@@ -43,10 +43,10 @@ def climb(subject: Evaluator, path: Path) -> list[Trend]:
             sharp = [rung for rung in rungs if balls.is_sharp(rung[1])]
             if math.isinf(trend.value) and _changes_sign(graph, path, element, sharp):
                 trend = Trend("oscillates")
-            trends.append(
-                replace(trend, rungs=trend.rungs or [_shown(path, rung) for rung in _telling(sharp)])
+            found.append(
+                replace(trend, rungs=trend.rungs or [_shown(path, rung) for rung in _readable(sharp)])
             )
-    return trends
+    return found
 
 
 def _trend(rungs: list[Rung]) -> Trend:
@@ -110,7 +110,7 @@ def _changes_sign(graph: Graph, path: Path, element: int, sharp: list[Rung]) -> 
 
 
 def _undefined(subject: Evaluator, path: Path, element: int, rungs: list[Rung]) -> Trend | None:
-    """A ball is also lost to overflow, so the function itself has to break down, and without one."""
+    """No real value near the limit. Overflow can also spoil a ball, so the function has to confirm it."""
     graph = subject.graph
     assert graph is not None
     lost = [exponent for exponent, _ in rungs if not any(v.is_finite() for k, v in rungs if k >= exponent)]
@@ -153,8 +153,8 @@ def rounding_of_constants(graph: Graph, path: Path, element: int) -> float:
     return 0.0
 
 
-def _telling(sharp: list[Rung]) -> list[Rung]:
-    """The last rungs that a reader can take in: the near ones, unless the value still moves after them."""
+def _readable(sharp: list[Rung]) -> list[Rung]:
+    """The rungs to print: the near ones, unless the value still moves after them."""
     readable = [rung for rung in sharp if rung[0] <= 64 and (1e-300 < abs(rung[1]) < 1e300 or rung[0] <= 2)]
     is_late = (
         readable

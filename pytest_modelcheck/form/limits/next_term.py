@@ -106,7 +106,9 @@ def _in_floats(subject: Evaluator, path: Path, element: int) -> NextTerm | None:
     return NextTerm(side, order, changes[clear[-1]] / distances[-1] ** order / (1 - RATIO**-order), 0.02)
 
 
-def setters(subject: Evaluator, path: Path, element: int, term: NextTerm, *, exact: bool) -> list[str]:
+def arguments_setting(
+    subject: Evaluator, path: Path, element: int, term: NextTerm, *, exact: bool
+) -> list[str]:
     """The arguments that change the term."""
     context, names = path.context, []
     moving = {column for move in path.moves for column in move.columns}

@@ -61,7 +61,7 @@ class LimitEstimator:
     def trends(self, path: Path) -> list[Trend]:
         if self.graph is None:
             return self._in_floats(path)
-        trends = exact_ladder.climb(self.subject, path)
+        trends = exact_ladder.trends(self.subject, path)
         return [
             self._second_opinion(path, element) if trend.kind == "unsettled" and path.ordinary else trend
             for element, trend in enumerate(trends)

@@ -18,7 +18,7 @@ from ..search import crossings
 from ..search.witness import shortened
 
 ORDINARY_DRAWS = 8
-# The other arguments go this far, since a ladder has to leave every one of them behind.
+# The other arguments stay within these sizes, since the moving one has to become far larger or smaller.
 _FARTHEST, _NEAREST = 1e6, 1e-6
 
 
@@ -34,7 +34,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Path:
-    """`point` holds the other arguments. An `ordinary` path must give a verdict; the rest only object."""
+    """`point` holds the other arguments. An `ordinary` path must settle; another can only refute."""
 
     context: CheckContext
     point: Floats
@@ -70,8 +70,8 @@ class Path:
                     far if box.smooth[column] or not box.integer[column] else np.ceil(far)
                 )
             else:
-                room = box.high[column] - box.low[column] or 1
-                unit = np.minimum(np.where(target == 0, 1, np.abs(target)), room)
+                width = box.high[column] - box.low[column] or 1
+                unit = np.minimum(np.where(target == 0, 1, np.abs(target)), width)
                 points[:, move.columns] = target + (move.side or 0) * unit / steps[:, None]
         return points
 
@@ -84,7 +84,7 @@ class Path:
             target = balls.evaluate(move.target.graph, inputs)[0]
             if not move.sits and abs(arb(target)) > 1e308:
                 is_integer = self.context.box.integer[move.columns[0]] and 0 <= exponent <= 256
-                target = (_whole(exponent, rung) if is_integer else rung) * (1 if target > 0 else -1)
+                target = (_integer_near(exponent, rung) if is_integer else rung) * (1 if target > 0 else -1)
             elif not move.sits:
                 target = target + (move.side or 0) / rung
             for column in move.columns:
@@ -97,8 +97,8 @@ def rung_at(exponent: float) -> arb:
     return arb(2).sqrt() * arb(10) ** (int(exponent) if exponent % 1 == 0 else arb(exponent))
 
 
-def _whole(exponent: float, rung: arb) -> fmpq:
-    """A whole number near the rung, odd and even by turns."""
+def _integer_near(exponent: float, rung: arb) -> fmpq:
+    """An integer near the rung, odd and even by turns."""
     mantissa, shift = rung.mid().man_exp()
     near = int(mantissa) << int(shift) if shift >= 0 else int(mantissa) >> int(-shift)
     return fmpq(near + (near + int(exponent).bit_length()) % 2)
@@ -168,11 +168,11 @@ def _unusual(context: CheckContext, moves: Sequence[Move]) -> Floats:
         if marks := crossings.landmarks([context.subject], rng):
             sides = crossings.find(crossings.sides_of(marks[0]), context.ordinary(64), staying, rng, count)
             found += sides.across(box, [-1e9, 1e9])
-    points = _tamed(context, np.concatenate(found))
+    points = _within_reach(context, np.concatenate(found))
     return points[context.allows(points, "real") & context.allows(points, "exact")]
 
 
-def _tamed(context: CheckContext, points: Floats) -> Floats:
+def _within_reach(context: CheckContext, points: Floats) -> Floats:
     box = context.box
     farthest, nearest = (_FARTHEST, _NEAREST) if context.subject.graph else (100, 0.01)
     inset = nearest * np.minimum(1, box.true_high - box.true_low)

@@ -11,7 +11,7 @@ from ..context import CheckContext
 from ..graph.floats import Floats
 from ..messages import apart, aside, caveats, listed, reproduce, settings
 from ..search.witness import rounded
-from .next_term import NextTerm, next_term, setters
+from .next_term import NextTerm, arguments_setting, next_term
 from .observations import LimitClaim, LimitEstimator, LimitObservation, name_of, observations_along
 from .paths import Path
 from .picture import picture_of
@@ -84,7 +84,7 @@ def _floats_only(context: CheckContext) -> str:
     )
 
 
-def _telling_point(claim: LimitClaim, observation: LimitObservation) -> Floats:
+def _witness_point(claim: LimitClaim, observation: LimitObservation) -> Floats:
     """The first point of the path at which the function itself shows where it is heading."""
     path, heading, expected = observation.path, observation.trend.value, observation.expected
     points = path.at(10.0 ** np.array([4, 6, 8, 12, 16, 32, 64, 2, 1][: 9 if claim.subject.graph else 3]))
@@ -110,13 +110,13 @@ def _failed(
     context: CheckContext, claim: LimitClaim, observation: LimitObservation, lines: list[str]
 ) -> Result:
     path = observation.path
-    point = _telling_point(claim, observation)
+    point = _witness_point(claim, observation)
     moving = {context.space.columns[column].leaf.key for move in path.moves for column in move.columns}
-    whole = {key for key in moving if len(context.space.leaves[key].columns) <= len(path.moves[0].columns)}
+    moved = {key for key in moving if len(context.space.leaves[key].columns) <= len(path.moves[0].columns)}
     return Result(
         Status.failed,
         "\n".join([*lines, reproduce(context, point)]),
-        witness={name: value for name, value in context.witness(point).items() if name not in whole},
+        witness={name: value for name, value in context.witness(point).items() if name not in moved},
         picture=picture_of(claim, observation, point),
     )
 
@@ -207,7 +207,7 @@ def _about_next_term(claim: LimitClaim, observation: LimitObservation, term: Nex
 
             formula = leading_gap(claim.subject.graph, path, observation.element, term)
             line += f": the next term is {formula}" if formula else ""
-        names = setters(claim.subject, path, observation.element, term, exact=exact)
+        names = arguments_setting(claim.subject, path, observation.element, term, exact=exact)
         line += f", set by {listed(names)}" if names else ""
     return [line if formula else line + aside(settings(path.context.space, path.point, path.others))]
 

@@ -63,7 +63,7 @@ class Trials:
     def __init__(self, declaration: Declaration) -> None:
         self._declared, self._context = declaration, declaration.context
         self._subject = self._context.subject
-        # At a zero, a guard such as 1e-12 is all that there is, and it does not rescale.
+        # Where an argument is 0, a guard such as 1e-12 decides the output, and a guard does not rescale.
         is_zero = (declaration.points == 0) & self._context.box.smooth
         self.rows: list[int] = np.flatnonzero(~is_zero.any(axis=1))[:_MOST_POINTS].tolist()
         self.base = self._subject.values(declaration.points[self.rows], "real")
@@ -86,7 +86,7 @@ class Trials:
         box, steps = self._context.box, np.zeros(self.base.shape[1])
         measured = [c for c, reading in self._declared.columns.items() if reading.unit.powers and box.free[c]]
         if not measured or not box.smooth[measured].all():
-            return steps  # whole outputs of whole inputs need not be rounded
+            return steps  # integer inputs can give integer outputs with no rounding
         for element, column in enumerate(self.base.T):
             sizes = np.unique(np.abs(column[np.isfinite(column)]))
             for decimals in range(7) if len(sizes) >= FEWEST_POINTS else ():

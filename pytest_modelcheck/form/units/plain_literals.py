@@ -43,8 +43,8 @@ def _tested_for_zero(test: Node, number: Number) -> Iterator[Node]:
 
 def rounded(node: Node, number: Number) -> Node | None:
     """The x of `round(x, 2)`, which is traced as `rint(x * 100) / 100`. Those two convert nothing."""
-    whole, scale = node.args
-    if whole.op == "rint" and (scaled := whole.args[0]).op == "multiply" and scaled.args[1] is scale:
+    integer, scale = node.args
+    if integer.op == "rint" and (scaled := integer.args[0]).op == "multiply" and scaled.args[1] is scale:
         return scaled.args[0] if number(scale) is not None and number(scaled) is None else None
     return None
 

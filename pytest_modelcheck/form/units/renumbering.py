@@ -15,7 +15,7 @@ _HIDDEN_FACTORS = {
     **dict.fromkeys(map(id, [math.radians, np.radians, np.deg2rad]), math.pi / 180),
     **dict.fromkeys(map(id, [math.degrees, np.degrees, np.rad2deg]), 180 / math.pi),
 }
-# At their defaults these err by more than a unit's fault might, and by an amount that depends on the units.
+# At default tolerances a solver's error depends on the units, and can be larger than a fault in them.
 _TOLERANCES = {
     "solve_ivp": {"rtol": 1e-10, "atol": 1e-14},
     "odeint": {"rtol": 1e-10, "atol": 1e-14, "mxstep": 5000},

@@ -120,11 +120,11 @@ class Rescaling:
     def _fault(self, change: Change) -> Result | None:
         """What keeps the check from passing, or None if the output follows this change."""
         gaps = self._trials.gaps(change, _MILD)
-        telling = np.isfinite(gaps) & (self._trials.base != 0)
+        informative = np.isfinite(gaps) & (self._trials.base != 0)
         worst = np.nan_to_num(gaps).max()
         if worst > _DIFFERS:
             return self._failure(change, gaps)
-        if telling.any(axis=(0, 2)).sum() < FEWEST_POINTS:
+        if informative.any(axis=(0, 2)).sum() < FEWEST_POINTS:
             return self._unsure(
                 f"it gives 0 or breaks down at nearly every point once {change.name} is rescaled"
             )
@@ -132,7 +132,7 @@ class Rescaling:
             # A solver's error is at nearly every point, and stays small where a stray term would grow.
             strong = self._gaps_at(change, _STRONG)
             worst = max(worst, np.nan_to_num(strong).max())
-            is_scattered = (gaps[telling] > _EXACT).mean() > 0.9
+            is_scattered = (gaps[informative] > _EXACT).mean() > 0.9
             if worst > _SOLVER_ERROR or not is_scattered or not np.isfinite(strong).any(axis=(1, 2)).all():
                 return self._unsure(
                     f"rescaling {change.name} puts it out by up to {worst:.2g} of its size",

@@ -1,4 +1,4 @@
-"""Models as people write them, each beside a version with one slip in its units."""
+"""Models as people write them, each beside a version with one mistake in its units."""
 
 import math
 from dataclasses import dataclass
