@@ -68,22 +68,67 @@ Domain = Range | Choice | Drawn | Fixed | ArrayOf | Composite
 
 
 def above(low: float) -> Range:
-    """Every real number greater than `low`."""
+    """Every real number greater than `low`.
+
+    Parameters
+    ----------
+    low : float
+        The lower end, which is left out.
+
+    Examples
+    --------
+    >>> bool(mc.run(mc.Model(np.log, x=mc.above(0)), mc.finite()))
+    True
+    """
     return _range(f"mc.above({low!r})", low, math.inf, excludes_low=True)
 
 
 def below(high: float) -> Range:
-    """Every real number less than `high`."""
+    """Every real number less than `high`.
+
+    Parameters
+    ----------
+    high : float
+        The upper end, which is left out.
+
+    Examples
+    --------
+    >>> bool(mc.run(mc.Model(lambda x: -x, x=mc.below(0)), mc.positive()))
+    True
+    """
     return _range(f"mc.below({high!r})", -math.inf, high, excludes_high=True)
 
 
 def inside(low: float, high: float) -> Range:
-    """The real numbers between `low` and `high`, without those two."""
+    """The real numbers between `low` and `high`, without those two.
+
+    Parameters
+    ----------
+    low, high : float
+        The ends, which are left out. To include them, write the pair `(low, high)`.
+
+    Examples
+    --------
+    >>> log_odds = mc.Model(lambda p: np.log(p) - np.log1p(-p), p=mc.inside(0, 1))
+    >>> bool(mc.run(log_odds, mc.finite()))
+    True
+    """
     return _range(f"mc.inside({low!r}, {high!r})", low, high, excludes_low=True, excludes_high=True)
 
 
 def integers(low: float, high: float) -> Range:
-    """The whole numbers from `low` to `high`, both included. An end may be infinite."""
+    """The whole numbers from `low` to `high`.
+
+    Parameters
+    ----------
+    low, high : int or float
+        The ends, which are included. Either may be infinite.
+
+    Examples
+    --------
+    >>> mc.run(mc.Model(lambda n: 1 / (n - 3), n=mc.integers(1, 9)), mc.finite())[0].witness
+    {'n': 3}
+    """
     declared = f"mc.integers({low!r}, {high!r})"
     domain = _range(declared, low, high, integer=True)
     if not all(math.isinf(end) or end.is_integer() for end in (domain.low, domain.high)):
@@ -92,14 +137,42 @@ def integers(low: float, high: float) -> Range:
 
 
 def one_of(*values: Any) -> Choice:
-    """Each of these values, which may be of any type."""
+    """Each of these values.
+
+    Parameters
+    ----------
+    *values : object
+        The values, which may be of any type.
+
+    Examples
+    --------
+    >>> fee = mc.Model(lambda plan: {"basic": 5, "free": 0}[plan], plan=mc.one_of("basic", "free"))
+    >>> mc.run(fee, mc.positive())[0].witness
+    {'plan': 'free'}
+    """
     if not values:
         raise DeclarationError("mc.one_of() needs at least one value.")
     return Choice(values)
 
 
 def array(shape: int | Sequence[int], domain: Any) -> ArrayOf:
-    """A numpy array of this shape, each of whose elements is in `domain`."""
+    """A numpy array, each of whose elements is in `domain`.
+
+    A check names one element as `"spend[0]"`.
+
+    Parameters
+    ----------
+    shape : int or sequence of int
+        The shape of the array.
+    domain : tuple or domain
+        The numbers that each element may take, such as `(0, 1)` or `mc.integers(0, 9)`.
+
+    Examples
+    --------
+    >>> sales = mc.Model(lambda spend: np.sqrt(spend).sum(), spend=mc.array(3, (0, 100)))
+    >>> bool(mc.run(sales, mc.increasing("spend[0]")))
+    True
+    """
     sizes = shape if isinstance(shape, Sequence) else [shape]
     checked = tuple(require_count("shape", size) for size in sizes)
     if math.prod(checked) > MOST_INPUTS:
@@ -116,20 +189,47 @@ def array(shape: int | Sequence[int], domain: Any) -> ArrayOf:
 
 
 def table(**columns: Any) -> Composite:
-    """A pandas DataFrame with these columns. Checks name a column as if it were an argument."""
+    """A pandas DataFrame with these columns. A check names a column as if it were an argument.
+
+    Parameters
+    ----------
+    **columns : tuple or domain
+        The values that a cell of each column may take.
+
+    Examples
+    --------
+    >>> demand = mc.Model(lambda X: 60 / X["price"], X=mc.table(price=(1, 9)))
+    >>> bool(mc.run(demand, mc.decreasing("price")))
+    True
+    """
     if find_spec("pandas") is None:
         raise DeclarationError("mc.table builds a DataFrame: install pandas, or use mc.fields for a dict.")
-    record = _composite("mc.table", None, columns)
-    for name, member in record.members.items():
+    composite = _composite("mc.table", None, columns)
+    for name, member in composite.members.items():
         if isinstance(member, ArrayOf | Composite):
             raise DeclarationError(
                 f"The column {name!r} of mc.table needs the domain of one cell, like (0, 1)."
             )
-    return record
+    return composite
 
 
 def fields(kind: Callable[..., Any] = dict, /, **members: Any) -> Composite:
-    """A dict of parameters, or `kind(**members)`. `tuple`, `list` and `np.array` make a vector in order."""
+    """An argument with named parts. A check names a part as if it were an argument.
+
+    Parameters
+    ----------
+    kind : callable, default dict
+        What builds the argument, as `kind(**members)`. `tuple`, `list` and `np.array` make a vector of the
+        members, in their order.
+    **members : tuple or domain
+        The domain of each part.
+
+    Examples
+    --------
+    >>> line = mc.Model(lambda p: p["a"] - p["b"], p=mc.fields(a=(5, 9), b=(0, 1)))
+    >>> bool(mc.run(line, mc.decreasing("b")))
+    True
+    """
     if not callable(kind):
         raise DeclarationError(
             f"mc.fields takes a class first, not {kind!r}. To pass a dict, write **the_dict."

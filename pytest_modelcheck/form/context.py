@@ -1,4 +1,4 @@
-"""Everything that one check needs of one model: its evaluators, and the points that it may try."""
+"""One check's view of one model: evaluators for it, and for the functions of its arguments."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from ..check import Settings
-from ..domains import Choice, Drawn, Range, is_number
+from ..domains import is_number
 from ..errors import DeclarationError
-from .box import Box, Mask
+from .box import Mask
 from .evaluator import Evaluator, Mode
 from .frontends.python.rebinding import numbers_in
 from .frontends.python.tracing import Recipe
 from .graph.floats import Floats
 from .model import Model, function_name
+from .sampling import allowed_points, box_of
 from .space import LeafValues, Prepare, private_copy
 
 # A number or array, an argument's name, or a function of the arguments that it names.
 Expected = Any
 
 _PROBES = 17
-_TRIES = 20_000
 
 
 class NothingAllowed(DeclarationError):
@@ -39,25 +39,11 @@ class CheckContext:
         self.space, self.settings = self.model.space, settings
         self.rng = np.random.default_rng(settings.seed)
         self.assumptions = tuple(assumptions)
-        self.box = self._box()
+        self.box = box_of(self.space, self.rng)
         self.conditions: list[Evaluator] = []
         for predicate in (*model.predicates, *assumptions):
             self.conditions.append(self.truth(predicate, "where"))
             self.__dict__.pop("_samples", None)  # the next one is only asked where this one holds
-
-    def _box(self) -> Box:
-        sides: list[Range | Choice] = []
-        for index, column in enumerate(self.space.columns):
-            if isinstance(column.domain, Drawn):
-                from .drawing import examples
-
-                self.space.pools[index] += examples(column.name, column.domain.strategy, self.rng)
-                sides.append(Range(0, len(self.space.pools[index]) - 1, integer=True))
-            elif isinstance(column.domain, Choice) and not column.domain.is_numeric:
-                sides.append(Range(0, len(column.domain.values) - 1, integer=True))
-            else:
-                sides.append(column.domain)
-        return Box(sides, [i for i, column in enumerate(self.space.columns) if not column.is_numeric])
 
     @cached_property
     def _samples(self) -> tuple[Floats, Floats]:
@@ -142,41 +128,13 @@ class CheckContext:
 
     def ordinary(self, count: int) -> Floats:
         """That many points spread over the domain. Under a very narrow `where`, some may repeat."""
-        points = self.box.ordinary(self.rng, count)
-        points = points[self.allows(points)]
-        if len(points) < count:
-            tries = min(_TRIES, 2_000_000 // max(len(self.box), 1))
-            more = self.box.ordinary(self.rng, min(tries, 2 * count * count // (len(points) + 1) + 500))
-            points = np.concatenate([points, more[self.allows(more)]])
-        if not len(points):
-            points = self._rare_points(tries)
-        for _ in range(12):  # a thin region is filled from the points already in it
-            if len(points) >= count:
-                break
-            starts, ends = (points[self.rng.integers(len(points), size=2 * count)] for _ in range(2))
-            steps = self.rng.normal(size=starts.shape) * 10 ** self.rng.uniform(-6, -0.5, (len(starts), 1))
-            moved = starts + steps * self.box.scale(starts) * (self.rng.random(starts.shape) < 0.7)
-            more = self.box.snap(
-                np.concatenate([moved, starts + (ends - starts) * self.rng.random((len(ends), 1))])
-            )
-            points = self.rng.permutation(
-                np.unique(np.concatenate([points, more[self.allows(more)]]), axis=0)
-            )
-        return points[np.arange(count) % len(points)]
-
-    def _rare_points(self, tries: int) -> Floats:
-        base = self.box.ordinary(self.rng, tries)
-        unusual = [self.box.wide(self.rng, tries), self.box.special(self.rng, tries, self.constants)]
-        points = np.concatenate(
-            [base, self.box.tied(self.rng, base), *(self.box.mix(self.rng, base, u) for u in unusual)]
-        )
-        points = points[self.allows(points)]
+        points = allowed_points(self.box, self.rng, count, self.allows, lambda: self.constants)
         if not len(points):
             raise NothingAllowed(
-                f"No point of the domain satisfies where(...), of {4 * tries:,} tried, so nothing could be "
-                "checked. Loosen it, or narrow the domains to the region that it means."
+                "No point of the domain that was tried satisfies where(...), so nothing could be checked. "
+                "Loosen it, or narrow the domains to the region that it means."
             )
-        return self.rng.permutation(points)
+        return points
 
     @property
     def constants(self) -> list[float]:

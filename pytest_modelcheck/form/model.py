@@ -18,11 +18,21 @@ _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 class Model(Subject):
     """A function with a domain for each argument, to be checked before training.
 
-    >>> Model(lambda price, a, b: a - b * price, price=(0, 20), a=(50, 200), b=(0.1, 2))
-    Model(model, price, a, b)
+    Parameters
+    ----------
+    function : callable
+        The code as it is: a function, a method, or a fitted model's `predict`. It returns a number, an
+        array, or a tuple, dict or dataclass of them.
+    **domains : tuple or domain
+        The values that each argument may take: a pair `(low, high)`, one of `mc.above`, `mc.below`,
+        `mc.inside`, `mc.integers`, `mc.one_of`, `mc.array`, `mc.table` and `mc.fields`, or a Hypothesis
+        strategy. Any other value, or the argument's default, is fixed.
 
-    A domain is a pair `(low, high)`, one of `above`, `below`, `inside`, `integers`, `one_of`, `array`,
-    `table` and `fields`, or a Hypothesis strategy. Any other value, or the argument's default, is fixed.
+    Examples
+    --------
+    >>> demand = mc.Model(lambda price, a, b: a - b * price, price=(0, 20), a=(50, 200), b=(0.1, 2))
+    >>> bool(mc.run(demand, mc.decreasing("price"), mc.positive()))
+    True
     """
 
     stage = "pre"
@@ -57,7 +67,19 @@ class Model(Subject):
         }
 
     def where(self, predicate: Callable[..., Any]) -> Self:
-        """This model on the part of its domain where `predicate`, a function of its arguments, holds."""
+        """This model on the part of its domain where `predicate` holds, for every check.
+
+        Parameters
+        ----------
+        predicate : callable
+            It is called with the model's arguments that it names, and returns True or False.
+
+        Examples
+        --------
+        >>> margin = mc.Model(lambda price, cost: price - cost, price=(1, 9), cost=(1, 9))
+        >>> bool(mc.run(margin.where(lambda price, cost: cost <= price), mc.nonnegative()))
+        True
+        """
         narrowed = copy.copy(self)
         narrowed.predicates = (*self.predicates, require_function("where", predicate))
         return narrowed

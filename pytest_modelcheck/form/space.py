@@ -2,11 +2,12 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..domains import MOST_INPUTS, ArrayOf, Choice, Composite, Domain, Drawn, Fixed, Range
 from ..errors import DeclarationError, suggest
@@ -42,6 +43,12 @@ class Column:
     @property
     def is_numeric(self) -> bool:
         return isinstance(self.domain, Range) or (isinstance(self.domain, Choice) and self.domain.is_numeric)
+
+    @property
+    def is_free(self) -> bool:
+        if isinstance(self.domain, Range):
+            return self.domain.low < self.domain.high
+        return isinstance(self.domain, Drawn) or len(self.domain.values) > 1
 
 
 class Space:
@@ -141,6 +148,38 @@ class Space:
                 values[key] = self.value(leaf.columns.start, numbers[leaf.columns.start])
         return values
 
+    def batch_values(self, points: Floats, keys: Collection[str] | None = None) -> LeafValues:
+        """The leaves with these keys as arrays over the points, and the others as at the first point.
+
+        By default those are the columns of tables, and the numbers that can vary.
+        """
+        values = self.values(points[0])
+        for key, leaf in self.leaves.items():
+            first = leaf.columns.start
+            varies = leaf.columns and (leaf.in_table or self._varies(points, leaf.columns))
+            if not (varies if keys is None else key in keys):
+                continue
+            if self.columns[first].is_numeric:
+                is_one_row = isinstance(leaf.domain, ArrayOf) and leaf.domain.shape[:-1] == (1,)
+                array = self.array(leaf, points)
+                values[key] = array[:, 0] if is_one_row else array
+            elif leaf.in_table or keys:
+                values[key] = np.array([self.value(first, x) for x in points[:, first].tolist()], object)
+        return values
+
+    def batch_groups(self, points: Floats) -> list[NDArray[np.intp]]:
+        """The rows that can share one call: those alike in each choice that cannot be passed as an array."""
+        columns = [i for i, c in enumerate(self.columns) if not (c.is_numeric or c.leaf.in_table)]
+        if not columns:
+            return [np.arange(len(points))]
+        groups = np.unique(points[:, columns], axis=0, return_inverse=True)[1].ravel()
+        order = np.argsort(groups, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+
+    def _varies(self, points: Floats, columns: range) -> bool:
+        is_free = any(self.columns[column].is_free for column in columns)
+        return is_free or bool((points[:, columns] != points[:1, columns]).any())
+
     def value(self, column: int, number: float) -> Any:
         domain = self.columns[column].domain
         if isinstance(domain, Range):
@@ -161,9 +200,9 @@ class Space:
         block = points[..., leaf.columns.start : leaf.columns.stop]
         domain = self.columns[leaf.columns.start].domain
         is_integer = domain.integer if isinstance(domain, Range) else _all_integers(domain)
-        whole = is_integer and (block % 1 == 0).all() and (np.abs(block) < 2**62).all()
+        fits_int64 = is_integer and (block % 1 == 0).all() and (np.abs(block) < 2**62).all()
         shape = leaf.domain.shape if isinstance(leaf.domain, ArrayOf) else ()
-        return block.astype(int if whole else float).reshape((*points.shape[:-1], *shape))
+        return block.astype(int if fits_int64 else float).reshape((*points.shape[:-1], *shape))
 
     def lookup(self, key: str, values: LeafValues, prepare: Prepare = as_is) -> Any:
         """The argument, leaf or element with this key, built from the leaves' values."""
@@ -172,13 +211,13 @@ class Space:
         if key not in self.composites:
             leaf = self.columns[self._column_named[key]].leaf
             return values[leaf.key][(..., *self._index(key))][()]
-        record = self.composites[key]
-        members = {name: self.lookup(f"{key}.{name}", values, prepare) for name in record.members}
-        if record.kind is None:
+        composite = self.composites[key]
+        members = {name: self.lookup(f"{key}.{name}", values, prepare) for name in composite.members}
+        if composite.kind is None:
             return _frame(members)
-        if record.kind in (tuple, list, np.array):
-            return prepare(record.kind)(list(members.values()))
-        return prepare(record.kind)(**members)
+        if composite.kind in (tuple, list, np.array):
+            return prepare(composite.kind)(list(members.values()))
+        return prepare(composite.kind)(**members)
 
     def changed(self, values: LeafValues, changes: Mapping[str, Any], role: str) -> LeafValues:
         """`values` with some arguments, leaves or elements replaced."""

@@ -38,7 +38,18 @@ class FormCheck(Check):
     assumptions: tuple[Callable[..., Any], ...] = field(default=(), init=False, repr=False)
 
     def where(self, predicate: Callable[..., Any]) -> Self:
-        """Claim this only where `predicate` holds. Outside that assumption, breakdown is expected."""
+        """Claim this only where `predicate` holds. Outside that assumption, breakdown is expected.
+
+        Parameters
+        ----------
+        predicate : callable
+            It is called with the model's arguments that it names, and returns True or False.
+
+        Examples
+        --------
+        >>> bool(mc.run(mc.Model(np.sqrt, x=(-9, 9)), mc.finite().where(lambda x: x >= 0)))
+        True
+        """
         return self._with(assumptions=(*self.assumptions, require_function("where", predicate)))
 
     def evaluate(self, subject: Model, run: Context) -> Result:
@@ -47,7 +58,7 @@ class FormCheck(Check):
 
     @abstractmethod
     def judge(self, context: CheckContext) -> Result:
-        """The verdict on the model in this scope."""
+        """The verdict on the model in this context."""
 
 
 def require_name(check: str, name: object) -> str:

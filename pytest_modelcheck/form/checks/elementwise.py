@@ -28,6 +28,19 @@ class elementwise(FormCheck):
     """Given a batch of values or rows as `argument`, the model gives each what it gives in any other batch.
 
     It finds a mean, a range or a rank that is taken from the batch when it should come from training.
+
+    Parameters
+    ----------
+    argument : str
+        The argument that takes a batch: a number, an `mc.array` or an `mc.table`.
+    rtol : float, default 1e-9
+        The share by which a row's output may differ between batches.
+
+    Examples
+    --------
+    >>> centred = mc.Model(lambda x: x - np.mean(x), x=(0, 9))
+    >>> print(mc.run(centred, mc.elementwise("x"))[0].message.splitlines()[0])
+    what model gives for one row of x depends on the rest of the batch
     """
 
     argument: str
@@ -47,7 +60,7 @@ class elementwise(FormCheck):
         forgiven = ROUNDINGS_FORGIVEN * subject.rounding
         for batch in batcher.batches():
             together = batcher.outputs(batch)
-            for row, other, place in batcher.companies(batch) if together is not None else ():
+            for row, other, place in batcher.other_batches(batch) if together is not None else ():
                 if together is None or (elsewhere := batcher.outputs(other)) is None:
                     continue
                 here, there = together[row], elsewhere[place]
@@ -63,7 +76,7 @@ class elementwise(FormCheck):
             )
         lines = [
             f"{context.model.name} treats each row of {self.argument} by itself",
-            f"a row gave the same output in other company, in all {compared} comparisons",
+            f"a row gave the same output in other batches, in all {compared} comparisons",
         ]
         return Result(Status.passed, "\n".join(lines))
 
@@ -71,10 +84,10 @@ class elementwise(FormCheck):
         self, batcher: "_Batcher", batch: Floats, row: int, other: Floats, values: list[float]
     ) -> Result:
         model, (here, there) = batcher.context.model, apart(*values)
-        company = "alone" if len(other) == 1 and not batcher.length else "in the second"
+        placed = "alone" if len(other) == 1 and not batcher.length else "in the second"
         lines = [
             f"what {model.name} gives for one row of {self.argument} depends on the rest of the batch",
-            f"row {row} of the first call gives {here}, and the same row {company} gives {there}",
+            f"row {row} of the first call gives {here}, and the same row {placed} gives {there}",
             *(f"reproduce: {call_text(model, batcher.values(points))}" for points in (batch, other)),
         ]
         return Result(Status.failed, "\n".join(lines), witness=model.space.arguments(batcher.values(batch)))
@@ -102,8 +115,9 @@ class _Batcher:
         self.refusal = ""
 
     def values(self, batch: Floats) -> LeafValues:
-        subject = self.context.subject
-        return subject.values_at(batch[0]) if self.length else subject.batch_values(batch, self._keys)
+        if self.length:
+            return self.context.subject.values_at(batch[0])
+        return self.context.space.batch_values(batch, self._keys)
 
     def outputs(self, batch: Floats) -> Floats | None:
         count = self.length or len(batch)
@@ -131,7 +145,7 @@ class _Batcher:
                 if len(batch := batch[context.allows(batch)]) > 1:
                     yield batch[:1] if self.length else batch
 
-    def companies(self, batch: Floats) -> Iterator[tuple[int, Floats, int]]:
+    def other_batches(self, batch: Floats) -> Iterator[tuple[int, Floats, int]]:
         """A row of the batch, another batch that has it, and its place there."""
         count = self.length or len(batch)
         for row in dict.fromkeys([count - 1, 0, *self.context.rng.integers(count, size=_ROWS_COMPARED - 2)]):

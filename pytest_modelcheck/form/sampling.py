@@ -1,0 +1,71 @@
+"""The box of a model's domain, and points spread over the part of it that `where` allows."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..domains import Choice, Drawn, Range
+from .box import Box, Mask, Rng
+from .graph.floats import Floats
+from .space import Space
+
+Allows = Callable[[Floats], Mask]
+
+# Points, and numbers in all, in one attempt to meet a `where`: about 0.1 s of a predicate in Python.
+_MOST_TRIES, _MOST_NUMBERS = 20_000, 2_000_000
+# Each round can multiply the points of a thin region by five, so this fills any batch.
+_FILLING_ROUNDS = 12
+
+
+def box_of(space: Space, rng: Rng) -> Box:
+    """The box of this space. It fills the pool of each Hypothesis strategy."""
+    sides: list[Range | Choice] = []
+    for index, column in enumerate(space.columns):
+        if isinstance(column.domain, Drawn):
+            from .drawing import examples
+
+            space.pools[index] += examples(column.name, column.domain.strategy, rng)
+            sides.append(Range(0, len(space.pools[index]) - 1, integer=True))
+        elif isinstance(column.domain, Choice) and not column.domain.is_numeric:
+            sides.append(Range(0, len(column.domain.values) - 1, integer=True))
+        else:
+            sides.append(column.domain)
+    return Box(sides, [i for i, column in enumerate(space.columns) if not column.is_numeric])
+
+
+def allowed_points(
+    box: Box, rng: Rng, count: int, allows: Allows, constants: Callable[[], Sequence[float]]
+) -> Floats:
+    """That many allowed points, some of which may repeat, or none if none was found."""
+    points = box.ordinary(rng, count)
+    points = points[allows(points)]
+    tries = min(_MOST_TRIES, _MOST_NUMBERS // max(len(box), 1))
+    if len(points) < count:
+        more = box.ordinary(rng, min(tries, 2 * count * count // (len(points) + 1) + 500))
+        points = np.concatenate([points, more[allows(more)]])
+    if not len(points):
+        rare = _rare_points(box, rng, tries, constants())
+        points = rng.permutation(rare[allows(rare)])
+    if not len(points):
+        return points
+    for _ in range(_FILLING_ROUNDS):
+        if len(points) >= count:
+            break
+        more = _near_and_between(box, rng, points, 2 * count)
+        points = rng.permutation(np.unique(np.concatenate([points, more[allows(more)]]), axis=0))
+    return points[np.arange(count) % len(points)]
+
+
+def _rare_points(box: Box, rng: Rng, count: int, constants: Sequence[float]) -> Floats:
+    """Ties, special values and extreme scales, for a region that has next to no volume."""
+    base = box.ordinary(rng, count)
+    unusual = [box.wide(rng, count), box.special(rng, count, constants)]
+    return np.concatenate([base, box.tied(rng, base), *(box.mix(rng, base, other) for other in unusual)])
+
+
+def _near_and_between(box: Box, rng: Rng, points: Floats, count: int) -> Floats:
+    """Candidates to fill a thin region, from the points that are already in it."""
+    starts, ends = (points[rng.integers(len(points), size=count)] for _ in range(2))
+    steps = rng.normal(size=starts.shape) * 10 ** rng.uniform(-6, -0.5, (count, 1))
+    moved = starts + steps * box.scale(starts) * (rng.random(starts.shape) < 0.7)
+    return box.snap(np.concatenate([moved, starts + (ends - starts) * rng.random((count, 1))]))
