@@ -1,1 +1,1 @@
-"""The checks by simulation, one module a family."""
+"""The checks by simulation, each in a module named after it, and what they have in common."""

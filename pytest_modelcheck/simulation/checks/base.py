@@ -80,10 +80,13 @@ class StudyCheck(Check):
         for part in sorted(fields(self), key=lambda part: part.kw_only is True):
             value = getattr(self, part.name)
             if part.init and (part.default is MISSING or _label(value) != _label(part.default)):
-                parts += [part.name] * (part.kw_only is True) + [_label(value)] * (value is not True)
+                if part.kw_only is True:
+                    parts.append(part.name)
+                if value is not True:
+                    parts.append(_label(value))
         return parts
 
-    def require_room(self, study: "Study", n: int, factor: int) -> None:
+    def require_sizes_up_to(self, study: "Study", n: int, factor: int) -> None:
         """Refuse a ladder that the cap on n leaves no room for."""
         if study.max_n is not None and n * factor > study.max_n:
             room = study.max_n // factor

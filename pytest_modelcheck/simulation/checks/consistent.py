@@ -7,13 +7,14 @@ import numpy as np
 
 from ...errors import require_number
 from ...result import Band, Picture, Result, Status
+from ..decision.ladder import Climb, Rung
 from ..decision.rule import WILD_FITS
 from ..engine.measurements import errors
 from ..engine.sampler import Sample, Sampler, Workload
 from ..values import Floats
 from .diagnosis import cause_of_lasting_bias, fit_to_look_at, mean_errors, solver_noise, wild_fit
-from .ladder import Climb, LadderCheck, Rung
-from .sequential import MOST_SHOWN, listed, rounded_up, rules_out
+from .ladder import LadderCheck
+from .wording import MOST_SHOWN, listed, rounded_up, rules_out
 
 _FIRST_RUNG = 16
 _FIRST_COUNT = 128
@@ -25,6 +26,28 @@ class consistent(LadderCheck):
     """As n grows, the mean absolute error of each estimate falls below `atol`.
 
     By default that is an eighth of its median error at n. Sizes climb by fours from 16n to 4096n at most.
+
+    Parameters
+    ----------
+    atol : float, optional
+        An error that is small enough, in the estimate's own unit.
+    n : int, optional
+        The size from which larger ones are reckoned, in place of the study's.
+    parameters : str, int or a list of them, optional
+        The parameters to judge: labels such as "beta[1]", names of whole arrays, or places. By default, all.
+    sizes : list of int, optional
+        The sizes to climb through, in place of the default ladder.
+    replicates : int, optional
+        The fits at each size, for a costly fit. By default the check takes as many as its verdict needs.
+
+    Examples
+    --------
+    >>> def normal(rng, n):
+    ...     return rng.normal(size=n)
+    >>> print(mc.run(mc.Study(normal, np.var, truth=1), mc.consistent())[0].status)
+    passed
+    >>> print(mc.run(mc.Study(normal, lambda x: 0.9 * x.var(), truth=1), mc.consistent())[0].status)
+    failed
     """
 
     atol: float | None = None
@@ -52,10 +75,10 @@ class consistent(LadderCheck):
         def lookout() -> Rung:
             return Rung.of(n, np.abs(sampler.sample(n, WILD_FITS, errors).values))
 
-        climb = Climb(sampler, losses, self._target(start.values), self.replicates, lookout)
-        sampler.so_far = lambda: self._result(climb, start.names, samples)
+        climb = Climb(lambda: sampler.fits, losses, self._target(start.values), self.replicates, lookout)
+        sampler.so_far = lambda: self._result(sampler, climb, start.names, samples)
         climb.run(sizes, _FIRST_COUNT)
-        return self._result(climb, start.names, samples, capped=sizes[-1] < 4096 * n)
+        return self._result(sampler, climb, start.names, samples, capped=sizes[-1] < 4096 * n)
 
     def _target(self, start: Floats) -> Floats:
         if self.atol is not None:
@@ -66,7 +89,12 @@ class consistent(LadderCheck):
         return np.asarray(np.maximum(_SHARE_OF_ERROR * typical, np.finfo(float).tiny))
 
     def _result(
-        self, climb: Climb, names: tuple[str, ...], samples: dict[int, Sample], capped: bool = False
+        self,
+        sampler: Sampler,
+        climb: Climb,
+        names: tuple[str, ...],
+        samples: dict[int, Sample],
+        capped: bool = False,
     ) -> Result:
         if not climb.rungs:
             return Result(Status.inconclusive, "")
@@ -77,19 +105,20 @@ class consistent(LadderCheck):
         steps = ", ".join(f"{rung.mean[column]:.3g} at n = {rung.n:,}" for rung in climb.rungs[-3:])
         evidence = f"mean absolute error of {name}: {steps}; the target is {target:.3g}"
         if climb.status is Status.passed:
+            verb = "converges" if len(names) == 1 else "converge"
             lines = [
-                f"{listed(names)} converge{'s' * (len(names) == 1)}: by n = {last.n:,} the mean "
+                f"{listed(names)} {verb}: by n = {last.n:,} the mean "
                 f"absolute error of {name} is below {climb.bound[column]:.3g}",
                 evidence,
                 *_caveats(climb, samples),
                 *([rules_out(self.replicates)] if self.replicates else []),
             ]
         elif climb.status is Status.failed:
-            lines = [f"{name} does not converge to {truth}", evidence, *_diagnosis(climb, samples)]
+            lines = [f"{name} does not converge to {truth}", evidence, *_diagnosis(sampler, climb, samples)]
         else:
             lines = [f"cannot tell whether {name} converges to {truth}", evidence]
             if wild_fit(samples[last.n], column) is not None:
-                lines += fit_to_look_at(climb.sampler, samples[last.n], column)
+                lines += fit_to_look_at(sampler, samples[last.n], column)
             else:
                 reach = rounded_up(float(climb.upper[~climb.passed].max()))
                 lines.append(f"atol={reach} could be shown at n = {last.n:,}")
@@ -120,7 +149,7 @@ def _caveats(climb: Climb, samples: dict[int, Sample]) -> list[str]:
     return []
 
 
-def _diagnosis(climb: Climb, samples: dict[int, Sample]) -> list[str]:
+def _diagnosis(sampler: Sampler, climb: Climb, samples: dict[int, Sample]) -> list[str]:
     last, column = samples[climb.rungs[-1].n], climb.column
     error = last.values[:, column]
     lines = [mean_errors(column, [samples[(climb.earlier or climb.rungs[-1]).n], last])]
@@ -128,4 +157,4 @@ def _diagnosis(climb: Climb, samples: dict[int, Sample]) -> list[str]:
         lines.append(f"a bias stays however large n is: {cause_of_lasting_bias(last, column)}")
     elif wild_fit(last, column) is None:
         lines.append("the estimates stay scattered: look for unused rows, or a parameter not identified")
-    return lines + solver_noise(last, column) + fit_to_look_at(climb.sampler, last, column)
+    return lines + solver_noise(last, column) + fit_to_look_at(sampler, last, column)

@@ -113,7 +113,7 @@ class _Cost(StudyCheck):
 
     def judge(self, sampler: Sampler, n: int) -> Result:
         self.refuse_parameters()
-        self.require_room(sampler.study, n, 2**_LEAST_DOUBLINGS)
+        self.require_sizes_up_to(sampler.study, n, 2**_LEAST_DOUBLINGS)
         curves, fits, limit = self._curves(), SingleFits(sampler, n), self.exponent + self.tolerance
         top = min(n * 2**_MOST_DOUBLINGS, sampler.largest_size(n, _MOST_DATA))
         sizes: list[int] = []
@@ -191,6 +191,26 @@ class runtime(_Cost):
 
     n doubles until a fit is long enough to time. CPU time counts, so other load on the machine does not,
     unless the fit mostly waits.
+
+    Parameters
+    ----------
+    exponent : float
+        The claimed power of n: 1 for a cost in proportion to n.
+    tolerance : float, default 0.3
+        How far the measured power may exceed `exponent`. The default admits n log n as linear.
+    n : int, optional
+        The size from which larger ones are reckoned, in place of the study's.
+    parameters : None
+        Not accepted: the whole fit is judged.
+
+    Examples
+    --------
+    >>> def all_pairs(x):
+    ...     values = x.tolist()
+    ...     return sum(abs(a - b) for a in values for b in values)
+    >>> study = mc.Study(lambda rng, n: rng.normal(size=n), all_pairs, n=32)
+    >>> print(mc.run(study, mc.runtime(1))[0].status)
+    failed
     """
 
     cost = "time"
@@ -213,6 +233,25 @@ class memory(_Cost):
     """The peak memory that a fit takes beyond its data grows no faster than n to `exponent + tolerance`.
 
     Python objects and numpy buffers are counted exactly, and native code by the growth of the process.
+
+    Parameters
+    ----------
+    exponent : float
+        The claimed power of n: 1 for a cost in proportion to n.
+    tolerance : float, default 0.3
+        How far the measured power may exceed `exponent`. The default admits n log n as linear.
+    n : int, optional
+        The size from which larger ones are reckoned, in place of the study's.
+    parameters : None
+        Not accepted: the whole fit is judged.
+
+    Examples
+    --------
+    >>> def all_pairs(x):
+    ...     return np.abs(x[:, None] - x).mean()
+    >>> study = mc.Study(lambda rng, n: rng.normal(size=n), all_pairs)
+    >>> print(mc.run(study, mc.memory(1))[0].status)
+    failed
     """
 
     cost = "memory"

@@ -1,7 +1,8 @@
-"""Checks that look at more and more replicates until the decision rule gives a verdict."""
+"""What the checks that look at more and more replicates at one size have in common."""
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
@@ -10,36 +11,12 @@ import numpy as np
 
 from ...errors import require_count
 from ...result import Band, Picture, Result, Series, Status, Table
+from ..decision.looks import Verdict, verdicts
 from ..decision.rule import LEAST_FITS, LOOKS, WILD_FITS, Evidence
 from ..engine.sampler import Sampler, Workload
 from ..values import Floats
 from .base import StudyCheck
-
-MOST_SHOWN = 8
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """`order` ranks the parameters, the one that decided the status first."""
-
-    status: Status
-    evidence: Evidence
-    order: list[int]
-    n: int
-
-    @property
-    def column(self) -> int:
-        return self.order[0]
-
-    @property
-    def name(self) -> str:
-        return self.evidence.names[self.column]
-
-    @property
-    def subject(self) -> str:
-        """Whom the finding is about: a pass is about all."""
-        names = self.evidence.names
-        return listed(names) if self.status is Status.passed else self.name
+from .wording import MOST_SHOWN, figure, listed, rules_out
 
 
 @dataclass(frozen=True)
@@ -95,21 +72,16 @@ class SequentialCheck(StudyCheck):
         return Workload(self.replicates or LEAST_FITS)
 
     def judge(self, sampler: Sampler, n: int) -> Result:
-        evidence, passed = None, np.zeros(1, bool)
-        for count in [self.replicates] if self.replicates else LOOKS:
-            latest = self.evidence(sampler, n, count)
-            if self.replicates:
-                latest = replace(latest, to_pass=np.zeros_like(latest.to_pass))
-            failed = latest.fails
-            evidence = latest if evidence is None else latest.updated(evidence, passed & ~failed)
-            passed = passed | latest.passes
-            status = Status.failed if failed.any() else Status.passed if passed.all() else Status.inconclusive
-            order = np.lexsort((-evidence.overshoot, passed, ~failed)).tolist()
-            verdict = Verdict(status, evidence, order, n)
-            if status is not Status.inconclusive:
-                break
+        for verdict in verdicts(self._looks(sampler, n), n):
             sampler.so_far = partial(self._result, verdict)
         return self.explained(self._result(verdict), verdict, sampler)
+
+    def _looks(self, sampler: Sampler, n: int) -> Iterator[Evidence]:
+        if self.replicates:
+            evidence = self.evidence(sampler, n, self.replicates)
+            yield replace(evidence, to_pass=np.zeros_like(evidence.to_pass))
+        else:
+            yield from (self.evidence(sampler, n, count) for count in LOOKS)
 
     def _result(self, verdict: Verdict) -> Result:
         evidence, column = verdict.evidence, verdict.column
@@ -170,9 +142,8 @@ class SequentialCheck(StudyCheck):
         elif looser := self.within_reach(verdict):
             when = "now" if evidence.count >= LEAST_FITS else f"with {LOOKS[3]} replicates"
             waits = LEAST_FITS <= evidence.count < evidence.to_pass.max()
-            lines.append(
-                f"{looser} could be shown {when}" + f", with replicates={evidence.count}" * bool(waits)
-            )
+            how = f", with replicates={evidence.count}" if waits else ""
+            lines.append(f"{looser} could be shown {when}{how}")
         return lines
 
     def _picture(self, verdict: Verdict, columns: list[int], numbers: Floats) -> Picture:
@@ -180,26 +151,3 @@ class SequentialCheck(StudyCheck):
         names = [verdict.evidence.names[column] for column in columns]
         points = Series(f"at n = {verdict.n:,}", list(range(len(names))), value, "points", low, high)
         return self.picture(verdict, [points], Band("allowed", floor[0], ceiling[0]), names)
-
-
-def listed(names: tuple[str, ...] | list[str]) -> str:
-    if len(names) > 4:
-        return f"{names[0]}, {names[1]} and {len(names) - 2:,} more"
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def rules_out(count: int) -> str:
-    """How little a number of replicates that the user has set can exclude."""
-    return f"{count:,} replicates can miss a fault that spoils up to {1 - 0.01 ** (1 / count):.1%} of fits"
-
-
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if 999 < abs(value) < 1e9 else f"{value:.3g}"
-
-
-def rounded_up(value: float) -> str:
-    """To two digits, so that the claim as printed still holds."""
-    if not 0 < value < math.inf:
-        return f"{value:g}"
-    step = 10 ** (math.floor(math.log10(value)) - 1)
-    return f"{math.ceil(value / step) * step:.2g}" if value < 100 else f"{math.ceil(value)}"

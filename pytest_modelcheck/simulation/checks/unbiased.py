@@ -10,6 +10,7 @@ from ...errors import DeclarationError, require_number
 from ...result import Band, Picture, Result, Series, Status
 from ...time_limit import OutOfTime, within
 from ..data.simulator import Simulator
+from ..decision.looks import Verdict
 from ..decision.rule import (
     CLEARANCE,
     LEAST_FITS,
@@ -34,7 +35,8 @@ from .diagnosis import (
     solver_noise,
     wild_fit,
 )
-from .sequential import MOST_SHOWN, SequentialCheck, Verdict, rounded_up
+from .sequential import SequentialCheck
+from .wording import MOST_SHOWN, listed, rounded_up
 
 _DEFAULT_TOLERANCE = 0.1
 _MOST_CONTROLS = 20  # the score costs a call of the model for each parameter
@@ -47,6 +49,29 @@ class unbiased(SequentialCheck):
     """At size n, the bias of each estimate is within `tolerance` of its standard deviation.
 
     Given `atol` or `rtol`, the bias is within `atol + rtol * abs(truth)` instead.
+
+    Parameters
+    ----------
+    tolerance : float, default 0.1
+        The bias allowed, in standard deviations of the estimate.
+    atol, rtol : float, optional
+        The bias allowed in the estimate's own unit, and as a share of the truth, in place of `tolerance`.
+    n : int, optional
+        The size of each data set, in place of the study's.
+    parameters : str, int or a list of them, optional
+        The parameters to judge: labels such as "beta[1]", names of whole arrays, or places. By default, all.
+    replicates : int, optional
+        Take one look at this many replicates, without the wait for rare wild fits. By default the check
+        takes as many as its verdict needs.
+
+    Examples
+    --------
+    >>> def normal(rng, n):
+    ...     return rng.normal(size=n)
+    >>> print(mc.run(mc.Study(normal, np.mean, truth=0), mc.unbiased())[0].status)
+    passed
+    >>> print(mc.run(mc.Study(normal, np.var, truth=1, n=5), mc.unbiased())[0].status)
+    failed
     """
 
     quantity = "bias"
@@ -151,7 +176,7 @@ class unbiased(SequentialCheck):
             way = "high" if verdict.evidence.value[verdict.column] > 0 else "low"
             return f"{verdict.name} is biased: too {way} on average at n = {verdict.n:,}"
         bound = f"{self.tolerance:g} sd" if self._in_sds else "its tolerance"
-        claim = f"the bias of {verdict.subject} is within {bound} at n = {verdict.n:,}"
+        claim = f"the bias of {listed(verdict.about)} is within {bound} at n = {verdict.n:,}"
         return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
 
     def within_reach(self, verdict: Verdict) -> str:

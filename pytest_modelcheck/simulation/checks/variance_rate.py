@@ -8,6 +8,7 @@ import numpy as np
 
 from ...errors import require_number
 from ...result import Band, Picture, Result, Series, Status
+from ..decision.looks import Verdict
 from ..decision.rule import (
     WILD_FITS,
     Evidence,
@@ -21,7 +22,8 @@ from ..decision.rule import (
 from ..engine.measurements import errors_or_estimates
 from ..engine.sampler import Sample, Sampler, Workload
 from ..values import Floats
-from .sequential import SequentialCheck, Verdict, rounded_up
+from .sequential import SequentialCheck
+from .wording import listed, rounded_up
 
 _SPAN = 16
 _EXTRA_AT_N = 4  # fits at n are the cheap ones
@@ -34,6 +36,29 @@ class variance_rate(SequentialCheck):
 
     The spread is measured by the mean absolute deviation, which heavy tails disturb less. Where the shape of
     the errors changes with n and the two part ways, the variance itself decides. It needs no truth.
+
+    Parameters
+    ----------
+    exponent : float, default -1
+        The claimed power of n: -1 for most estimators, -2 for a sample maximum.
+    tolerance : float, default 0.2
+        How far the measured power may be from `exponent`, on either side.
+    n : int, optional
+        The size from which larger ones are reckoned, in place of the study's.
+    parameters : str, int or a list of them, optional
+        The parameters to judge: labels such as "beta[1]", names of whole arrays, or places. By default, all.
+    replicates : int, optional
+        Take one look at this many replicates, without the wait for rare wild fits. By default the check
+        takes as many as its verdict needs.
+
+    Examples
+    --------
+    >>> def normal(rng, n):
+    ...     return rng.normal(size=n)
+    >>> print(mc.run(mc.Study(normal, np.mean), mc.variance_rate())[0].status)
+    passed
+    >>> print(mc.run(mc.Study(normal, lambda x: x[:100].mean()), mc.variance_rate())[0].status)
+    failed
     """
 
     quantity = "exponent"
@@ -50,7 +75,7 @@ class variance_rate(SequentialCheck):
         return Workload((1 + _EXTRA_AT_N) * (self.replicates or _LEAST_AT_TOP))
 
     def judge(self, sampler: Sampler, n: int) -> Result:
-        self.require_room(sampler.study, n, _SPAN)
+        self.require_sizes_up_to(sampler.study, n, _SPAN)
         return super().judge(sampler, n)
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
@@ -106,7 +131,7 @@ class variance_rate(SequentialCheck):
             seen = verdict.evidence.value[verdict.column]
             how = "does not fall" if seen > -0.1 else f"falls as n^{seen:.2f}" if seen > -99 else "falls to 0"
             return f"the variance of {verdict.name} {how} {span}, where n^{self.exponent:g} is claimed"
-        claim = f"the variance of {verdict.subject} falls as n^{self.exponent:g} {span}"
+        claim = f"the variance of {listed(verdict.about)} falls as n^{self.exponent:g} {span}"
         return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
 
     def within_reach(self, verdict: Verdict) -> str:
