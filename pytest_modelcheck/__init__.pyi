@@ -27,7 +27,7 @@ from .simulation.checks.false_positive_rate import false_positive_rate
 from .simulation.checks.improves_with_data import improves_with_data
 from .simulation.checks.learns_teacher import learns_teacher
 from .simulation.checks.power import power
-from .simulation.checks.ratios import robust
+from .simulation.checks.robust import robust
 from .simulation.checks.unbiased import unbiased
 from .simulation.checks.variance_rate import variance_rate
 from .simulation.data.contamination import (
