@@ -1,2 +1,0 @@
-from .efficient import efficient as efficient
-from .robust import robust as robust
