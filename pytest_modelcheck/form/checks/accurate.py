@@ -11,9 +11,10 @@ from ..context import CheckContext
 from ..evaluator import Mode
 from ..graph import floats
 from ..graph.floats import Floats
-from ..messages import apart, aside, output_name, settings
-from ..search.claim import Claim, Finding
+from ..messages import apart, aside
+from ..search.claim import Claim
 from ..search.falsify import falsify
+from ..search.wording import Breach, Finding, Wording
 from .base import FormCheck
 
 # An error is excused if moving the inputs by this share, a thousand roundings, changes the value as much.
@@ -27,7 +28,21 @@ _LEAST_COMPARED = 50
 class accurate(FormCheck):
     """The code agrees with its formula in exact arithmetic, beyond what rounding the inputs explains.
 
-    It finds cancellation, as in `(1 - exp(-x)) / x` near 0. The function has to be traceable.
+    It finds cancellation. The function has to be traceable, or the result is inconclusive.
+
+    Parameters
+    ----------
+    rtol : float, default 1e-6
+        The relative error that is allowed.
+    atol : float, default 0
+        The absolute error that is allowed besides, in the output's units.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda x: (1 - np.exp(-x)) / x, x=mc.inside(0, 5))
+    >>> print(mc.run(model, mc.accurate())[0].message)
+    model loses its digits to rounding: ...
+    ...
     """
 
     rtol: float = 1e-6
@@ -47,7 +62,7 @@ class accurate(FormCheck):
                 "exact arithmetic needs the formula: check the part that is one, or use known_value",
             )
         claim = Accuracy(context, self.rtol, self.atol)
-        result = falsify(claim)
+        result = falsify(AccuracyWording(claim, self.rtol, self.atol))
         if result.status is Status.passed and not result.proved and claim.compared < _LEAST_COMPARED:
             return Result(
                 Status.inconclusive, f"{unknown}: only {claim.compared} exact values could be found"
@@ -58,21 +73,13 @@ class accurate(FormCheck):
 class Accuracy(Claim):
     """Exact values are costly, so a batch is first screened by rounding each step differently."""
 
-    drawn_as = "relative error"
-
     def __init__(self, context: CheckContext, rtol: float, atol: float) -> None:
-        within = f"rtol={rtol:g}" + (f" and atol={atol:g}" if atol else "")
-        super().__init__(context, f"{context.model.name} agrees with exact arithmetic to {within}")
+        super().__init__(context)
         assert self.subject.graph is not None
         self._graph, self._rtol, self._atol = self.subject.graph, rtol, atol + _UNDERFLOW
         self._exact: dict[bytes, Floats] = {}
         self._inputs = np.flatnonzero(self.box.smooth | ~(self.box.free | self.box.integer))
         self._moves = self._input_moves()
-        self.bands = [Band("allowed", 0, rtol)]
-
-    def heights(self, points: Floats, mode: Mode) -> Floats:
-        errors = self.subject.values(points, mode) / self.subject.values(points, "exact") - 1
-        return np.maximum(np.abs(errors), 2.0**-53)
 
     def _input_moves(self) -> Floats:
         """Relative directions in which the inputs are moved, each both ways."""
@@ -130,21 +137,34 @@ class Accuracy(Claim):
         return np.nan_to_num(error / allowed, posinf=1e300)
 
     def is_beyond_rounding(self, trial: Floats) -> bool:
-        return True  # the room was measured against the exact value
+        return True  # the slack was measured against the exact value
 
-    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
-        point, value = stencil[0][0], outputs[0][0, element]
-        exact = self.exact(point)[element]
-        name = output_name(self.context.model, element, outputs[0].shape[1])
-        at = settings(self.context.space, point, np.flatnonzero(self.box.free))
+
+class AccuracyWording(Wording[Accuracy]):
+    drawn_as, is_drawn_in_logs = "relative error", True
+
+    def __init__(self, claim: Accuracy, rtol: float, atol: float) -> None:
+        within = f"rtol={rtol:g}" + (f" and atol={atol:g}" if atol else "")
+        super().__init__(claim, f"{claim.context.model.name} agrees with exact arithmetic to {within}")
+        self.bands = [Band("allowed", 0, rtol)]
+
+    def heights(self, points: Floats, mode: Mode) -> Floats:
+        subject = self.claim.subject
+        return np.maximum(
+            np.abs(subject.values(points, mode) / subject.values(points, "exact") - 1), 2.0**-53
+        )
+
+    def finding(self, breach: Breach) -> Finding:
+        (point,), (value,) = breach.points, breach.values
+        exact = self.claim.exact(point)[breach.element]
         shown, true = apart(value, exact)
         error = (
             f"a relative error of {abs(value / exact - 1):.2g}" if exact else f"an error of {abs(value):.2g}"
         )
-        evidence = f"it gives {shown}, and exact arithmetic {true}{aside(at)}"
-        return Finding(f"{name} loses its digits to rounding: {error}", [evidence], [point], element)
+        evidence = f"it gives {shown}, and exact arithmetic {true}{aside(self.place(point))}"
+        headline = f"{self.name(breach)} loses its digits to rounding: {error}"
+        return Finding(headline, [evidence], [point], breach.element)
 
     def remarks(self) -> list[str]:
-        return [
-            f"{self.compared:,} of them were compared exactly, and the rest by rounding each step differently"
-        ]
+        compared = self.claim.compared
+        return [f"{compared:,} of them were compared exactly, and the rest by rounding each step differently"]

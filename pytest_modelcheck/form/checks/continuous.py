@@ -15,12 +15,13 @@ from ..graph.node import Graph, Node, make
 from ..graph.operations import COMPARISONS
 from ..messages import apart, aside, caveats, number, output_name, settings
 from ..search import crossings
-from ..search.claim import Finding
 from ..search.crossings import Crossings
-from ..search.falsify import failure, falsify
+from ..search.falsify import falsify
 from ..search.roughness import rough_spots
 from ..search.sweep import unusual_points
+from ..search.verdict import failure
 from ..search.witness import rounded
+from ..search.wording import Finding, Wording
 from .base import FormCheck
 from .ranges import Finite
 
@@ -34,7 +35,15 @@ _SWITCHES = COMPARISONS | crossings.STEPPED | {"sign"}
 
 @dataclass(frozen=True)
 class continuous(FormCheck):
-    """The model is finite, and has no jump as its real-valued arguments vary. Kinks are allowed."""
+    """The model is finite, and has no jump as its real-valued arguments vary. Kinks are allowed.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda pay: 0.2 * pay if pay < 500 else 0.4 * pay, pay=(0, 900))
+    >>> print(mc.run(model, mc.continuous())[0].message)
+    model jumps by 100 at pay = 500
+    ...
+    """
 
     def judge(self, context: CheckContext) -> Result:
         context.require_free("continuous")
@@ -42,7 +51,7 @@ class continuous(FormCheck):
             raise DeclarationError(
                 "continuous has nothing to vary smoothly. Give an argument a range, like (0, 1)."
             )
-        finite = Finite(context)
+        finite = Wording(Finite(context), f"{context.model.name} is finite")
         is_finite = falsify(finite)
         if is_finite.status is not Status.passed:
             return is_finite
@@ -52,7 +61,7 @@ class continuous(FormCheck):
         for found in _suspects(context, switches):
             examined += len(found.near)
             if finding := _first_jump(context, found, switches):
-                return failure(context, finding, caveats(context)[: graph is None], claim=finite)
+                return failure(context, finding, caveats(context)[: graph is None], wording=finite)
         proved = is_finite.proved and switches is not None and not switches.outputs
         if switches is None:
             evidence = "no jump on the lines tried, nor at the numbers written in its code"

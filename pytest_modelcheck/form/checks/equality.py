@@ -1,51 +1,54 @@
 """The claim that a model equals something else at every point."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ..box import Mask
 from ..context import CheckContext
+from ..differences import slopes
 from ..evaluator import Evaluator, Mode
 from ..graph.floats import Floats
-from ..messages import apart, aside, output_name, settings
+from ..messages import apart, aside
 from ..outputs import widened
-from ..search.claim import Claim, Finding
+from ..search.claim import Claim
+from ..search.wording import Breach, Finding, Wording
 
 RTOL = 1e-9
 _STEP, _MOST_MOVED = 2.0**-20, 16
+# An input that is computed, or written to 16 digits, may be off by this share.
+_INPUT_ROUNDING = 2.0**-48
 
 
 class Equality(Claim):
-    """`ties` sets some columns from the others. `words` are the statement, its denial, and the other side."""
+    """The model equals `other` at the points that `keeps` keeps. `ties` sets some columns from the rest."""
 
     noise = 1e-7
-    _reference = "expected"
 
     def __init__(
         self,
         context: CheckContext,
         other: Evaluator,
-        words: tuple[str, str, str],
         rtol: float,
         ties: Mapping[tuple[int, ...], Evaluator] | None = None,
         keeps: Callable[[Floats], Mask] | None = None,
+        *old: Any,
     ) -> None:
-        super().__init__(context, words[0], other)
-        self.other, self._words, self._ties, self._keeps = other, words, ties or {}, keeps
+        if old:  # until reduces_to has moved
+            words, rtol, ties, keeps = rtol, ties, keeps, old[0]  # type: ignore
+            self.wording = lambda: EqualityWording(self, *words)  # type: ignore
+        super().__init__(context, other)
+        self.other, self._ties, self._keeps = other, ties or {}, keeps
         self.forgiven = max(rtol, self.forgiven if self.subject.rounding > 1e-10 else 0)
         self.tied = [column for columns in self._ties for column in columns]
 
-    def with_ties(self, points: Floats) -> Floats:
-        points = points.copy() if self._ties else points
+    def stencil(self, trials: Floats) -> list[Floats]:
+        points = trials.copy() if self._ties else trials
         for columns, value in self._ties.items():
             points[:, columns] = value.values(points)
-        return points
-
-    def references(self, points: Floats) -> dict[str, Floats]:
-        return {self._reference: self.other.values(points)}
+        return [points]
 
     def applies(self, stencil: list[Floats]) -> Mask:
         return super().applies(stencil) if self._keeps is None else self._keeps(stencil[0])
@@ -82,24 +85,38 @@ class Equality(Claim):
         slack, size = self.slack(stencil, outputs, "real")
         is_set = ~self.context.box.free | np.isin(np.arange(point.shape[1]), list(self.tied))
         columns = np.flatnonzero(is_set & (point[0] != np.round(point[0], 3)))[:_MOST_MOVED]
-        steps = _STEP * np.eye(point.shape[1])[columns]
-        beside = [
-            self.subject.values(point * (1 + step), "real")[:, : slack.shape[1]] for step in (steps, -steps)
-        ]
+        real = partial(self.subject.values, mode="real")
+        sides = [slopes(real, point, outputs[0], columns, step * point)[0] for step in (_STEP, -_STEP)]
         # The gentler side, since a jump or a breakdown beside the point is no slope.
-        slopes = np.nan_to_num(np.abs(beside - outputs[0]).min(axis=0), posinf=0) / _STEP
-        return bool(
-            len(columns) and (slack + self.forgiven * size + 2.0**-48 * slopes.sum(axis=0) >= 0).all()
-        )
+        gentler = np.nan_to_num(np.abs(sides).min(axis=0), posinf=0)
+        explained = _INPUT_ROUNDING * np.abs(point[0, columns]) @ gentler
+        return bool(len(columns) and (slack + self.forgiven * size + explained >= 0).all())
 
     @cached_property
     def _differs_ordinarily(self) -> bool:
         probes = self.subject.probes
         return bool(self.is_gross(probes[self.margins(probes, "real") < 0], "real").any())
 
-    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
-        value, expected = apart(outputs[0][0, element], self.expected(stencil, outputs, "real")[0, element])
-        name = output_name(self.context.model, element, outputs[0].shape[1])
-        at = settings(self.context.space, stencil[0][0], np.flatnonzero(self.box.free))
-        evidence = f"{name} gives {value}, and {self._words[2]} {expected}{aside(at)}"
-        return Finding(self._words[1], [evidence], [stencil[0][0]], element)
+
+class EqualityWording(Wording[Equality]):
+    """`denial` is the first line of a failure, and `other_side` leads up to the expected value."""
+
+    def __init__(
+        self, claim: Equality, statement: str, denial: str, other_side: str, label: str = "expected"
+    ) -> None:
+        super().__init__(claim, statement)
+        self._denial, self._other_side, self._label = denial, other_side, label
+        self.tied = claim.tied
+
+    def drawn_at(self, points: Floats) -> Floats:
+        return self.claim.stencil(points)[0]
+
+    def references(self, points: Floats) -> dict[str, Floats]:
+        return {self._label: self.claim.other.values(points)}
+
+    def finding(self, breach: Breach) -> Finding:
+        wanted = self.claim.expected(breach.stencil, breach.outputs, "real")[0, breach.element]
+        value, expected = apart(*breach.values, wanted)
+        at = aside(self.place(breach.points[0]))
+        evidence = f"{self.name(breach)} gives {value}, and {self._other_side} {expected}{at}"
+        return Finding(self._denial, [evidence], breach.points, breach.element)

@@ -13,16 +13,31 @@ from ..evaluator import Mode
 from ..graph import floats
 from ..graph.floats import Floats
 from ..graph.node import Graph, Node, make
-from ..messages import breakdown, settings
+from ..messages import breakdown
 from ..model import own_name, require_function
-from ..search.claim import Claim, Finding
+from ..search.claim import Claim
 from ..search.falsify import falsify
+from ..search.wording import Breach, Finding, Wording
 from .base import FormCheck
 
 
 @dataclass(frozen=True)
 class holds(FormCheck):
-    """`predicate` is true everywhere. It takes `output` and any arguments that it names."""
+    """A property of your own is true everywhere.
+
+    Parameters
+    ----------
+    predicate : callable
+        Takes `output` and any arguments that it names, and returns True or False. It gets no allowance
+        for rounding.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda price: 0.9 * price, price=(1, 50))
+    >>> print(mc.run(model, mc.holds(lambda output, price: output < price))[0].message)
+    the property holds for model
+    ...
+    """
 
     predicate: Callable[..., Any]
 
@@ -34,7 +49,7 @@ class holds(FormCheck):
 
     def judge(self, context: CheckContext) -> Result:
         context.require_free("holds")
-        return falsify(Holds(context, self.predicate))
+        return falsify(HoldsWording(Holds(context, self.predicate), own_name(self.predicate)))
 
 
 class Holds(Claim):
@@ -44,14 +59,13 @@ class Holds(Claim):
                 "holds is given a function that does not name `output`, so it says nothing about the model. "
                 "Write it like lambda output, price: output <= price."
             )
-        self._truth = context.truth(predicate, "holds")
-        self._property = next(iter(own_name(predicate)), "the property")
-        super().__init__(context, f"{self._property} holds for {context.model.name}", self._truth)
-        graph = self._truth.graph
+        self.truth = context.truth(predicate, "holds")
+        super().__init__(context, self.truth)
+        graph = self.truth.graph
         self._distance = graph and Graph([_distance_from_flipping(node) for node in graph.outputs])
 
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
-        is_true = self._truth.values(stencil[0], mode) == 1
+        is_true = self.truth.values(stencil[0], mode) == 1
         distance: Any = 1.0
         if self._distance and mode == "fast":
             distance = np.nan_to_num(np.abs(floats.evaluate(self._distance, stencil[0])), nan=1)
@@ -60,13 +74,19 @@ class Holds(Claim):
     def is_beyond_rounding(self, trial: Floats) -> bool:
         return True  # the predicate has its own tolerance, or none
 
-    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
-        point, outcome = stencil[0][0], self._truth.call(stencil[0][0])
-        at = settings(self.context.space, point, np.flatnonzero(self.box.free))
-        shown = np.array2string(outputs[0][0].squeeze(), precision=6, threshold=8)
+
+class HoldsWording(Wording[Holds]):
+    def __init__(self, claim: Holds, names: list[object]) -> None:
+        self._property = next(iter(names), "the property")
+        super().__init__(claim, f"{self._property} holds for {claim.context.model.name}")
+
+    def finding(self, breach: Breach) -> Finding:
+        (point,) = breach.points
+        outcome = self.claim.truth.call(point)
+        shown = np.array2string(breach.outputs[0][0].squeeze(), precision=6, threshold=8)
         verdict = "is false" if outcome.error is None else breakdown(outcome)
         headline = f"{self._property} {verdict} for {self.context.model.name}"
-        return Finding(headline, [f"{at} gives output = {shown}"], [point])
+        return Finding(headline, [f"{self.place(point)} gives output = {shown}"], [point])
 
 
 def _distance_from_flipping(node: Node, depth: int = 6) -> Node:

@@ -7,15 +7,16 @@ from flint import arb, ctx
 
 from ...errors import DeclarationError
 from ...result import Result, Status
+from .. import differences
 from ..context import CheckContext
 from ..graph import balls
 from ..graph.floats import Floats
 from ..graph.node import Graph
 from ..messages import aside, caveats, listed, settings
-from ..search.claim import Finding
-from ..search.falsify import failure
 from ..search.sweep import unusual_points
+from ..search.verdict import failure
 from ..search.witness import shortened
+from ..search.wording import Finding
 from .base import FormCheck, require_name
 
 _DRAWS = 8
@@ -29,6 +30,18 @@ class identifiable(FormCheck):
     """No small change of these parameters leaves the output the same for all values of the other arguments.
 
     This is local identifiability: two far-apart settings, such as swapped mixture labels, may still agree.
+
+    Parameters
+    ----------
+    *parameters : str
+        The arguments that would be fitted. Each needs a range of real numbers.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda x, a, b: a * b * x, x=(0, 1), a=(1, 2), b=(1, 2))
+    >>> print(mc.run(model, mc.identifiable("a", "b"))[0].message)
+    a and b are tangled: no data could tell them apart
+    ...
     """
 
     parameters: tuple[str, ...]
@@ -119,13 +132,14 @@ def _slopes(context: CheckContext, design: Floats, columns: list[int]) -> tuple[
     point = design[0]
     room = np.minimum(point - box.low, box.high - point) / (2 * share)
     units = np.minimum(np.minimum(np.abs(point) + 1e-3 * box.scale(point), box.scale(point)), room)
-    found = np.empty((2, len(design), subject.width, len(columns)))
+    values = subject.values(design)[:, : subject.width]
+    found = np.zeros((2, len(design), subject.width, len(columns)))
     for index, column in enumerate(columns):
-        moved = np.tile(design, (4, 1, 1))
-        moved[:, :, column] += np.array([[1], [-1], [0.61], [-0.61]]) * share * units[column]
-        values = subject.values(np.concatenate(moved))[:, : subject.width].reshape(4, len(design), -1)
-        found[..., index] = (values[::2] - values[1::2]) / (2 * share * np.array([1, 0.61])[:, None, None])
-    level = np.abs(subject.values(design)[:, : subject.width, None])
+        for estimate, step in zip(found, (share * units, 0.61 * share * units), strict=True):
+            for side in (step, -step):
+                slope = differences.slopes(subject.values, design, values, [column], side)[:, 0]
+                estimate[..., index] += slope * units[column] / 2
+    level = np.abs(values[..., None])
     found /= np.abs(found[0]).max(axis=2, keepdims=True) + level + 1e-290
     rounding = subject.rounding / share * (found[0] != 0)
     return found[1] / units[columns], (np.abs(found[0] - found[1]) + rounding) / units[columns]

@@ -16,14 +16,28 @@ from ..model import own_name, require_function
 from ..search.falsify import falsify
 from ..space import LeafValues, Prepare, as_is
 from .base import FormCheck
-from .equality import RTOL, Equality
+from .equality import RTOL, Equality, EqualityWording
 
 
 @dataclass(frozen=True)
 class invariant(FormCheck):
-    """The output is the same after `transform`, which returns a dict of the arguments that it changes.
+    """The output is the same after a transform of the arguments.
 
-    >>> no_money_illusion = invariant(lambda price, income: {"price": 2 * price, "income": 2 * income})
+    Parameters
+    ----------
+    transform : callable
+        Takes the arguments that it names, and returns a dict of the ones that it changes. They may leave
+        the domain.
+    rtol : float, default 1e-9
+        The relative difference that is allowed.
+
+    Examples
+    --------
+    >>> doubled = mc.invariant(lambda price, income: {"price": 2 * price, "income": 2 * income})
+    >>> model = mc.Model(lambda price, income: income / price, price=(1, 9), income=(10, 99))
+    >>> print(mc.run(model, doubled)[0].message)
+    model is unchanged by the transform of price and income
+    ...
     """
 
     transform: Callable[..., Mapping[str, Any]]
@@ -60,7 +74,8 @@ class invariant(FormCheck):
             f"{name} is unchanged by the transform of {moved}",
             f"{name} changes with the transform of {moved}",
         )
-        return falsify(Invariance(context, other, (*words, "after the transform"), self.rtol))
+        claim = Invariance(context, other, self.rtol)
+        return falsify(EqualityWording(claim, *words, "after the transform", label="after the transform"))
 
     @staticmethod
     def _changed_names(
@@ -84,8 +99,6 @@ class invariant(FormCheck):
 
 
 class Invariance(Equality):
-    _reference = "after the transform"
-
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         slack, size = super().slack(stencil, outputs, mode)
         # Having a value before the transform and none after it is a change.

@@ -15,12 +15,13 @@ from ..evaluator import Mode
 from ..graph import balls
 from ..graph.floats import Floats
 from ..graph.intervals import enclose
-from ..messages import apart, describe, output_name, settings
+from ..messages import apart, describe
 from ..outputs import widened
 from ..provers.intervals import prove
-from ..search.claim import Claim, Finding
+from ..search.claim import Claim
 from ..search.crossings import bisect
 from ..search.falsify import falsify
+from ..search.wording import Breach, Finding, Wording
 from .base import FormCheck
 
 _SMALLEST = 5e-324
@@ -28,7 +29,16 @@ _SMALLEST = 5e-324
 
 @dataclass(frozen=True)
 class finite(FormCheck):
-    """The model gives real, finite numbers everywhere: no NaN, inf, complex value, exception or pole."""
+    """The model gives real, finite numbers everywhere: no NaN, inf, complex value, exception or pole.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda x: np.sin(x) / x, x=(0, 1))
+    >>> print(mc.run(model, mc.finite())[0].message)
+    model gives nan
+    at x = 0
+    ...
+    """
 
     with_table: bool = field(default=False, init=False, repr=False)
 
@@ -40,31 +50,65 @@ class finite(FormCheck):
         from .explore import table_of_ends
 
         context.require_free("finite")
-        result = falsify(Finite(context))
+        result = falsify(Wording(Finite(context), f"{context.model.name} is finite"))
         return replace(result, table=table_of_ends(context)) if self.with_table else result
 
 
 @dataclass(frozen=True)
 class nonnegative(FormCheck):
-    """The model is never below zero. The sign is judged strictly, with no allowance for rounding."""
+    """The model is never below zero.
+
+    The sign is judged strictly, with no allowance for rounding.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda price: 100 - 8 * price, price=(0, 20))
+    >>> print(mc.run(model, mc.nonnegative())[0].message)
+    model is negative
+    ...
+    """
 
     def judge(self, context: CheckContext) -> Result:
         context.require_free("nonnegative")
-        return falsify(Bounded(context, 0, math.inf, "is never negative"))
+        return falsify(BoundedWording(Bounded(context, 0, math.inf), "is never negative"))
 
 
 @dataclass(frozen=True)
 class positive(FormCheck):
-    """The model is always above zero. A positive value that only underflows to 0 is forgiven."""
+    """The model is always above zero.
+
+    A positive value that only underflows to 0 is forgiven.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda price: max(100 - 8 * price, 0), price=(0, 20))
+    >>> print(mc.run(model, mc.positive())[0].message)
+    model is zero
+    ...
+    """
 
     def judge(self, context: CheckContext) -> Result:
         context.require_free("positive")
-        return falsify(Positive(context))
+        return falsify(PositiveWording(Positive(context), "is positive"))
 
 
 @dataclass(frozen=True)
 class between(FormCheck):
-    """The model stays within these bounds, each a number, an argument's name, or a function of arguments."""
+    """The model stays within two bounds, which it may touch.
+
+    Parameters
+    ----------
+    low, high : float, array, str or callable
+        Each is a number, an argument's name, or a function of the arguments that it names. For no bound
+        on one side, give an infinity.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda x, top: top * np.tanh(x), x=(0, 9), top=(1, 5))
+    >>> print(mc.run(model, mc.between(0, "top"))[0].message)
+    model stays between 0 and top
+    ...
+    """
 
     low: Expected
     high: Expected
@@ -81,21 +125,17 @@ class between(FormCheck):
 
     def judge(self, context: CheckContext) -> Result:
         context.require_free("between")
-        low, high = ("its bound" if callable(bound) else describe(bound) for bound in (self.low, self.high))
-        return falsify(Bounded(context, self.low, self.high, f"stays between {low} and {high}"))
+        low, high = _bound_name(self.low), _bound_name(self.high)
+        return falsify(
+            BoundedWording(Bounded(context, self.low, self.high), f"stays between {low} and {high}")
+        )
 
 
 class Finite(Claim):
     minds_poles = True
 
-    def __init__(self, context: CheckContext) -> None:
-        super().__init__(context, f"{context.model.name} is finite")
-
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         return 1 / (1 + np.abs(outputs[0])), 0  # so that a descent heads for large values
-
-    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
-        raise AssertionError("only a breakdown breaks this claim, and the search words those")
 
     def is_proved(self) -> bool:
         def holds(low: Floats, high: Floats) -> Mask:
@@ -108,22 +148,16 @@ class Finite(Claim):
 class Bounded(Claim):
     minds_poles = True
 
-    def __init__(self, context: CheckContext, low: Expected, high: Expected, predicate: str) -> None:
-        self._declared = low, high
-        self._bounds = [None if is_number(b) else context.comparable(b, "between") for b in self._declared]
-        super().__init__(context, f"{context.model.name} {predicate}", *filter(None, self._bounds))
-        if not any(self._bounds):
-            self.bands = [Band("allowed", float(low), float(high))]
+    def __init__(self, context: CheckContext, low: Expected, high: Expected) -> None:
+        self.declared = low, high
+        self.varying = [None if is_number(b) else context.comparable(b, "between") for b in self.declared]
+        super().__init__(context, *filter(None, self.varying))
 
     def bounds(self, points: Floats, width: int, mode: Mode) -> list[Any]:
         return [
             declared if bound is None else widened(bound.values(points, mode), width)[:, :width]
-            for declared, bound in zip(self._declared, self._bounds, strict=True)
+            for declared, bound in zip(self.declared, self.varying, strict=True)
         ]
-
-    def references(self, points: Floats) -> dict[str, Floats]:
-        named = zip(("lower bound", "upper bound"), self._bounds, strict=True)
-        return {label: bound.values(points) for label, bound in named if bound}
 
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         low, high = self.bounds(stencil[0], outputs[0].shape[1], mode)
@@ -135,38 +169,19 @@ class Bounded(Claim):
         has_wrong_sign = ((low == 0) & (output < 0)) | ((high == 0) & (output > 0))
         return bool(has_wrong_sign.any()) or super().is_beyond_rounding(trial)
 
-    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
-        value, point = outputs[0][0, element], stencil[0][0]
-        bounds = [
-            np.broadcast_to(b, outputs[0].shape)[0, element]
-            for b in self.bounds(stencil[0], outputs[0].shape[1], "real")
-        ]
-        side = int(value > bounds[1])
-        shown, limit = apart(value, bounds[side])
-        declared = self._declared[side]
-        bound = (
-            limit
-            if is_number(declared)
-            else f"{'its bound' if callable(declared) else describe(declared)} ({limit})"
-        )
-        verb = "is negative" if declared == 0 and not side else f"{('falls below', 'exceeds')[side]} {bound}"
-        at = settings(self.context.space, point, np.flatnonzero(self.box.free))
-        name = output_name(self.context.model, element, outputs[0].shape[1])
-        return Finding(f"{name} {verb}", [f"{at} gives {shown}"], [point], element)
-
     def is_proved(self) -> bool:
-        graphs = [bound.graph if bound else None for bound in self._bounds]
+        graphs = [bound.graph if bound else None for bound in self.varying]
         if any(
             bound and (graph is None or graph.is_surrogate)
-            for bound, graph in zip(self._bounds, graphs, strict=True)
+            for bound, graph in zip(self.varying, graphs, strict=True)
         ):
             return False
 
         def holds(low: Floats, high: Floats) -> Mask:
             assert self.subject.graph is not None
             output = enclose(self.subject.graph, low, high)
-            floor = enclose(graphs[0], low, high).high if graphs[0] else self._declared[0]
-            ceiling = enclose(graphs[1], low, high).low if graphs[1] else self._declared[1]
+            floor = enclose(graphs[0], low, high).high if graphs[0] else self.declared[0]
+            ceiling = enclose(graphs[1], low, high).low if graphs[1] else self.declared[1]
             inside = (output.low >= floor) & (output.high <= ceiling) & np.isfinite(output).all(axis=0)
             return inside.all(axis=1)  # type: ignore[no-any-return]
 
@@ -175,14 +190,14 @@ class Bounded(Claim):
 
 class Positive(Bounded):
     def __init__(self, context: CheckContext) -> None:
-        super().__init__(context, _SMALLEST, math.inf, "is positive")
-        self._underflows = False
+        super().__init__(context, _SMALLEST, math.inf)
+        self.underflows = False
         self._underflow = 1e-200 if self.subject.rounding < 1e-10 else 1e-30
 
     def is_beyond_rounding(self, trial: Floats) -> bool:
         output = self.subject.call(trial).values
         is_real = bool((output < 0).any()) or not self._is_underflow(trial, np.flatnonzero(output == 0))
-        self._underflows |= not is_real
+        self.underflows |= not is_real
         return is_real
 
     def _is_underflow(self, trial: Floats, zeros: Any) -> bool:
@@ -203,10 +218,42 @@ class Positive(Bounded):
         edge = bisect(lambda points: least(points) > 0, start, np.tile(trial, (len(start), 1)))
         return bool(len(start) and 0 < least(edge.near)[0] < self._underflow)
 
-    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
-        name = output_name(self.context.model, element, outputs[0].shape[1])
-        headline = f"{name} is {'negative' if outputs[0][0, element] < 0 else 'zero'}"
-        return replace(super().finding(stencil, outputs, element), headline=headline)
+
+class BoundedWording(Wording[Bounded]):
+    def __init__(self, claim: Bounded, predicate: str) -> None:
+        super().__init__(claim, f"{claim.context.model.name} {predicate}")
+        if not any(claim.varying):
+            self.bands = [Band("allowed", *map(float, claim.declared))]
+
+    def references(self, points: Floats) -> dict[str, Floats]:
+        named = zip(("lower bound", "upper bound"), self.claim.varying, strict=True)
+        return {label: bound.values(points) for label, bound in named if bound}
+
+    def finding(self, breach: Breach) -> Finding:
+        (value,), shape = breach.values, breach.outputs[0].shape
+        bounds = [
+            np.broadcast_to(bound, shape)[0, breach.element]
+            for bound in self.claim.bounds(breach.stencil[0], shape[1], "real")
+        ]
+        side = int(value > bounds[1])
+        shown, limit = apart(value, bounds[side])
+        declared = self.claim.declared[side]
+        bound = limit if is_number(declared) else f"{_bound_name(declared)} ({limit})"
+        verb = "is negative" if declared == 0 and not side else f"{('falls below', 'exceeds')[side]} {bound}"
+        evidence = f"{self.place(breach.points[0])} gives {shown}"
+        return Finding(f"{self.name(breach)} {verb}", [evidence], breach.points, breach.element)
+
+
+class PositiveWording(BoundedWording):
+    claim: Positive
+
+    def finding(self, breach: Breach) -> Finding:
+        headline = f"{self.name(breach)} is {'negative' if breach.values[0] < 0 else 'zero'}"
+        return replace(super().finding(breach), headline=headline)
 
     def remarks(self) -> list[str]:
-        return ["at some points it underflows to 0, which is forgiven"] if self._underflows else []
+        return ["at some points it underflows to 0, which is forgiven"] if self.claim.underflows else []
+
+
+def _bound_name(bound: Expected) -> str:
+    return "its bound" if callable(bound) else describe(bound)

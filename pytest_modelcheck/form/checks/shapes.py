@@ -13,9 +13,10 @@ from ..box import Mask
 from ..context import CheckContext
 from ..evaluator import Mode
 from ..graph.floats import Floats
-from ..messages import apart, aside, number, output_name, settings
-from ..search.claim import Claim, Finding
+from ..messages import apart, aside, number
+from ..search.claim import Claim
 from ..search.falsify import falsify
+from ..search.wording import Breach, Finding, Wording
 from .base import FormCheck, require_name
 
 
@@ -46,37 +47,91 @@ class _ShapeCheck(FormCheck):
         if self.derivative == 2 and not box.smooth[first] and values < 3:
             raise DeclarationError(f"{kind} needs three values of {self.argument}, and its domain has two.")
         statement = f"{context.model.name} is {kind} in {self.argument}"
-        claim = Shape(
-            context,
-            statement + (f", to rtol={self.rtol:g}" if self.rtol else ""),
-            columns,
-            self.derivative,
-            self.sign,
-        )
+        claim = Shape(context, columns, self.derivative, self.sign)
         claim.forgiven = max(claim.forgiven, self.rtol)
-        return falsify(claim)
+        return falsify(ShapeWording(claim, statement + (f", to rtol={self.rtol:g}" if self.rtol else "")))
 
 
 class increasing(_ShapeCheck):
-    """The model never falls as `argument` rises. For an array, as any one element does."""
+    """The model never falls as `argument` rises. It may be flat in places.
+
+    Parameters
+    ----------
+    argument : str
+        The argument, column or element that is varied. Of an array, each element is varied by itself.
+    rtol : float, default 0
+        A share of the output to forgive, beyond rounding.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda dose: dose * np.exp(-dose), dose=(0, 5))
+    >>> print(mc.run(model, mc.increasing("dose"))[0].message)
+    model falls with dose
+    ...
+    """
 
     derivative, sign = 1, 1
 
 
 class decreasing(_ShapeCheck):
-    """The model never rises as `argument` rises. For an array, as any one element does."""
+    """The model never rises as `argument` rises. It may be flat in places.
+
+    Parameters
+    ----------
+    argument : str
+        The argument, column or element that is varied. Of an array, each element is varied by itself.
+    rtol : float, default 0
+        A share of the output to forgive, beyond rounding.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda price, e: price**-e, price=(1, 9), e=(0.5, 3))
+    >>> print(mc.run(model, mc.decreasing("price"))[0].message)
+    model is decreasing in price
+    ...
+    """
 
     derivative, sign = 1, -1
 
 
 class convex(_ShapeCheck):
-    """Along `argument`, the model never lies above a chord."""
+    """Along `argument`, the model never lies above a chord. It may be straight in places.
+
+    Parameters
+    ----------
+    argument : str
+        The argument, column or element that is varied. Of an array, each element is varied by itself.
+    rtol : float, default 0
+        A share of the output to forgive, beyond rounding.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda spot: max(spot - 100, 0), spot=(0, 200))
+    >>> print(mc.run(model, mc.convex("spot"))[0].message)
+    model is convex in spot
+    ...
+    """
 
     derivative, sign = 2, 1
 
 
 class concave(_ShapeCheck):
-    """Along `argument`, the model never lies below a chord: returns diminish."""
+    """Along `argument`, the model never lies below a chord: returns diminish.
+
+    Parameters
+    ----------
+    argument : str
+        The argument, column or element that is varied. Of an array, each element is varied by itself.
+    rtol : float, default 0
+        A share of the output to forgive, beyond rounding.
+
+    Examples
+    --------
+    >>> model = mc.Model(lambda spend: spend**2 / (1 + spend**2), spend=(0, 9))
+    >>> print(mc.run(model, mc.concave("spend"))[0].message)
+    model bends upward in spend
+    ...
+    """
 
     derivative, sign = 2, -1
 
@@ -84,24 +139,21 @@ class concave(_ShapeCheck):
 class Shape(Claim):
     """A trial is a point, then a second value for the argument, then which of its elements is varied."""
 
-    def __init__(
-        self, context: CheckContext, statement: str, columns: list[int], derivative: int, sign: int
-    ) -> None:
-        super().__init__(context, statement)
-        self._columns, self._derivative, self._sign = np.array(columns), derivative, sign
-        self.axis = columns[0]
+    def __init__(self, context: CheckContext, columns: list[int], derivative: int, sign: int) -> None:
+        super().__init__(context)
+        self.columns, self.derivative, self.sign = np.array(columns), derivative, sign
         sides = {context.box.sides[column] for column in columns}
         hull = Range(context.box.low[columns].min(), context.box.high[columns].max())
         second = sides.pop() if len(sides) == 1 else hull
         self.box = context.box.extended([second, Range(0, len(columns) - 1, integer=True)], nominal=[1])
         # Over a shorter step, a solver's own error would pass for a slope or a bend.
         self._shortest = 1e-9 if self.subject.graph else 1e-5 if derivative == 1 else 1e-3
-        self._moves = False
+        self.moves = False
 
     def extend(self, points: Floats) -> Floats:
         rng, box, rows = self.context.rng, self.context.box, np.arange(len(points))
-        which = rng.integers(len(self._columns), size=len(points))
-        column = self._columns[which]
+        which = rng.integers(len(self.columns), size=len(points))
+        column = self.columns[which]
         x, scale = points[rows, column], box.scale(points)[rows, column]
         scale = np.where((rng.random(len(x)) < 0.4) & (x != 0), np.minimum(np.abs(x), scale), scale)
         step = scale * self._shortest ** (rng.random(len(x)) ** 2)
@@ -115,22 +167,22 @@ class Shape(Claim):
         return np.column_stack([box.flush_to_zero(first), box.flush_to_zero(second)[rows, column], which])
 
     def _column(self, trials: Floats) -> Any:
-        return self._columns[trials[:, -1].astype(int)]
+        return self.columns[trials[:, -1].astype(int)]
 
     def stencil(self, trials: Floats) -> list[Floats]:
         rows, column = np.arange(len(trials)), self._column(trials)
         low, high = np.sort([trials[rows, column], trials[:, -2]], axis=0)
         stencil = []
-        for x in [low, high] if self._derivative == 1 else [low, (low + high) / 2, high]:
+        for x in [low, high] if self.derivative == 1 else [low, (low + high) / 2, high]:
             points = trials[:, :-2].copy()
             points[rows, column] = x
-            if not self.context.box.smooth[self._columns].all() or len(self._columns) > 1:
+            if not self.context.box.smooth[self.columns].all() or len(self.columns) > 1:
                 points[rows, column] = self.context.box.snap(points)[rows, column]
             stencil.append(points)
         return stencil
 
     def _steps(self, stencil: list[Floats]) -> list[Floats]:
-        return [(b - a)[:, self._columns].sum(axis=1) for a, b in pairwise(stencil)]
+        return [(b - a)[:, self.columns].sum(axis=1) for a, b in pairwise(stencil)]
 
     def applies(self, stencil: list[Floats]) -> Mask:
         moved = stencil[0] != stencil[-1]
@@ -142,52 +194,50 @@ class Shape(Claim):
         return np.clip(np.prod(self._steps(stencil), axis=0), 1e-12, 1e12)
 
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
-        self._moves = self._moves or bool((outputs[0] != outputs[-1]).any())
+        self.moves = self.moves or bool((outputs[0] != outputs[-1]).any())
         # Below the smallest normal float, values have no relative precision left.
         size = np.max(np.abs(outputs), axis=0) + 1e-290
-        if self._derivative == 1:
-            return self._sign * (outputs[1] - outputs[0]), size
+        if self.derivative == 1:
+            return self.sign * (outputs[1] - outputs[0]), size
         # Rounding the argument moves a point off the chord too, which shows where the output crosses zero.
-        reach = np.abs(stencil[1][:, self._columns] * (stencil[0] != stencil[2])[:, self._columns]).sum(
-            axis=1
-        )
+        reach = np.abs(stencil[1][:, self.columns] * (stencil[0] != stencil[2])[:, self.columns]).sum(axis=1)
         size += (
             np.abs(outputs[2] - outputs[0])
             * (reach / sum(self._steps(stencil)))[:, None]
             * (10 * self.subject.rounding / self.forgiven)
         )
-        return self._sign * (self._chord(stencil, outputs) - outputs[1]), size
+        return self.sign * (self.chord(stencil, outputs) - outputs[1]), size
 
-    def _chord(self, stencil: list[Floats], outputs: list[Floats]) -> Floats:
+    def chord(self, stencil: list[Floats], outputs: list[Floats]) -> Floats:
         left, right = self._steps(stencil)
         return outputs[0] + (outputs[2] - outputs[0]) * (left / (left + right))[:, None]
 
-    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
-        points, space = [block[0] for block in stencil], self.context.space
+
+class ShapeWording(Wording[Shape]):
+    def __init__(self, claim: Shape, statement: str) -> None:
+        super().__init__(claim, statement)
+        self.axis = int(claim.columns[0])
+
+    def finding(self, breach: Breach) -> Finding:
+        claim, points, values = self.claim, breach.points, breach.values
         axis = int(np.flatnonzero(points[0] != points[-1])[0])
-        argument = space.columns[axis].name
-        values = [block[0, element] for block in outputs]
-        name = output_name(self.context.model, element, outputs[0].shape[1])
-        if self._derivative == 1:
-            headline, texts, chord = (
-                f"{name} {'falls' if self._sign > 0 else 'rises'} with {argument}",
-                apart(*values),
-                [],
-            )
+        name, argument = self.name(breach), self.context.space.columns[axis].name
+        if claim.derivative == 1:
+            headline = f"{name} {'falls' if claim.sign > 0 else 'rises'} with {argument}"
+            texts, chord = apart(*values), []
         else:
-            headline = f"{name} bends {'downward' if self._sign > 0 else 'upward'} in {argument}"
-            *texts, on_chord = apart(*values, self._chord(stencil, outputs)[0, element])
-            chord = [f"the middle one is {'above' if self._sign > 0 else 'below'} the chord, at {on_chord}"]
+            headline = f"{name} bends {'downward' if claim.sign > 0 else 'upward'} in {argument}"
+            *texts, on_chord = apart(*values, claim.chord(breach.stencil, breach.outputs)[0, breach.element])
+            chord = [f"the middle one is {'above' if claim.sign > 0 else 'below'} the chord, at {on_chord}"]
         calls = ", ".join(
             f"{argument} = {number(p[axis])} gives {t}" for p, t in zip(points, texts, strict=True)
         )
-        others = settings(space, points[0], (c for c in np.flatnonzero(self.context.box.free) if c != axis))
-        lines = [calls + aside(others), *chord]
-        breach = self.slack(stencil, outputs, "real")[0][0, element]
-        if self.subject.graph is None and abs(breach) < 1e-3 * abs(values[0]):
-            share = abs(breach / values[0])
+        lines = [calls + aside(self.place(points[0], without=axis)), *chord]
+        size = claim.slack(breach.stencil, breach.outputs, "real")[0][0, breach.element]
+        if claim.subject.graph is None and abs(size) < 1e-3 * abs(values[0]):
+            share = abs(size / values[0])
             lines.append(f"that is {share:.1g} of the output: if a solver's tolerance explains it, set rtol=")
-        return Finding(headline, lines, points, element, axis)
+        return Finding(headline, lines, points, breach.element, axis)
 
     def remarks(self) -> list[str]:
-        return [] if self._moves else ["note that the output never changed with that argument"]
+        return [] if self.claim.moves else ["note that the output never changed with that argument"]

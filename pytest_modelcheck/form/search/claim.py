@@ -1,13 +1,10 @@
 """A claim, as the search sees it: a margin at each trial, which is negative where the claim is broken."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...result import Band
 from ..box import Mask
 from ..context import CheckContext
 from ..evaluator import Evaluator, Mode
@@ -17,32 +14,21 @@ ROUNDINGS_FORGIVEN = 1000
 _CELLS_AT_ONCE = 2_000_000
 
 
-@dataclass(frozen=True)
-class Finding:
-    """A broken claim in the user's terms. The last of `points` is the witness."""
-
-    headline: str
-    evidence: Sequence[str]
-    points: Sequence[Floats]
-    element: int = 0
-    axis: int | None = None
-
-
 class Claim(ABC):
-    """A trial is a point of the model, followed by any further numbers that the claim needs."""
+    """What has to hold at every trial. A trial is a point of the model, then any further numbers.
+
+    A claim about single points defines only `slack`. One that compares several points also defines `extend`
+    and `stencil`, and widens `box` to hold its trials. The search calls `margins` and `fails`.
+    """
 
     # A breach below this share of the output's usual size may be noise, and has to be confirmed.
     noise = 1e-9
+    # Whether a pole that lies between two floats breaks the claim.
     minds_poles = False
-    bands: Sequence[Band] = ()
-    axis: int | None = None
-    # Columns that others set, and what a picture shows on a log scale in place of the output.
-    tied: Collection[int] = ()
-    drawn_as = ""
 
-    def __init__(self, context: CheckContext, statement: str, *others: Evaluator) -> None:
+    def __init__(self, context: CheckContext, *others: Evaluator) -> None:
+        """`others` are the functions that the model is compared with. Their branches steer the search too."""
         self.context, self.subject, self.box = context, context.subject, context.box
-        self.statement = statement
         self.evaluators = [self.subject, *others]
         self.forgiven = ROUNDINGS_FORGIVEN * self.subject.rounding
 
@@ -50,28 +36,16 @@ class Claim(ABC):
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         """For each output, how far it is from breaking the claim, and the size that rounding scales with."""
 
-    @abstractmethod
-    def finding(self, stencil: list[Floats], outputs: list[Floats], element: int) -> Finding:
-        """Put into words one trial that breaks the claim, at this element of the output."""
-
     def extend(self, points: Floats) -> Floats:
+        """A trial at each of these points."""
         return points
 
     def stencil(self, trials: Floats) -> list[Floats]:
         """The points at which each trial calls the model."""
-        return [self.with_ties(trials)]
-
-    def with_ties(self, points: Floats) -> Floats:
-        return points
-
-    def heights(self, points: Floats, mode: Mode) -> Floats:
-        return self.subject.values(points, mode)
-
-    def references(self, points: Floats) -> dict[str, Floats]:
-        """The curves that the output is compared with, for a picture."""
-        return {}
+        return [trials]
 
     def applies(self, stencil: list[Floats]) -> Mask:
+        """The trials about which something is claimed."""
         return np.ones(len(stencil[0]), bool)
 
     def stride(self, stencil: list[Floats]) -> Any:
@@ -80,10 +54,6 @@ class Claim(ABC):
 
     def is_proved(self) -> bool:
         return False
-
-    def remarks(self) -> list[str]:
-        """Lines to add to a pass."""
-        return []
 
     @property
     def is_fast(self) -> bool:
@@ -132,7 +102,7 @@ class Claim(ABC):
         return ((slack + self.forgiven * size < 0) & (slack + noise * usual < 0)).any(axis=1)
 
     def is_confirmed(self, trial: Floats) -> bool:
-        """Whether a slight breach is in the formula. Noise does not survive exact arithmetic, or a shake."""
+        """Whether a slight breach is in the formula. Noise does not survive exact arithmetic, or a nudge."""
         if self.subject.graph is not None:
             return bool(-np.inf < self.margins(trial[None], "exact")[0] < 0)
         # What cancellation leaves, as of 1 - sf(x), is tiny and has only a few bits.

@@ -12,9 +12,9 @@ from .claim import Claim
 class WitnessDatabase:
     """A witness is stored as a Python literal: a list with the value of each column."""
 
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: Claim, statement: str) -> None:
         self._claim, self._space = claim, claim.context.space
-        self._key = f"pytest-modelcheck {claim.context.settings.nodeid} {claim.statement}".encode()
+        self._key = f"pytest-modelcheck {claim.context.settings.nodeid} {statement}".encode()
         self._database: Any = None
         if claim.context.settings.nodeid is not None:
             from hypothesis import settings

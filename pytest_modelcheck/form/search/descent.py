@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..box import Box, Rng
+from ..differences import slopes
 from ..graph.floats import Floats
 
 # Takes trials of shape (starts, tries, columns), so that each start can have an objective of its own.
@@ -68,10 +69,12 @@ def _along_gradient(
     scale = box.scale(best)
     nudge = np.where(box.smooth, scale * np.minimum(reach[:, None], 0.01) / 10, 1)
     nudge = np.where(best + nudge > box.high, -nudge, nudge)
-    probes = np.repeat(best[:, None], len(columns), axis=1)
-    probes[:, np.arange(len(columns)), columns] += nudge[:, columns]
+
+    def margins(probes: Floats) -> Floats:
+        return lowest(box.snap(probes).reshape(len(best), len(columns), -1)).reshape(-1, 1)
+
     slope = np.zeros_like(best)
-    slope[:, columns] = (lowest(box.snap(probes)) - value[:, None]) / (nudge / scale)[:, columns]
+    slope[:, columns] = slopes(margins, best, value[:, None], columns, nudge)[..., 0] * scale[:, columns]
     slope = np.nan_to_num(slope, posinf=0, neginf=0)
     slope /= np.maximum(np.abs(slope).max(axis=1, keepdims=True), 1e-300)
     lengths = np.array([1e9, *2.0 ** -np.arange(11)])

@@ -1,39 +1,41 @@
-"""Search for a breach of a claim, and report what was found."""
+"""Search for a breach of a claim."""
 
 import numpy as np
 
-from ...result import Result, Status
-from ..context import CheckContext
+from ...result import Result
 from ..graph import floats
 from ..graph.floats import Floats
-from ..messages import aside, breakdown, caveats, reproduce, settings
-from .claim import Claim, Finding
+from .claim import Claim
 from .database import WitnessDatabase
-from .extent import extent
 from .poles import find_pole
-from .slices import slice_through
 from .sweep import Sweep
+from .verdict import Unbroken, failed_at, failure, passed, too_few_points
 from .witness import simplify
+from .wording import Finding, Wording
 
 # A pass over a continuous domain rests on at least this many different trials.
 _LEAST_TRIALS = 100
 _CANDIDATES = 12
 
 
-def falsify(claim: Claim) -> Result:
-    """Earlier witnesses, then the sweep, then Hypothesis."""
-    database = WitnessDatabase(claim)
+def falsify(wording: Wording[Claim]) -> Result:
+    """The verdict on the claim that `wording` tells: earlier witnesses, then the sweep, then Hypothesis."""
+    if hasattr(wording, "wording"):  # until reduces_to has moved
+        wording = wording.wording()
+    claim = wording.claim
+    database = WitnessDatabase(claim, wording.statement)
     if (trial := database.recall()) is not None:
-        return _failure(claim, trial)
+        return failed_at(wording, trial)
     search = _Search(claim)
     found = search.run()
     if isinstance(found, Finding):
-        return failure(claim.context, found, [], claim=claim)
+        return failure(claim.context, found, [], wording=wording)
     if found is None:
-        return search.conclusion()
+        unbroken = search.summary()
+        return passed(wording, unbroken) if unbroken else too_few_points(wording, len(search.judged))
     trial = simplify(claim, found)
     database.keep(trial)
-    return _failure(claim, trial)
+    return failed_at(wording, trial)
 
 
 class _Search:
@@ -73,7 +75,7 @@ class _Search:
         return margins
 
     def _confirmed(self, trials: Floats, margins: Floats) -> Floats | None:
-        """Only the user's own function can break a claim. The fast readings just say where to ask it."""
+        """Only the user's own function can break a claim. The fast evaluation only says where to ask it."""
         broken = np.flatnonzero(margins < 0)
         for row in self._varied(trials, margins, broken) if len(broken) else ():
             if self.claim.fails(trials[row]):
@@ -105,7 +107,7 @@ class _Search:
         return list(rows[np.unique(labels, return_index=True)[1]][: 4 * _CANDIDATES])
 
     def _suspects(self, trials: Floats, rows: np.ndarray) -> np.ndarray:
-        """Trials that the fast reading passes, but on which a call with Python floats may differ."""
+        """Trials that fast evaluation passes, but on which a call with Python floats may differ."""
         graph = self.context.subject.graph
         rows = self.rng.permutation(rows)
         if graph is None:
@@ -115,100 +117,9 @@ class _Search:
         risky = [rows[floats.hazards(graph, points)] for points in self.claim.stencil(trials[rows])]
         return np.concatenate([spot, self.rng.permutation(np.concatenate(risky))[:200]])
 
-    def conclusion(self) -> Result:
-        claim, context = self.claim, self.context
+    def summary(self) -> Unbroken | None:
+        """What a search without a breach has shown, or None if it judged too few trials."""
+        if self.example is None or (len(self.judged) < _LEAST_TRIALS and self.claim.box.smooth.any()):
+            return None
         is_exhaustive = self.everything is not None
-        is_discrete = not claim.box.smooth.any()
-        if self.example is None or (len(self.judged) < _LEAST_TRIALS and not is_discrete):
-            return Result(
-                Status.inconclusive,
-                f"not shown that {claim.statement}: only {len(self.judged)} points could be judged\n"
-                "loosen where(...), or see that the expected value is defined on the domain",
-            )
-        proved = is_exhaustive or claim.is_proved()
-        if is_exhaustive:
-            evidence = (
-                "checked at the one point" if self.tried == 1 else f"checked at all {self.tried:,} points"
-            )
-        else:
-            evidence = f"no breach in {self.tried:,} trials, nor in Hypothesis's search"
-        lines = (
-            ["proved for the whole domain by interval arithmetic"]
-            if proved and not is_exhaustive
-            else [evidence]
-        )
-        lines += [*claim.remarks(), *([] if proved else caveats(context))]
-        point = claim.stencil(self.example[None])[0][0]
-        return Result(
-            Status.passed,
-            "\n".join([claim.statement, *lines]),
-            proved=proved,
-            picture=slice_through(claim, point),
-            details={"trials": self.tried, "traced": context.subject.graph is not None},
-        )
-
-
-def breakdown_at(context: CheckContext, point: Floats) -> Finding | None:
-    outcome = context.subject.call(point)
-    if np.isfinite(outcome.values).all():
-        return None
-    at = settings(context.space, point, np.flatnonzero(context.box.free))
-    element = int(np.isfinite(outcome.values).argmin())
-    where = f" in element {element}" if outcome.values.size > 1 else ""
-    return Finding(
-        f"{context.model.name} {breakdown(outcome)}{where}", [f"at {at}"] if at else [], [point], element
-    )
-
-
-def _failure(claim: Claim, trial: Floats) -> Result:
-    context, stencil = claim.context, claim.stencil(trial[None])
-    finding = next(filter(None, (breakdown_at(context, points[0]) for points in stencil)), None)
-    if finding is None:
-        outputs = claim.outputs(stencil, "real")
-        slack, size = claim.slack(stencil, outputs, "real")
-        element = int(np.nan_to_num(slack + claim.forgiven * size, nan=np.inf)[0].argmin())
-        finding = claim.finding(stencil, outputs, element)
-    where = extent(claim, trial)
-    lines = [where.text, _cause(claim, trial)]
-    return failure(context, finding, lines, claim=claim, drivers=where.drivers, share=where.share)
-
-
-def _cause(claim: Claim, trial: Floats) -> str:
-    """Whether the formula is wrong, or only its evaluation."""
-    if any(evaluator.graph is None for evaluator in claim.evaluators):
-        return next(iter(caveats(claim.context))) if claim.subject.graph is None else ""
-    exact = np.concatenate(claim.outputs(claim.stencil(trial[None]), "exact"))
-    if np.isinf(exact).any():
-        return "the formula's true value is too large for a float"
-    if np.isnan(exact).any():
-        return "the formula itself has no value there"
-    if claim.margins(trial[None], "exact")[0] < 0:
-        return "the formula itself is at fault: exact arithmetic agrees"
-    shown = aside(f"it gives {exact[-1, 0]:.6g}") if exact.shape[1] == 1 else ""
-    return f"the formula is sound in exact arithmetic: only its floating-point evaluation breaks{shown}"
-
-
-def failure(
-    context: CheckContext,
-    finding: Finding,
-    lines: list[str],
-    *,
-    claim: Claim | None = None,
-    drivers: list[int] | None = None,
-    share: float | None = None,
-) -> Result:
-    point = finding.points[-1]
-    axes = [finding.axis, *(drivers or ())]
-    picture = slice_through(claim, point, axes, finding.element, finding.points) if claim else None
-    details = (
-        {}
-        if share is None
-        else {"share": share, "drivers": [context.space.columns[c].name for c in drivers or ()]}
-    )
-    return Result(
-        Status.failed,
-        "\n".join(filter(None, [finding.headline, *finding.evidence, *lines, reproduce(context, point)])),
-        witness=context.witness(point),
-        picture=picture,
-        details={**details, "traced": context.subject.graph is not None},
-    )
+        return Unbroken(self.tried, self.example, is_exhaustive, is_exhaustive or self.claim.is_proved())

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..context import CheckContext
 from ..graph.floats import Floats
-from .claim import Finding
 from .crossings import Crossings
+from .wording import Finding
 
 # Distances from the crossing, in its own width: each is a thousand times the last.
 _DISTANCES = (1e2, 1e5, 1e8, 1e11)

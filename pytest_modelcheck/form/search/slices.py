@@ -9,29 +9,30 @@ from ..context import CheckContext
 from ..graph.floats import Floats
 from ..messages import output_name
 from .claim import Claim
+from .wording import Wording
 
 
 def slice_through(
-    claim: Claim,
+    wording: Wording[Claim],
     point: Floats,
     axes: Sequence[int | None] = (),
     element: int = 0,
     marked: Sequence[Floats] = (),
 ) -> Picture | None:
     """The curve through `point` along the first usable one of `axes`, or else the first free argument."""
-    context, box = claim.context, claim.context.box
-    usable = [column for column in np.flatnonzero(box.free & ~box.nominal) if column not in claim.tied]
-    axis = next((int(a) for a in (*axes, claim.axis, *usable) if a is not None and a in usable), None)
+    context, box = wording.context, wording.context.box
+    usable = [column for column in np.flatnonzero(box.free & ~box.nominal) if column not in wording.tied]
+    axis = next((int(a) for a in (*axes, wording.axis, *usable) if a is not None and a in usable), None)
     if axis is None:
         return None
     marks = [float(mark[axis]) for mark in marked]
     low, high = _window(context, point, axis, element, marks)
     is_log = low > 0 and high > 1e3 * low
-    count = 200 if context.subject.is_fast and not claim.drawn_as else 40
+    count = 200 if context.subject.is_fast and not wording.drawn_as else 40
     points = _line(
         context, point, axis, [*(np.geomspace if is_log else np.linspace)(low, high, count), *marks]
     )
-    points = claim.with_ties(points)
+    points = wording.drawn_at(points)
     points = points[context.allows(points)]
 
     def shown(values: Floats) -> list[float]:
@@ -39,20 +40,20 @@ def slice_through(
         return [float(y) if np.isfinite(y) else np.nan for y in column]
 
     x, name = points[:, axis].tolist(), output_name(context.model, element, context.subject.width)
-    series = [Series(claim.drawn_as or name, x, shown(claim.heights(points, "fast")))]
-    series += [Series(label, x, shown(y), "reference") for label, y in claim.references(points).items()]
+    series = [Series(wording.drawn_as or name, x, shown(wording.heights(points, "fast")))]
+    series += [Series(label, x, shown(y), "reference") for label, y in wording.references(points).items()]
     if marked:
-        at = shown(claim.heights(np.array(marked), "real"))
+        at = shown(wording.heights(np.array(marked), "real"))
         if len(marks) == 3:
             series.append(Series("chord", marks[::2], at[::2], "reference"))
         series.append(Series("witness" if np.isfinite(at).all() else "breaks down here", marks, at, "marked"))
     return Picture(
         context.space.columns[axis].name,
-        claim.drawn_as or name,
+        wording.drawn_as or name,
         series,
-        claim.bands,
+        wording.bands,
         "log" if is_log else "linear",
-        "log" if claim.drawn_as else "linear",
+        "log" if wording.is_drawn_in_logs else "linear",
     )
 
 

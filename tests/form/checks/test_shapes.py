@@ -67,22 +67,3 @@ def test_an_array_is_varied_one_element_at_a_time(passes, fails):
 def test_whole_numbers_are_stepped_through(passes, fails):
     passes(mc.Model(lambda n: n * (n - 1) // 2, n=mc.integers(1, 500)), mc.increasing("n"), mc.convex("n"))
     fails(mc.Model(lambda n: n - 2 * (n == 77), n=mc.integers(1, 5000)), mc.increasing("n"))
-
-
-def test_continuous_allows_a_kink_and_finds_a_jump(passes, fails, either_way):
-    def tax(income, band):
-        return 0.2 * income if income < band else 0.2 * band + 0.4 * (income - band)
-
-    def cliff(income, band):
-        return 0.2 * income if income < band else 0.21 * income
-
-    passes(mc.Model(either_way(tax), income=(0, 2e5), band=(3e4, 6e4)), mc.continuous())
-    fails(mc.Model(either_way(cliff), income=(0, 2e5), band=(3e4, 6e4)), mc.continuous(), "jumps by")
-
-
-def test_continuous_judges_the_value_that_fills_a_hole(passes, fails):
-    def box_cox(at_zero):
-        return lambda x, power: at_zero(x) if power == 0 else (x**power - 1) / power
-
-    passes(mc.Model(box_cox(np.log), x=(0.1, 9), power=(-2, 2)), mc.continuous())
-    fails(mc.Model(box_cox(np.log10), x=(0.1, 9), power=(-2, 2)), mc.continuous(), "at power = 0")

@@ -1,0 +1,89 @@
+"""How a claim and a breach of it are told to the user, in words and in a picture."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ...result import Band
+from ..evaluator import Mode
+from ..graph.floats import Floats
+from ..messages import output_name, settings
+from .claim import Claim
+
+SomeClaim = TypeVar("SomeClaim", bound=Claim, covariant=True)
+
+
+@dataclass(frozen=True)
+class Breach:
+    """One trial that breaks a claim at this `element` of the output. Each block has a single row."""
+
+    stencil: list[Floats]
+    outputs: list[Floats]
+    element: int
+
+    @property
+    def points(self) -> list[Floats]:
+        return [block[0] for block in self.stencil]
+
+    @property
+    def values(self) -> list[float]:
+        """That element of the output at each point."""
+        return [float(block[0, self.element]) for block in self.outputs]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A broken claim in the user's terms. The last of `points` is the witness."""
+
+    headline: str
+    evidence: Sequence[str]
+    points: Sequence[Floats]
+    element: int = 0
+    axis: int | None = None
+
+
+class Wording(Generic[SomeClaim]):
+    """`statement` is the first line of a pass. The rest has plain defaults, which a check may improve on."""
+
+    # The picture's allowed range, its preferred column, and the columns that it cannot vary.
+    bands: Sequence[Band] = ()
+    axis: int | None = None
+    tied: Collection[int] = ()
+    # The label and the scale of `heights`, where they are not the output.
+    drawn_as = ""
+    is_drawn_in_logs = False
+
+    def __init__(self, claim: SomeClaim, statement: str) -> None:
+        self.claim, self.context, self.statement = claim, claim.context, statement
+
+    def finding(self, breach: Breach) -> Finding:
+        """A breach in words. A breakdown of the model never comes here."""
+        evidence = f"{self.place(breach.points[-1])} gives {breach.values[-1]:.6g}"
+        return Finding(f"it is not true that {self.statement}", [evidence], breach.points, breach.element)
+
+    def remarks(self) -> list[str]:
+        """Lines to add to a pass."""
+        return []
+
+    def drawn_at(self, points: Floats) -> Floats:
+        """The points that the picture shows, for these points along its axis."""
+        return points
+
+    def heights(self, points: Floats, mode: Mode) -> Floats:
+        """The picture's curve."""
+        return self.claim.subject.values(points, mode)
+
+    def references(self, points: Floats) -> dict[str, Floats]:
+        """The curves that it is compared with, by label."""
+        return {}
+
+    def name(self, breach: Breach) -> str:
+        """What to call the output that breaks the claim."""
+        return output_name(self.context.model, breach.element, breach.outputs[0].shape[1])
+
+    def place(self, point: Floats, without: int | None = None) -> str:
+        """The free arguments at a point, as in `x = 1, y = 2`."""
+        free = np.flatnonzero(self.context.box.free)
+        return settings(self.context.space, point, (column for column in free if column != without))
