@@ -67,7 +67,7 @@ class Estimator:
         self.seed_arguments = [p.name for p in parameters if p.name in _SEED_NAMES and p.default is None]
         self.unseeded = _unseeded(self.fit) if self.is_sklearn else []
         self.output_names = parameter_names(fit)
-        self._stands_alone = self.is_sklearn and _stands_alone(self.fit)
+        self._holds_only_settings = self.is_sklearn and _holds_only_settings(self.fit)
         self._settings_are_valid = False
 
     @property
@@ -97,7 +97,7 @@ class Estimator:
         )
 
     def _fit_object(self, arguments: tuple[Any, ...], rng: Any) -> Any:
-        estimator = type(self.fit)(**vars(self.fit)) if self._stands_alone else copy.deepcopy(self.fit)
+        estimator = type(self.fit)(**vars(self.fit)) if self._holds_only_settings else copy.deepcopy(self.fit)
         if self.unseeded:
             estimator.set_params(**{name: _seed(rng) for name in self.unseeded})
         if self.is_sklearn:
@@ -108,11 +108,11 @@ class Estimator:
                 output = self._call(estimator.fit, arguments, rng)
         else:
             output = self._call(estimator.fit, arguments, rng)
-            self._settings_are_valid = self._stands_alone
+            self._settings_are_valid = self._holds_only_settings
         return estimator if output is None else output
 
 
-def _stands_alone(estimator: Any) -> bool:
+def _holds_only_settings(estimator: Any) -> bool:
     """Whether it is scikit-learn's own, and holds nothing but its settings, each a plain value."""
     state = vars(estimator)
     is_own = type(estimator).__module__.startswith("sklearn.")
@@ -160,11 +160,8 @@ def _unfitted(estimator: Any) -> Any:
         from sklearn.base import clone
 
         return clone(estimator)
-    except (
-        ImportError,
-        RuntimeError,
-        TypeError,
-    ):  # it only looks like scikit-learn's, and is copied as it is
+    except (ImportError, RuntimeError, TypeError):
+        # It only looks like scikit-learn's, and is copied as it is.
         return estimator
 
 
@@ -177,8 +174,23 @@ def _unseeded(estimator: Any) -> list[str]:
 class best_of:
     """A fit that runs `fit` from `k` random starts, and keeps the one with the lowest training loss.
 
-    The loss is `loss(output, data)` if given. Otherwise it is the objective of a `minimize` result, the
-    negative log-likelihood of a statsmodels one, or a predictor's mean squared error on the training rows.
+    Parameters
+    ----------
+    k : int
+        The number of starts.
+    fit : callable or estimator
+        Any fit that a `Study` takes. It draws its start from `rng`, a seed, or the global random state.
+    loss : callable, optional
+        `loss(output, data)`. By default, the library's own objective where the result has one, and
+        otherwise a predictor's mean squared error on the training rows.
+
+    Examples
+    --------
+    >>> def guess(x, rng):
+    ...     return rng.uniform(0, 10)
+    >>> fit = mc.best_of(200, guess, loss=lambda centre, x: np.mean((x - centre) ** 2))
+    >>> round(fit(np.array([3.0, 5.0]), np.random.default_rng(0)))
+    4
     """
 
     def __init__(self, k: int, fit: Any, *, loss: Callable[[Any, Any], float] | None = None) -> None:

@@ -9,11 +9,29 @@ from ..errors import DeclarationError
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What `fit` returns when it has more to give than an estimate.
+    """What `fit` returns when it has more to give than an estimate. Each part is optional.
 
-    `estimate`, `se` and `pvalue` are each a number, an array, a dict or a Series. `interval` is
-    `(low, high)`, one row of two ends a parameter, or a dict of pairs; without it, intervals are the normal
-    ones made from `se`. `predict` maps features to the predicted mean.
+    Parameters
+    ----------
+    estimate : number, array, dict or Series
+        Matched to the truth by name where both have names, and otherwise in order.
+    se : number, array, dict or Series
+        The standard error of each estimate.
+    interval : tuple, array or dict
+        `(low, high)`, a row of two ends for each parameter, or a dict of pairs. By default, the normal
+        intervals made from `se`.
+    pvalue : number, array, dict or Series
+        The p-value of each test.
+    predict : callable
+        Maps features to the predicted mean.
+
+    Examples
+    --------
+    >>> def mean_and_error(x):
+    ...     return mc.Fit(x.mean(), se=x.std(ddof=1) / len(x) ** 0.5)
+    >>> study = mc.Study(lambda rng, n: rng.normal(3, 1, n), mean_and_error, truth=3)
+    >>> bool(mc.run(study, mc.coverage(0.9), workers=1))
+    True
     """
 
     estimate: Any = None

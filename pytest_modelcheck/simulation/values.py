@@ -46,7 +46,7 @@ class Terms(NamedTuple):
 
 
 class Values(NamedTuple):
-    """The truth of a `Simulator` can also find its `terms`."""
+    """Numbers as one vector, and their layout. In a `Simulator`'s truth, `terms()` says what each multiplies."""
 
     layout: Layout
     numbers: Floats
@@ -208,9 +208,10 @@ def _in_order(truth: Layout, estimate: Layout) -> Match:
 
 def _described(layout: Layout) -> str:
     labels = labels_of(layout)
-    count = f"{len(labels):,} number{'s' * (len(labels) != 1)}"
+    count = "1 number" if len(labels) == 1 else f"{len(labels):,} numbers"
     if layout[0][0]:
-        return f"{count} ({', '.join(labels[:8])}{', ...' * (len(labels) > 8)})"
+        more = ", ..." if len(labels) > 8 else ""
+        return f"{count} ({', '.join(labels[:8])}{more})"
     return f"{count} in shape {layout[0][1]}" if layout[0][1] else count
 
 

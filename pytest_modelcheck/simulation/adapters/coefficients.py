@@ -13,21 +13,21 @@ import numpy as np
 
 from ..values import Floats, Indices, Layout, Term, Terms, Values, labels_of
 
-_MADE_UP = re.compile(r"x\d+")
+_NUMBERED = re.compile(r"x\d+")
 _INTERCEPT_NAMES = {"intercept", "intercept_", "const", "constant", "bias", "b0", "beta0", "beta_0"}
 
 
 class Coefficients(NamedTuple):
     """What a library calls each coefficient of one output, and the columns that it was given.
 
-    Names are `made_up` when those columns had none. With `own_design` the fit may have rearranged them, and
-    the intercept is one of them.
+    They are `unnamed` when those columns had no names, so that the library numbered them.
+    With `own_design` the fit may have rearranged them, and the intercept is one of them.
     """
 
     names: Sequence[str]
     intercept: int | None
     inputs: Sequence[str]
-    made_up: bool
+    unnamed: bool
     own_design: bool = False
     outputs: int = 1
 
@@ -36,9 +36,9 @@ def coefficients_named(names: Sequence[str], *, by_user: bool = True) -> Coeffic
     """Under the names that statsmodels gives, whose x1, x2, ... stand for the columns of an array."""
     others = [name for name in names if name.lower() not in ("const", "intercept")]
     intercept = next((k for k, name in enumerate(names) if name not in others), None)
-    numbered = [] if by_user else [name for name in others if _MADE_UP.fullmatch(name)]
-    made_up = not by_user and numbered == others
-    return Coefficients(names, intercept, numbered or others, made_up, own_design=True)
+    numbered = [] if by_user else [name for name in others if _NUMBERED.fullmatch(name)]
+    unnamed = not by_user and numbered == others
+    return Coefficients(names, intercept, numbered or others, unnamed, own_design=True)
 
 
 class Placing(NamedTuple):
@@ -71,7 +71,7 @@ def _placing(coefficients: Coefficients, layout: Layout, simulated: Terms | None
     if len(set(flat.tolist())) < len(flat) or outputs.max() >= coefficients.outputs:
         return None
     signs = np.array([term.sign if term else 1.0 for term in terms.each])
-    may_be_negated = coefficients.made_up and coefficients.own_design and signs.min() < 0
+    may_be_negated = coefficients.unnamed and coefficients.own_design and signs.min() < 0
     return None if may_be_negated else Placing(flat, signs)
 
 
@@ -112,7 +112,7 @@ def _place_of(
     if isinstance(first := term.columns[0], int):
         same_columns = term.is_plain and len(coefficients.inputs) == len(terms.columns)
         return index.get(coefficients.inputs[first]) if same_columns else None
-    if coefficients.made_up:
+    if coefficients.unnamed:
         return None
     if term.is_plain and first in index:
         return index[first]
@@ -140,10 +140,14 @@ def _fill_in_order(
     free = sorted(set(range(len(coefficients.names))) - set(places))
     if simulated and (len(free) > len(left) or any(terms.each) or not coefficients.own_design):
         free = [k for k in free if k != coefficients.intercept]  # none of these parameters is an intercept
-    if len(free) != len(left) or coefficients.outputs > 1 or any(_MADE_UP.fullmatch(labels[k]) for k in left):
+    if (
+        len(free) != len(left)
+        or coefficients.outputs > 1
+        or any(_NUMBERED.fullmatch(labels[k]) for k in left)
+    ):
         return False
     known = [term for k in left if (term := terms.each[k])]
-    if coefficients.made_up:
+    if coefficients.unnamed:
         # The fit has dropped the names, and may have stacked the columns in X's order or in the model's.
         order = [terms.columns.index(term.columns[0]) for term in known if term.is_plain]
         if order != sorted(order) and isinstance(terms.columns[0], str):

@@ -23,7 +23,7 @@ def estimates_of(fitted: Any, truth: Values | None, explicit: bool) -> Any:
         return {name: _named(fitted, linear, name) for name in truth.names}
     if linear is not None:
         return _for_simulator(linear, truth) if truth and not explicit else {"coef_": linear.coef}
-    if hasattr(params := getattr(fitted, "params", None), "iloc"):  # as statsmodels' relatives have it
+    if hasattr(params := getattr(fitted, "params", None), "iloc"):  # a Series, as in statsmodels
         return params
     found = {name: _learnt(fitted, name) for name in truth.names} if truth else {}
     return found if found and all(value is not None for value in found.values()) else None
@@ -35,7 +35,7 @@ def _for_simulator(linear: Linear, truth: Values) -> Any:
     if linear.intercept is not None:
         names, table = [*names, "intercept_"], np.concatenate([table, linear.intercept[:, None]], axis=1)
     intercept = None if linear.intercept is None else len(linear.names)
-    coefficients = Coefficients(names, intercept, linear.inputs, linear.made_up, outputs=len(table))
+    coefficients = Coefficients(names, intercept, linear.inputs, linear.unnamed, outputs=len(table))
     if placing := place(coefficients, truth):
         return table.ravel()[placing.places] * placing.signs
     return by_name(coefficients, truth, table[0]) if len(table) == 1 else linear.coef
@@ -44,7 +44,7 @@ def _for_simulator(linear: Linear, truth: Values) -> Any:
 def _named(fitted: Any, linear: Linear | None, name: str) -> Any:
     attribute = name if name.endswith("_") else f"{name}_"
     if linear is not None:
-        if name in linear.names and not linear.made_up:
+        if name in linear.names and not linear.unnamed:
             return linear.slopes[:, linear.names.index(name)].squeeze()
         if attribute == "coef_":
             return linear.coef
@@ -66,7 +66,7 @@ def _named(fitted: Any, linear: Linear | None, name: str) -> Any:
         return value
     known = [key for key in getattr(innermost, "__dict__", ()) if not key.startswith("_")]
     learnt = [key for key in known if key.endswith("_")] or known
-    columns = [] if linear is None or linear.made_up else linear.names
+    columns = [] if linear is None or linear.unnamed else linear.names
     raise DeclarationError(
         f"The truth names {name!r}, which the fitted {type(innermost).__name__} does not have. "
         f"{suggest(name, [*learnt, *columns])}"
@@ -77,7 +77,7 @@ def _learnt(fitted: Any, name: str) -> Any:
     """The numbers in an attribute. A setting such as Ridge's `alpha` is no estimate."""
     for layer in _layers(fitted):
         is_setting = is_sklearn(layer) and name in layer.get_params(deep=False)
-        for attribute in (f"{name}_", *[name] * (not is_setting)):
+        for attribute in [f"{name}_"] if is_setting else [f"{name}_", name]:
             with suppress(AttributeError, TypeError):
                 return as_floats(attrgetter(attribute)(layer))
     return None

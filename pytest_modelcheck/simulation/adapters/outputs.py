@@ -1,7 +1,5 @@
 """Tell what kind of thing a fit has returned."""
 
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,20 +8,11 @@ from ...errors import DeclarationError
 from ..fit import Fit
 from ..values import Values, as_floats, named_entries, squeezed
 from .distributions import FittedDistribution
-from .libraries import from_lifelines, from_lmfit, from_scipy, from_series, from_statsmodels
+from .libraries import reader_of
 from .objects import estimates_of
 from .predictors import predictor_of
 
-Reader = Callable[[Any, Values | None, float], Fit | None]
-
 _PLAIN = (float, int, np.ndarray, np.generic, list)
-_READERS: dict[str, Reader] = {
-    "lmfit": from_lmfit,
-    "lifelines": from_lifelines,
-    "statsmodels": from_statsmodels,
-    "scipy": from_scipy,
-    "pandas": from_series,
-}
 
 
 def as_fit(output: Any, truth: Values | None = None, level: float = 0.95, explicit: bool = True) -> Fit:
@@ -38,7 +27,7 @@ def as_fit(output: Any, truth: Values | None = None, level: float = 0.95, explic
         return _from_tuple(output, truth)
     if isinstance(output, FittedDistribution):
         return Fit(output.against(truth))
-    if (read := _reader(output.__class__)) and (fit := read(output, truth, level)):
+    if (read := reader_of(output.__class__)) and (fit := read(output, truth, level)):
         return fit
     predict, entries = predictor_of(output), named_entries(output)
     if predict is None and (
@@ -53,12 +42,6 @@ def as_fit(output: Any, truth: Values | None = None, level: float = 0.95, explic
             "number, an array, a dict or an mc.Fit, or name its attributes in Study(..., truth={...})."
         )
     return Fit(estimate, pvalue=pvalue, predict=predict)
-
-
-@lru_cache(maxsize=64)
-def _reader(kind: type) -> Reader | None:
-    libraries = {base.__module__.partition(".")[0] for base in kind.__mro__}
-    return next((read for library, read in _READERS.items() if library in libraries), None)
 
 
 def _from_tuple(output: tuple[Any, ...], truth: Values | None) -> Fit:

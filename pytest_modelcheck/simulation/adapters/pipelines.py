@@ -14,7 +14,7 @@ from ..values import Floats, as_floats
 from .predictors import as_matrix, is_torch_module
 
 _MOST_PROBED = 2000  # columns; a probe is a square matrix
-_STEP = 2.0**40  # so long that an offset costs the slopes no digits
+_STEP = 2.0**40  # large, so that subtracting the offset loses no digits of the slopes
 _BIAS = "1"  # the column of ones that PolynomialFeatures adds
 
 
@@ -25,7 +25,7 @@ class Linear(NamedTuple):
     slopes: Floats
     intercept: Floats | None
     inputs: list[str]
-    made_up: bool
+    unnamed: bool
 
     @property
     def coef(self) -> Floats:
@@ -92,8 +92,10 @@ def linear_form(fitted: Any) -> Linear | None:
     while not hasattr(model, "coef_"):
         if hasattr(model, "named_steps"):
             steps += [step for _, step in model.steps[:-1]]
-        steps += [model] * hasattr(model, "ranking_")  # RFE selects columns for its own estimator
-        response_steps += [model.transformer_] if hasattr(model, "regressor_") else []
+        if hasattr(model, "ranking_"):  # RFE selects columns for its own estimator
+            steps.append(model)
+        if hasattr(model, "regressor_"):
+            response_steps.append(model.transformer_)
         if (model := inner_estimator(model)) is None:
             return None
     try:
@@ -113,7 +115,7 @@ def linear_form(fitted: Any) -> Linear | None:
         return None
     if slopes.shape[1:] != (len(names),):
         names = inputs = [f"x{k}" for k in range(slopes.shape[-1])]
-    return Linear(names, slopes, intercept, inputs, made_up=given is None)
+    return Linear(names, slopes, intercept, inputs, unnamed=given is None)
 
 
 def _intercept(model: Any, outputs: int) -> Floats | None:
@@ -127,7 +129,7 @@ def _torch_layer(module: Any) -> Linear | None:
         return None
     names = [f"x{k}" for k in range(module.in_features)]
     bias = None if module.bias is None else as_floats(module.bias)
-    return Linear(names, as_floats(module.weight), bias, names, made_up=True)
+    return Linear(names, as_floats(module.weight), bias, names, unnamed=True)
 
 
 def _in_units_of_y(step: Any, slopes: Floats, intercept: Floats | None) -> tuple[Floats, Floats | None]:

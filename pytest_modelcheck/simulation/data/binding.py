@@ -15,7 +15,8 @@ from ..values import Floats, as_floats, column_names
 from .features import count_rows
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-# What numpy says when an array is used as one number. The error on a row is then the real one.
+# numpy's words when an array is used as one number. The model is then written for one row, and the
+# error to report is the one that it raises on a row.
 _WRITTEN_FOR_A_ROW = ("truth value", "Python scalars")
 
 
@@ -40,7 +41,7 @@ class Binding:
         self.parameter_names = [name for name in dict.fromkeys([*arguments, *names]) if name in names]
         self._free = {name: p.default is p.empty for name, p in arguments.items() if name not in names}
         self._positional = [name for name, p in arguments.items() if p.kind is p.POSITIONAL_ONLY]
-        self._takes_whole = _taker_of_whole(signature, names)
+        self._table_argument = _argument_for_table(signature, names)
         self._plans: dict[tuple[Any, ...], list[str]] = {}
 
     def __call__(self, X: Any, parameters: Mapping[str, Any]) -> Floats:
@@ -50,7 +51,7 @@ class Binding:
             named = self._plans[columns] = self._plan(columns)
         rows = count_rows(X)
         try:
-            inputs = {name: np.array(X[name]) for name in named} if named else self._whole(_copied(X))
+            inputs = {name: np.array(X[name]) for name in named} if named else self._table_input(_copied(X))
             raw = self._call(inputs, parameters)
             output = as_floats(raw)
             if output.shape == (rows,):
@@ -69,7 +70,7 @@ class Binding:
         except Exception as error:
             if any(words in str(cause) for words in _WRITTEN_FOR_A_ROW):
                 problem, cause = f"failed with {describe(error)}", error
-            hint = "" if named else self._whole_explained(columns)
+            hint = "" if named else self._table_explained(columns)
             raise DeclarationError(
                 f"The Simulator's model {problem}. It must return a number for each row.{hint}"
             ) from cause
@@ -77,7 +78,9 @@ class Binding:
     def _plan(self, columns: tuple[Any, ...]) -> list[str]:
         """The arguments that take columns."""
         named = [name for name in self._free if name in columns]
-        others = [name for name in self._free if name not in named and (named or name != self._takes_whole)]
+        others = [
+            name for name in self._free if name not in named and (named or name != self._table_argument)
+        ]
         if missing := next((name for name in others if self._free[name]), None):
             unused = [str(column) for column in columns if column not in named]
             raise DeclarationError(
@@ -87,11 +90,11 @@ class Binding:
             )
         return named
 
-    def _whole(self, X: Any) -> dict[str, Any]:
-        return {} if self._takes_whole is None else {self._takes_whole: X}
+    def _table_input(self, X: Any) -> dict[str, Any]:
+        return {} if self._table_argument is None else {self._table_argument: X}
 
-    def _whole_explained(self, columns: tuple[Any, ...]) -> str:
-        if not (columns and (first := self._takes_whole)):
+    def _table_explained(self, columns: tuple[Any, ...]) -> str:
+        if not (columns and (first := self._table_argument)):
             return ""
         remedy = suggest(first, map(str, columns))
         return f" Its argument {first!r} names no column, so it got all of X. {remedy}"
@@ -111,14 +114,14 @@ class Binding:
             each: Any = ({name: column[row] for name, column in table.items()} for row in rows)
         else:
             each = map(np.array(X).__getitem__, rows)
-        outputs = [self._call(row if named else self._whole(row), parameters) for row in each]
+        outputs = [self._call(row if named else self._table_input(row), parameters) for row in each]
         return np.array([out if isinstance(out, float) else as_floats(out).item() for out in outputs])
 
     def _matrix(self, output: Floats, raw: Any, X: Any) -> Floats:
         if output.shape[1:] == (1,):
             return output[:, 0]
         if (columns := column_names(X)) and column_names(raw) == columns:
-            hint = self._whole_explained(tuple(columns))
+            hint = self._table_explained(tuple(columns))
             raise DeclarationError(f"The Simulator's model returned a number for every cell of X.{hint}")
         if output.shape[1] == len(output) > 20:
             raise DeclarationError(
@@ -128,7 +131,7 @@ class Binding:
         return output
 
 
-def _taker_of_whole(signature: inspect.Signature, parameters: list[str]) -> str | None:
+def _argument_for_table(signature: inspect.Signature, parameters: list[str]) -> str | None:
     """The argument that takes X when none names a column, "" if it has no name, or None if there is none."""
     free = [
         p for p in signature.parameters.values() if p.name not in parameters and p.kind is not p.VAR_KEYWORD
@@ -136,8 +139,8 @@ def _taker_of_whole(signature: inspect.Signature, parameters: list[str]) -> str 
     required = [p for p in free if p.default is p.empty and p.kind is not p.VAR_POSITIONAL]
     # A later argument that has a default of its own is a setting.
     optional = [p for p in free if p.name == next(iter(signature.parameters)) or p.default is None]
-    taker = next(iter(required + optional), None)
-    return None if taker is None else "" if taker.kind is taker.VAR_POSITIONAL else taker.name
+    argument = next(iter(required + optional), None)
+    return None if argument is None else "" if argument.kind is argument.VAR_POSITIONAL else argument.name
 
 
 def _copied(X: Any) -> Any:

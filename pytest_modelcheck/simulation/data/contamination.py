@@ -29,7 +29,16 @@ Step = Callable[[Generator, Any], Any]
 
 @dataclass(frozen=True, repr=False)
 class Contamination(ABC):
-    """A fault in data. `a + b` applies a, then b; either may be a plain function `(rng, data)`."""
+    """A fault in data: a function `(rng, data)` that returns a changed copy, of the same type and length.
+
+    `a + b` applies a, then b. Either may be a plain function `(rng, data)`.
+
+    Examples
+    --------
+    >>> untidy = mc.outliers(0.05) + mc.missing(0.1)
+    >>> isinstance(untidy, mc.Contamination), untidy
+    (True, outliers(0.05) + missing(0.1))
+    """
 
     @abstractmethod
     def __call__(self, rng: Generator, data: Any) -> Any:
@@ -43,7 +52,7 @@ class Contamination(ABC):
 
     def __repr__(self) -> str:
         given = [
-            (part, getattr(self, part.name)) for part in sorted(fields(self), key=lambda f: f.kw_only is True)
+            (part, getattr(self, part.name)) for part in sorted(fields(self), key=lambda f: bool(f.kw_only))
         ]
         shown = [
             repr(value) if part.default is MISSING else f"{part.name}={value!r}"
@@ -134,10 +143,28 @@ class _OnMeasurements(_ByColumn):
 
 @dataclass(frozen=True, repr=False)
 class outliers(_OnMeasurements):
-    """Move a share `rate` of the values `scale` times as far from the median.
+    """Move a share of the values further from the median. On normal data, Tukey's contaminated normal.
 
-    On normal data this is Tukey's contaminated normal. An outlier changes side just often enough to keep its
-    expected value, so no bias is added, unless `side` is `"above"` or `"below"`.
+    Without `side`, an outlier changes side just often enough to keep its expected value, so no bias is added.
+
+    Parameters
+    ----------
+    rate : float
+        The share of the values that move.
+    scale : float
+        How many times as far from the median they end up.
+    side : {"above", "below"}, optional
+        Put them all on this side of the median.
+    columns : str, int, tuple or list, optional
+        A name, a position, a path such as `(0, 2)`, or a list of those. By default, the y of `(X, y)`, or
+        else every column that it suits.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.normal(size=1000)
+    >>> bool(mc.outliers(0.05, scale=10)(rng, x).std() > 2 * x.std())
+    True
     """
 
     rate: float
@@ -162,7 +189,25 @@ class outliers(_OnMeasurements):
 
 @dataclass(frozen=True, repr=False)
 class heavy_tails(_OnMeasurements):
-    """Add Student t noise with `df` degrees of freedom, times `scale` standard deviations of the column."""
+    """Add Student t noise to every value.
+
+    Parameters
+    ----------
+    df : float
+        Its degrees of freedom.
+    scale : float
+        What it is multiplied by, in standard deviations of the column.
+    columns : str, int, tuple or list, optional
+        A name, a position, a path such as `(0, 2)`, or a list of those. By default, the y of `(X, y)`, or
+        else every column that it suits.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.normal(size=1000)
+    >>> bool(abs(x).max() < 4 < abs(mc.heavy_tails(df=2)(rng, x)).max())
+    True
+    """
 
     df: float = 3
     scale: float = 1
@@ -177,9 +222,25 @@ class heavy_tails(_OnMeasurements):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class drift(_OnMeasurements):
-    """Drift steadily from the share `start` of the rows.
+    """Let the level or the spread of the values change steadily from row to row.
 
-    By the last row the level has moved `mean` standard deviations, and the spread is `sd` times what it was.
+    Parameters
+    ----------
+    mean : float
+        How far the level has moved by the last row, in standard deviations.
+    sd : float
+        The spread at the last row, as a multiple of what it was.
+    start : float
+        The share of the rows before the drift begins.
+    columns : str, int, tuple or list, optional
+        A name, a position, a path such as `(0, 2)`, or a list of those. By default, the y of `(X, y)`, or
+        else every column that it suits.
+
+    Examples
+    --------
+    >>> x = np.array([0.5, -0.5, 0.5, -0.5])
+    >>> (mc.drift(mean=3)(np.random.default_rng(0), x) - x).round(1).tolist()
+    [0.0, 0.5, 1.0, 1.5]
     """
 
     mean: float = 0
@@ -211,7 +272,22 @@ class _AtRate(_ByColumn):
 
 @dataclass(frozen=True, repr=False)
 class missing(_AtRate):
-    """Blank a share `rate` of the values, completely at random: NaN, NaT, None or null."""
+    """Blank a share of the values, completely at random: NaN, NaT, None or null.
+
+    Parameters
+    ----------
+    rate : float
+        The share of the values that go missing.
+    columns : str, int, tuple or list, optional
+        A name, a position, a path such as `(0, 2)`, or a list of those. By default, the y of `(X, y)`, or
+        else every column that it suits.
+
+    Examples
+    --------
+    >>> x = mc.missing(0.2)(np.random.default_rng(0), np.ones(5000))
+    >>> round(float(np.isnan(x).mean()), 1)
+    0.2
+    """
 
     needs = "values"
 
@@ -227,7 +303,21 @@ class missing(_AtRate):
 
 @dataclass(frozen=True, repr=False)
 class miscoded(_AtRate):
-    """Swap a share `rate` of the labels for another of the column's labels. Numeric codes need `columns=`."""
+    """Swap a share of the labels for another of the column's labels. Numeric codes need `columns=`.
+
+    Parameters
+    ----------
+    rate : float
+        The share of the labels that change.
+    columns : str, int, tuple or list, optional
+        A name, a position, a path such as `(0, 2)`, or a list of those. By default, the y of `(X, y)`, or
+        else every column that it suits.
+
+    Examples
+    --------
+    >>> mc.miscoded(1)(np.random.default_rng(0), [0, 0, 1])
+    [1, 1, 0]
+    """
 
     needs = "text or 0/1 labels"
 
@@ -245,7 +335,21 @@ class miscoded(_AtRate):
 
 @dataclass(frozen=True, repr=False)
 class misspelt(_AtRate):
-    """Mistype a share `rate` of the text values: a letter dropped, doubled, swapped or in the other case."""
+    """Mistype a share of the text values: a letter dropped, doubled, swapped or in the other case.
+
+    Parameters
+    ----------
+    rate : float
+        The share of the values that get a typo.
+    columns : str, int, tuple or list, optional
+        A name, a position, a path such as `(0, 2)`, or a list of those. By default, the y of `(X, y)`, or
+        else every column that it suits.
+
+    Examples
+    --------
+    >>> "north" in mc.misspelt(1)(np.random.default_rng(0), ["north"] * 10)
+    False
+    """
 
     needs = "text"
 
@@ -261,9 +365,23 @@ class misspelt(_AtRate):
 
 @dataclass(frozen=True, repr=False)
 class shifted_timestamps(_AtRate):
-    """Shift one run of timestamps, a share `rate` of the rows, as a wrong clock does.
+    """Shift one run of timestamps, as a wrong clock does.
 
-    `by` is a timedelta or text such as `"1h"`, or a number for numeric times named in `columns=`.
+    Parameters
+    ----------
+    rate : float
+        The share of the rows in the run.
+    by : timedelta, str or float
+        The shift: a timedelta, text such as `"-2h"`, or a number for numeric times named in `columns=`.
+    columns : str, int, tuple or list, optional
+        A name, a position, a path such as `(0, 2)`, or a list of those. By default, the y of `(X, y)`, or
+        else every column that it suits.
+
+    Examples
+    --------
+    >>> days = np.arange("2024-01-01", "2024-01-11", dtype="datetime64[D]")
+    >>> int((mc.shifted_timestamps(0.3, "1h")(np.random.default_rng(0), days) != days).sum())
+    3
     """
 
     needs = "dates or times (or, with a numeric `by`, numbers named in columns=)"
@@ -301,7 +419,20 @@ class shifted_timestamps(_AtRate):
 
 @dataclass(frozen=True, repr=False)
 class repeated_rows(Contamination):
-    """Overwrite a share `rate` of the blocks of rows with the one before, as a stuck logger does."""
+    """Overwrite a share of the blocks of rows with the block before, as a stuck logger does.
+
+    Parameters
+    ----------
+    rate : float
+        The share of the blocks that are overwritten.
+    block : int
+        The number of rows in a block.
+
+    Examples
+    --------
+    >>> mc.repeated_rows(1, block=2)(np.random.default_rng(0), [1, 2, 3, 4, 5, 6])
+    [1, 2, 1, 2, 1, 2]
+    """
 
     rate: float
     block: int = 10
@@ -345,12 +476,12 @@ def _is_text(column: Column) -> bool:
 def _typo(rng: Generator, word: str) -> str:
     place = rng.integers(max(len(word), 1))
     head, letter, tail = word[:place], word[place : place + 1], word[place + 1 :]
-    slips = [
+    endings = [
         tail,
         2 * letter + tail,
         tail[:1] + letter + tail[1:],
         letter.swapcase() + tail,
         letter + tail + " ",
     ]
-    typos = [head + usage_error for usage_error in slips if head + usage_error not in (word, "")]
+    typos = [head + ending for ending in endings if head + ending not in (word, "")]
     return typos[rng.integers(len(typos))]

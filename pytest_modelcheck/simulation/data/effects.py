@@ -64,9 +64,11 @@ class _Effect:
     def _added(self, rng: Generator, data: Any, affected: Column) -> Any:
         path, values = self._outcome(data)
         # A short draw from a column of counts may happen to hold only 0 and 1, so the whole column decides.
-        whole = values if callable(self.data) else self._outcome(self.data)[1]
-        if is_binary(whole):
-            return with_columns(data, {path: self._flipped(rng, values, affected, float(np.nanmean(whole)))})
+        all_values = values if callable(self.data) else self._outcome(self.data)[1]
+        if is_binary(all_values):
+            return with_columns(
+                data, {path: self._flipped(rng, values, affected, float(np.nanmean(all_values)))}
+            )
         change = affected * (self.size * values if self.relative else float(self.size))
         return with_columns(data, {path: values + change + rng.normal(0, self.noise, len(values))})
 
@@ -78,17 +80,34 @@ class _Effect:
                 f"The outcome is 0/1 with rate {rate:.3g}, so it takes no noise, and size={self.size:g} "
                 "must leave the rate between 0 and 1."
             )
-        room = 1 - rate if change > 0 else rate
-        flips = affected & (values == (change < 0)) & (room * rng.random(len(values)) < abs(change))
+        flippable = 1 - rate if change > 0 else rate
+        flips = affected & (values == (change < 0)) & (flippable * rng.random(len(values)) < abs(change))
         return np.where(flips, change > 0, values).astype(values.dtype)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class level_shift(_Effect):
-    """A random window of n consecutive points of a real series, raised by `size` from `at` on.
+    """A `simulate` that takes n consecutive points of a real series at random, and raises the later ones.
 
-    `at` is a share of the window, or as an int the first shifted row. `size` is in the series' own units, or
-    with `relative=True` a share of each value. `noise` is the sd of extra Gaussian noise.
+    Parameters
+    ----------
+    data : Series, array, table or callable
+        The real data, or a function `(rng, n)` such as `mc.resample(series, block=12)`.
+    size : float
+        The effect, in the outcome's own units. On a 0/1 outcome it moves the rate.
+    relative : bool
+        Take `size` as a share of each value.
+    noise : float
+        The sd of extra Gaussian noise on every row.
+    column : str or int, optional
+        The outcome, in a table with several numeric columns.
+    at : float or int
+        Where the shift begins: a share of the window, or as an int the first shifted row.
+
+    Examples
+    --------
+    >>> mc.level_shift(np.full(50, 10.0), 3)(np.random.default_rng(0), 4).tolist()
+    [10.0, 10.0, 13.0, 13.0]
     """
 
     at: float = 0.5
@@ -124,10 +143,27 @@ class level_shift(_Effect):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class uplift(_Effect):
-    """n real rows split at random into `(control, treated)`, the treated `share` raised by `size`.
+    """A `simulate` that splits n real rows at random into `(control, treated)`, and raises the treated.
 
-    `size` is in the outcome's own units, or with `relative=True` a share of each value; on a 0/1 outcome it
-    moves the rate. `noise` is the sd of extra Gaussian noise.
+    Parameters
+    ----------
+    data : Series, array, table or callable
+        The real data, or a function `(rng, n)` such as `mc.resample(series, block=12)`.
+    size : float
+        The effect, in the outcome's own units. On a 0/1 outcome it moves the rate.
+    relative : bool
+        Take `size` as a share of each value.
+    noise : float
+        The sd of extra Gaussian noise on every row.
+    column : str or int, optional
+        The outcome, in a table with several numeric columns.
+    share : float
+        The share of the rows that are treated.
+
+    Examples
+    --------
+    >>> mc.uplift(np.full(50, 10.0), 0.2, relative=True)(np.random.default_rng(0), 4)
+    (array([10., 10.]), array([12., 12.]))
     """
 
     share: float = 0.5

@@ -94,7 +94,23 @@ def _standard_normal(columns: int, rng: np.random.Generator, n: int) -> Floats:
 
 
 class correlated:
-    """Normal features with this covariance: a matrix, or a dict of columns if it or `names` names them."""
+    """Normal features with a given covariance: a matrix, or a dict of columns if they have names.
+
+    Parameters
+    ----------
+    covariance : matrix or DataFrame
+        Symmetric, with no negative eigenvalue. A DataFrame also names the columns.
+    mean : float or sequence
+        The mean of every column, or of each.
+    names : sequence of str, optional
+        A name for each column.
+
+    Examples
+    --------
+    >>> X = mc.correlated([[1, 0.8], [0.8, 1]])(np.random.default_rng(0), 5000)
+    >>> round(float(np.corrcoef(X.T)[0, 1]), 1)
+    0.8
+    """
 
     def __init__(self, covariance: Any, *, mean: Any = 0, names: Sequence[str] | None = None) -> None:
         try:
@@ -122,7 +138,23 @@ class correlated:
 
 
 class two_point:
-    """A feature that is `other` in a random `share` of the rows and else `usual`, like a promoted price."""
+    """A feature that takes one of two values at random, like a price that is sometimes promoted.
+
+    Parameters
+    ----------
+    usual : scalar
+        The value in the other rows.
+    other : scalar
+        The value in a random `share` of the rows.
+    share : float
+        The probability of `other`.
+
+    Examples
+    --------
+    >>> price = mc.two_point(10, 8, share=0.2)(np.random.default_rng(0), 5000)
+    >>> round(float(np.mean(price == 8)), 1)
+    0.2
+    """
 
     def __init__(self, usual: Any, other: Any, share: float = 0.5) -> None:
         if np.ndim(usual) or np.ndim(other) or usual == other:
@@ -135,7 +167,20 @@ class two_point:
 
 
 class fixed:
-    """A real design, kept in order. It sets a study's `n` and `max_n`; a smaller n takes the first rows."""
+    """A real design, kept in order. It sets a study's `n` and `max_n`; a smaller n takes the first rows.
+
+    Parameters
+    ----------
+    table : DataFrame, Series, array, or dict or tuple of columns
+        The features. Each replicate gets a copy, of the same type.
+
+    Examples
+    --------
+    >>> weeks = mc.fixed({"week": np.arange(156)})
+    >>> trend = mc.Simulator(lambda week, slope: slope * week, {"slope": 2}, features=weeks, noise=1)
+    >>> mc.Study(trend, lambda X, y: np.polyfit(X["week"], y, 1)[0]).n
+    156
+    """
 
     def __init__(self, table: Any) -> None:
         self.table = _as_table(table)
@@ -151,10 +196,24 @@ class fixed:
 
 
 class resample:
-    """Rows drawn from a real table (pandas, polars, numpy, or a dict or tuple of columns), in its own type.
+    """Rows drawn at random from a real table, in its own type.
 
-    `block=k` draws runs of k neighbouring rows. `by=` names a column, or gives a label for each row, and
-    draws whole groups; n then counts groups. Without replacement the table's size caps n.
+    Parameters
+    ----------
+    table : DataFrame, Series, array, or dict or tuple of columns
+        The rows to draw from.
+    replace : bool
+        Whether a row may be drawn twice. If not, the size of the table caps n.
+    block : int, optional
+        Draw runs of this many neighbouring rows.
+    by : str, int or array, optional
+        Draw whole groups: a column, or a label for each row. n then counts groups.
+
+    Examples
+    --------
+    >>> rows = mc.resample(np.arange(100), block=3)(np.random.default_rng(0), 6)
+    >>> np.diff(rows.reshape(2, 3)).tolist()
+    [[1, 1], [1, 1]]
     """
 
     def __init__(self, table: Any, replace: bool = True, *, block: int | None = None, by: Any = None) -> None:

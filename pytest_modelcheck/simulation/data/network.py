@@ -30,12 +30,29 @@ _ACTIVATIONS["linear"] = _ACTIVATIONS["identity"]
 
 
 class Network:
-    """A random teacher. `layers` gives the widths, from the inputs to the outputs.
+    """A feed-forward network with known random weights, to serve as a teacher.
 
-    `activation` is a name or a function for every hidden layer, or a list with one for each (and, if it is
-    one longer, for the output). `weights` and `biases` are each a `(low, high)` range to draw from, or a list
-    of arrays, a layer each, with weights shaped (inputs, outputs). With neither, the network is far from
-    linear, and each output has mean 0 and variance 1 on standard normal input.
+    Without `weights` or `biases` it is far from linear, and each output has mean 0 and variance 1 on
+    standard normal input.
+
+    Parameters
+    ----------
+    layers : sequence of int
+        The widths, from the inputs to the outputs.
+    activation : str, callable or list
+        "tanh", "relu", "sigmoid", "identity" or a function, for every hidden layer. A list has one for
+        each hidden layer, and optionally one more for the output.
+    seed : int
+        The seed of the weights.
+    weights, biases : tuple or list of arrays, optional
+        A `(low, high)` range to draw from, or an array for each layer. Weights are shaped (inputs, outputs).
+
+    Examples
+    --------
+    >>> teacher = mc.Network((3, 10, 1))
+    >>> X, y = mc.Simulator(teacher, features=3, noise=0.3)(np.random.default_rng(0), 200)
+    >>> X.shape, y.shape
+    ((200, 3), (200,))
     """
 
     def __init__(
@@ -86,7 +103,13 @@ class Network:
         return f"Network({self.layers})"
 
     def layer(self, index: int) -> "Network":
-        """The network cut after layer `index`, 1 being the first hidden one. It makes correlated features."""
+        """The network cut after one of its layers. As `features`, it makes correlated columns.
+
+        Parameters
+        ----------
+        index : int
+            The last layer to keep, where 1 is the first hidden one.
+        """
         index = require_count("index", index, at_most=len(self.weights))
         inner = copy.copy(self)
         inner.layers = self.layers[: index + 1]

@@ -31,13 +31,29 @@ _NOISE_PROBES = 100  # rare events can be all zeros under several means, so one 
 
 
 class Simulator:
-    """A `simulate` that returns `(X, y)` and knows its truth.
+    """A `simulate` made from your own model function. It returns `(X, y)`, and gives a study its truth.
 
-    `model` gets `parameters` by name, and the columns of X that its other arguments name, or else X as its
-    first argument. One that is written for a single row is called row by row. `features` is a count of
-    standard normal columns, a dict of distributions, a function `(rng, n)`, or `mc.resample`, `mc.fixed`,
-    `mc.correlated` or a `Network`. `noise` is a Gaussian sd, "poisson", "bernoulli", or a function
-    `(rng, mean)` that returns y. `link`, "log" or "logit", maps the model's output to the mean.
+    Parameters
+    ----------
+    model : callable
+        The mean of y. It gets `parameters` by name, and the columns of X that its other arguments name,
+        or else X as its first argument. One that is written for a single row is called row by row.
+    parameters : dict, optional
+        The true values, by name.
+    features : int, tuple, dict, distribution or callable
+        A count of standard normal columns, a `(low, high)` range, a scipy distribution, a function
+        `(rng, n)` such as `mc.resample(table)`, a `Network`, or a dict of these by column.
+    noise : float, {"poisson", "bernoulli"} or callable
+        The sd of Gaussian noise, a family, or a function `(rng, mean)` that returns y.
+    link : {"log", "logit"}, optional
+        Says that `model` returns the linear predictor under this link.
+
+    Examples
+    --------
+    >>> line = mc.Simulator(lambda x, a, b: a + b * x, {"a": 1, "b": 2}, features=(0, 5), noise=0.1)
+    >>> x, y = line(np.random.default_rng(0), 1000)
+    >>> np.polyfit(x, y, 1).round(1)
+    array([2., 1.])
     """
 
     def __init__(
@@ -100,7 +116,13 @@ class Simulator:
         )
 
     def mean(self, X: Any) -> Floats:
-        """The true mean of y for each row of X."""
+        """The true mean of y for each row of X.
+
+        Parameters
+        ----------
+        X : array, dict or table
+            Features, in the form that this simulator makes them.
+        """
         mean = _LINKS[self.link](self._binding(X, self.parameters))
         if isinstance(self.noise, str):
             low, high, link = _FAMILIES[self.noise]
@@ -122,6 +144,15 @@ class Simulator:
         )
 
     def add_noise(self, rng: np.random.Generator, mean: Floats) -> Any:
+        """Draw a response for each mean.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The source of the noise.
+        mean : ndarray
+            The true means, as `mean` returns them.
+        """
         if callable(self.noise):
             y = self.noise(rng, mean)
             if np.isscalar(y) or y is None or count_rows(y) != len(mean):
@@ -140,7 +171,13 @@ class Simulator:
         return y
 
     def variance(self, mean: Floats) -> Floats | None:
-        """The variance of y given its mean, or None under the user's own noise."""
+        """The variance of y given its mean, or None if `noise` is a function.
+
+        Parameters
+        ----------
+        mean : ndarray
+            The true means, as `mean` returns them.
+        """
         if callable(self.noise):
             return None
         if isinstance(self.noise, str):
@@ -266,7 +303,7 @@ def _numbers(value: Any) -> Floats | None:
 
 
 def _missing(X: Any, row: int) -> str:
-    """Where a row of X has no value, in words, or "" if it is whole."""
+    """Where a row of X has no value, in words, or "" if it has no gap."""
     columns = {f" in {name!r}": X[name] for name in column_names(X)} or {" ": X}
     for words, column in columns.items():
         with suppress(TypeError, IndexError):

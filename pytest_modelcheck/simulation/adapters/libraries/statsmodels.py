@@ -1,0 +1,74 @@
+"""The results of statsmodels."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ....errors import DeclarationError
+from ...fit import Fit
+from ...values import Values, as_floats
+from ..coefficients import coefficients_named
+from ..predictors import statsmodels_predictions
+from ..regression import Columns, optional, regression_fit
+
+
+def read(result: Any, truth: Values | None, level: float) -> Fit | None:
+    if not hasattr(result, "params"):
+        if hasattr(result, "endog") and hasattr(result, "fit"):
+            raise DeclarationError(
+                f"fit returned an unfitted {type(result).__name__}. Call its fit method, as in "
+                "sm.OLS(y, X).fit()."
+            )
+        return None
+    if isinstance(result.params, Mapping):  # exponential smoothing
+        return Fit(result.params)
+    estimate = as_floats(result.params)
+    parts = {
+        "estimate": estimate,
+        "se": optional(lambda: as_floats(result.bse)),
+        "pvalue": optional(lambda: as_floats(result.pvalues)),
+    }
+    predict = partial(statsmodels_predictions, result) if _is_regression(result) else None
+    if estimate.ndim > 1:
+        return Fit(**parts, predict=predict)
+    parts["low"], parts["high"] = optional(lambda: as_floats(result.conf_int(1 - level)).T, (None, None))
+    columns = {part: column for part, column in parts.items() if np.shape(column) == estimate.shape}
+    names = _statsmodels_names(result, len(estimate))
+    if hasattr(result, "fe_params"):
+        columns, names = _mixed_model(result, columns, names, truth)
+    coefficients = coefficients_named(names, by_user=hasattr(result.params, "index"))
+    return replace(regression_fit(columns, coefficients, truth, result), predict=predict)
+
+
+def _is_regression(result: Any) -> bool:
+    """A time series model predicts from dates, not from features."""
+    return getattr(result.model, "exog", None) is not None and not hasattr(result, "forecast")
+
+
+def _statsmodels_names(result: Any, count: int) -> list[str]:
+    sources: list[Callable[[], Any]] = [
+        lambda: result.params.index,
+        lambda: result.param_names,
+        lambda: result.model.data.param_names,
+    ]
+    for source in sources:
+        with suppress(AttributeError, TypeError):
+            if len(set(names := [str(name) for name in source()])) == len(names) == count:
+                return names
+    return [f"x{k + 1}" for k in range(count)]
+
+
+def _mixed_model(
+    result: Any, columns: Columns, names: list[str], truth: Values | None
+) -> tuple[Columns, list[str]]:
+    """MixedLM keeps its variances divided by the residual variance, after the fixed effects."""
+    fixed = len(result.fe_params)
+    factors = np.where(np.arange(len(names)) < fixed, 1, result.scale)
+    columns = {part: column if part == "pvalue" else column * factors for part, column in columns.items()}
+    if truth and truth.numbers.size <= fixed and not set(truth.names) & set(names[fixed:]):
+        return {part: column[:fixed] for part, column in columns.items()}, names[:fixed]
+    return columns, names
