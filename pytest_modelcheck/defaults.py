@@ -19,7 +19,7 @@ def _for_a_model() -> list[Check]:
 
 def _for_a_study(study: Any) -> list[Check]:
     from .simulation.checks.consistent import consistent
-    from .simulation.checks.learning import improves_with_data
+    from .simulation.checks.improves_with_data import improves_with_data
     from .simulation.checks.unbiased import unbiased
     from .simulation.checks.variance_rate import variance_rate
 

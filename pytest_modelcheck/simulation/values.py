@@ -46,7 +46,7 @@ class Terms(NamedTuple):
 
 
 class Values(NamedTuple):
-    """Numbers as one vector, and their layout. In a `Simulator`'s truth, `terms()` says what each multiplies."""
+    """Numbers as one vector. In the truth of a `Simulator`, `terms()` says what each multiplies."""
 
     layout: Layout
     numbers: Floats
