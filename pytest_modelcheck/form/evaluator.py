@@ -1,21 +1,20 @@
 """One function of a model's arguments, evaluated at many points in the fastest way that is right."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from ..domains import ArrayOf, is_number
 from ..errors import DeclarationError
 from .box import Box
+from .frontends.base import Evaluate, Frontend, Recipe
+from .frontends.plain import SCALAR_STYLES, PlainFrontend
 from .frontends.python.recording import CannotTrace
-from .frontends.python.tracing import Recipe, disagreements, trace
 from .graph import balls, floats
 from .graph.floats import Floats
 from .graph.node import Graph
-from .outputs import NotNumbers, Outcome, agree, outcome_of, rows_of, stacked, widened
-from .space import LeafValues, Space, as_is
+from .outputs import NotNumbers, Outcome, agree, outcome_of, stacked, widened
+from .space import LeafValues, Space
 
 # `real` calls the user's function once a point, `exact` gives the formula's true value, and `fast` is the
 # graph or an array call where those are seen to agree with `real`.
@@ -23,23 +22,31 @@ Mode = Literal["fast", "real", "exact"]
 
 MOST_OUTPUTS = 100_000
 
+# Errors that come from the type of an argument, or from a mistake in the code, and not from a value.
 _USAGE_ERRORS = (TypeError, NameError, AttributeError, IndexError, KeyError, ImportError, NotNumbers)
-# Code written for arrays may not take a Python float. These are tried in turn.
-_STYLES: tuple[Callable[[Any], Any], ...] = (as_is, lambda x: np.array(x)[()], lambda x: np.array([x]))
+# Probes that are called twice, to see that the function is deterministic.
+_REPEATS = 8
+# A batch that raises is split this many ways, until calls on single points cost no more.
+_SPLITS, _SMALLEST_BATCH = 8, 16
+# From this size, two more calls to spot-check a batch cost nothing beside it.
+_SPOT_CHECKED = 1000
 
 
 class Evaluator:
-    """`probes` are ordinary points and `specials` unusual ones, on which each shortcut is checked."""
+    """`probes` are ordinary points and `specials` unusual ones, on which each shortcut is checked.
+
+    `width` is the number of outputs, `rounding` the epsilon of their dtype, and `typical` their median size.
+    """
 
     def __init__(
         self, name: str, recipe: Recipe, space: Space, box: Box, probes: Floats, specials: Floats
     ) -> None:
         self.name, self.space = name, space
         self.why_untraced = ""
-        self._recipe, self._box = recipe, box
         self.probes, self._specials = probes, specials
-        self._style = _STYLES[0]
-        outcomes = self._probe()
+        self.frontend: Frontend
+        outcomes = self._choose([PlainFrontend(recipe, space, box, style) for style in SCALAR_STYLES])
+        self._require_deterministic(outcomes)
         self._probed = stacked([outcome.values[None] for outcome in outcomes])
         self.width = self._probed.shape[1]
         self.rounding = max(2.0**-52, *(outcome.rounding for outcome in outcomes))
@@ -47,34 +54,24 @@ class Evaluator:
         sizes = np.abs(self._probed[np.isfinite(self._probed) & (self._probed != 0)])
         self.typical = float(np.median(sizes)) if sizes.size else 0.0
 
-    def _probe(self) -> list[Outcome]:
+    def _choose(self, frontends: list[Frontend]) -> list[Outcome]:
+        """Keep the first frontend whose arguments the function takes, and give its outcomes at the probes."""
         first: Exception | None = None
-        for self._style in _STYLES:
+        for self.frontend in frontends:
             outcomes = [self._probe_at(point) for point in self.probes]
             if not all(
                 isinstance(o.error, _USAGE_ERRORS) and "complex" not in str(o.error) for o in outcomes
             ):
-                break
+                if not any(outcome.values.size for outcome in outcomes):
+                    raise DeclarationError(f"{self.name} returns no numbers, so there is nothing to check.")
+                return outcomes
             first = first or outcomes[0].error
-        else:
-            if isinstance(first, NotNumbers):
-                raise DeclarationError(f"{self.name} returns {first}. It has to return a number or an array.")
-            raise DeclarationError(
-                f"{self.name} raises at every point tried: {type(first).__name__}: {first}. "
-                "Mend the slip, or declare what each argument is (mc.array, mc.table, mc.fields)."
-            ) from first
-        if not any(outcome.values.size for outcome in outcomes):
-            raise DeclarationError(f"{self.name} returns no numbers, so there is nothing to check.")
-        for point, before in zip(self.probes[:8], outcomes, strict=False):
-            after = self.call(point)
-            if before.values.shape != after.values.shape or not self._same(
-                before.values, after.values, before
-            ):
-                raise DeclarationError(
-                    f"{self.name} gave two different outputs for the same arguments: it is random, or keeps "
-                    "state. Fix its seed, or check its mean function; mc.Study is for random ones."
-                )
-        return outcomes
+        if isinstance(first, NotNumbers):
+            raise DeclarationError(f"{self.name} returns {first}. It has to return a number or an array.")
+        raise DeclarationError(
+            f"{self.name} raises at every point tried: {type(first).__name__}: {first}. "
+            "Fix the error, or declare what each argument is (mc.array, mc.table, mc.fields)."
+        ) from first
 
     def _probe_at(self, point: Floats) -> Outcome:
         outcome = self.call(point)
@@ -85,30 +82,23 @@ class Evaluator:
             )
         return outcome
 
-    @staticmethod
-    def _same(a: Floats, b: Floats, like: "Outcome | Evaluator") -> bool:
-        size = np.median(np.abs(a[np.isfinite(a)])) if np.isfinite(a).any() else 0
-        return bool(agree(a, b, max(1e-10, 100 * like.rounding), 100 * like.rounding * size).all())
+    def _require_deterministic(self, outcomes: list[Outcome]) -> None:
+        for point, before in zip(self.probes[:_REPEATS], outcomes, strict=False):
+            if not _same(before.values, self.call(point).values, before.rounding):
+                raise DeclarationError(
+                    f"{self.name} gave two different outputs for the same arguments: it is random, or keeps "
+                    "state. Fix its seed, or check its mean function; mc.Study is for random ones."
+                )
 
     def values_at(self, point: Floats) -> LeafValues:
-        values = self.space.values(point)
-        if self._style is not as_is:
-            for key, leaf in self.space.leaves.items():
-                if (
-                    leaf.columns
-                    and is_number(values[key])
-                    and not leaf.in_table
-                    and self._box.free[leaf.columns[0]]
-                ):
-                    values[key] = self._style(values[key])
-        return values
+        return self.frontend.values_at(point)
 
     def call(self, point: Floats) -> Outcome:
         return self.call_with(self.values_at(point))
 
     def call_with(self, values: LeafValues) -> Outcome:
         try:
-            return outcome_of(self._recipe(values, as_is))
+            return outcome_of(self.frontend.call(values))
         except DeclarationError:
             raise
         except Exception as error:
@@ -116,39 +106,33 @@ class Evaluator:
 
     @cached_property
     def graph(self) -> Graph | None:
-        """The verified trace. Without one, `why_untraced` says why."""
+        """The verified graph. Without one, `why_untraced` says why."""
         try:
-            graph = trace(self._recipe, self.space, self._box)
+            return self.frontend.graph(self._one_by_one, self.probes, self._specials)
         except CannotTrace as refusal:
             self.why_untraced = str(refusal)
             return None
-        specials = self.values(self._specials, "real")
-        if (
-            not np.isfinite(self._probed).any()
-            or disagreements(graph, self.probes, self._probed, ordinary=True).any()
-            or disagreements(graph, self._specials, specials, ordinary=False).any()
-        ):
-            broken = not np.isfinite(floats.evaluate(graph, self.probes)).any()
-            if np.isfinite(self._probed).any() or not broken:
-                self.why_untraced = "its trace does not reproduce it"
-                return None
-        return graph
 
     @cached_property
+    def _batcher(self) -> Evaluate | None:
+        """A way to evaluate many points at once that gives what a call for each point gives."""
+        usable = np.flatnonzero(np.isfinite(self._probed).all(axis=1))
+        if self.space.pools or len(usable) < 4:
+            return None
+
+        def reproduces(batcher: Evaluate, rows: np.ndarray) -> bool:
+            try:
+                return _same(self._probed[rows], self._batch(batcher, self.probes[rows]), self.rounding)
+            except Exception:
+                return False
+
+        # Two sizes, since a batch as long as an array argument can pass by accident.
+        sound = (b for b in self.frontend.batchers() if reproduces(b, usable) and reproduces(b, usable[1:]))
+        return next(sound, None)
+
+    @property
     def takes_batches(self) -> bool:
-        """Whether one call on arrays gives what a call for each point gives."""
-        usable = np.isfinite(self._probed).all(axis=1)
-        if self.space.pools or usable.sum() < 4:
-            return False
-        try:
-            # Two sizes, since a batch as long as an array argument can pass by accident.
-            for rows in (np.flatnonzero(usable), np.flatnonzero(usable)[1:]):
-                batch = self._batch(self.probes[rows])
-                if batch.shape != self._probed[rows].shape or not self._same(self._probed[rows], batch, self):
-                    return False
-        except Exception:
-            return False
-        return True
+        return self._batcher is not None
 
     @property
     def is_fast(self) -> bool:
@@ -165,57 +149,44 @@ class Evaluator:
         if mode == "fast":
             if self.graph is not None and not (self.graph.is_surrogate and self.takes_batches):
                 return floats.evaluate(self.graph, points)
-            if self.takes_batches and len(points) > 1:
+            if len(points) > 1:
                 return self._in_batches(points)
+        return self._one_by_one(points)
+
+    def _one_by_one(self, points: Floats) -> Floats:
+        if points is self.probes:
+            return self._probed.copy()
+        if not len(points):
+            return np.zeros((0, self.width))
         return widened(stacked([self.call(point).values[None] for point in points]), self.width)
 
     def _in_batches(self, points: Floats) -> Floats:
+        if self._batcher is None:
+            return self._one_by_one(points)
         try:
-            batch = self._batch(points)
+            batch = self._batch(self._batcher, points)
         except Exception:
-            if len(points) <= 16:
-                return self.values(points, "real")
-            return stacked([self._in_batches(part) for part in np.array_split(points, 8)])
-        if len(points) >= 1000 and not self._still_agrees(points[[0, -1]], batch[[0, -1]]):
-            self.takes_batches = False  # one unusual row changed the others, as under `if np.any(...)`
-            return self.values(points, "real")
+            if len(points) <= _SMALLEST_BATCH:
+                return self._one_by_one(points)
+            return stacked([self._in_batches(part) for part in np.array_split(points, _SPLITS)])
+        if len(points) >= _SPOT_CHECKED and not self._still_agrees(points[[0, -1]], batch[[0, -1]]):
+            self._batcher = None  # one unusual row changed the others, as under `if np.any(...)`
+            return self._one_by_one(points)
         return batch
 
     def _still_agrees(self, points: Floats, batch: Floats) -> bool:
-        alone = self.values(points, "real")
+        alone = self._one_by_one(points)
         usable = np.isfinite(alone) & np.isfinite(batch)
         return bool(agree(alone, batch, 1e-4, 1e-6 * self.typical)[usable].all())
 
-    def _batch(self, points: Floats) -> Floats:
-        """One call for each combination of the choices that cannot be passed as arrays."""
-        columns = [i for i in np.flatnonzero(self._box.nominal) if not self.space.columns[i].leaf.in_table]
-        groups = (
-            np.unique(points[:, columns], axis=0, return_inverse=True)[1]
-            if columns
-            else np.zeros(len(points))
-        )
-        order = np.argsort(groups.ravel(), kind="stable")
-        parts = np.split(points[order], np.flatnonzero(np.diff(groups.ravel()[order])) + 1)
-        outputs = [rows_of(self._recipe(self.batch_values(part), as_is), len(part)) for part in parts]
-        return stacked(outputs)[np.argsort(order)]
+    def _batch(self, batcher: Evaluate, points: Floats) -> Floats:
+        groups = self.space.batch_groups(points)
+        return stacked([batcher(points[rows]) for rows in groups])[np.argsort(np.concatenate(groups))]
 
-    def batch_values(self, points: Floats, keys: list[str] | None = None) -> LeafValues:
-        """The leaves with these keys as arrays over the points, and the others as at the first point."""
-        values = self.space.values(points[0])
-        for key, leaf in self.space.leaves.items():
-            first = leaf.columns.start
-            varies = leaf.columns and (leaf.in_table or self._varies(points, leaf.columns))
-            if not (varies if keys is None else key in keys):
-                continue
-            if self.space.columns[first].is_numeric:
-                is_one_row = isinstance(leaf.domain, ArrayOf) and leaf.domain.shape[:-1] == (1,)
-                array = self.space.array(leaf, points)
-                values[key] = array[:, 0] if is_one_row else array
-            elif leaf.in_table or keys:
-                values[key] = np.array(
-                    [self.space.value(first, x) for x in points[:, first].tolist()], object
-                )
-        return values
 
-    def _varies(self, points: Floats, columns: range) -> bool:
-        return bool(self._box.free[columns].any() or (points[:, columns] != points[:1, columns]).any())
+def _same(a: Floats, b: Floats, rounding: float) -> bool:
+    """Whether two evaluations differ by no more than another order of summation explains."""
+    if a.shape != b.shape:
+        return False
+    size = np.median(np.abs(a[np.isfinite(a)])) if np.isfinite(a).any() else 0
+    return bool(agree(a, b, max(1e-10, 100 * rounding), 100 * rounding * size).all())
