@@ -51,8 +51,8 @@ def sign(x: Exact) -> Exact:
 def floor(x: Exact) -> Exact:
     if isinstance(x, fmpq):
         return fmpq(x.floor())
-    whole = x.floor().unique_fmpz() if abs(x) < _LARGEST_ARGUMENT else None
-    return x - EITHER if whole is None else fmpq(whole)
+    integer = x.floor().unique_fmpz() if abs(x) < _LARGEST_ARGUMENT else None
+    return x - EITHER if integer is None else fmpq(integer)
 
 
 def nearest(x: Exact) -> Exact:

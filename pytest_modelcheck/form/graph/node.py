@@ -80,7 +80,7 @@ class Graph:
     """The outputs of a traced function.
 
     `computed` also has the nodes that no output uses, which can still raise. The graph holds only for the
-    declared values of the `assumed` columns. In a `is_surrogate` graph, our formula stands for a library's
+    declared values of the `assumed` columns. Where `is_surrogate`, our formula stands for a library's
     algorithm: the two agree in exact arithmetic, but round differently.
     """
 

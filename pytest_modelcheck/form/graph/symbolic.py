@@ -38,7 +38,7 @@ def expressions(
             return settled
         is_power = node.op == "power" or (node.op == "exp" and args[0].has(sympy.log))
         if is_power and any(max(abs(r.p), r.q) > _LONGEST for r in args[-1].atoms(sympy.Rational)):
-            raise NotImplementedError("sympy would raise a whole number to this exponent's numerator")
+            raise NotImplementedError("sympy would raise an integer to this exponent's numerator")
         how = OPERATIONS[node.op].symbolic
         assert how is not None
         return getattr(sympy, how)(*args) if isinstance(how, str) else how(sympy, *args)

@@ -230,7 +230,7 @@ def _is_close(a: Any, b: Any, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> An
     return abs(a - b) <= np.maximum(rel_tol * np.maximum(abs(a), abs(b)), abs_tol)
 
 
-def paraphrase(overload: Overload) -> Overload:
+def surrogate(overload: Overload) -> Overload:
     """Mark a formula that equals a library's function without following its algorithm."""
 
     def marked(*args: Any, **options: Any) -> Any:
@@ -250,10 +250,10 @@ def _factorial(n: Any) -> Any:
 
 
 SPECIAL_OVERLOADS: dict[str, Overload] = {
-    "logsumexp": paraphrase(_reduction(np.logaddexp)),
+    "logsumexp": surrogate(_reduction(np.logaddexp)),
     "softmax": _softmax,
-    "factorial": paraphrase(_factorial),
-    "comb": paraphrase(lambda n, k: wrap(np.frompyfunc(_op("binom"), 2, 1)(objects(n), objects(k)))),
+    "factorial": surrogate(_factorial),
+    "comb": surrogate(lambda n, k: wrap(np.frompyfunc(_op("binom"), 2, 1)(objects(n), objects(k)))),
 }
 
 _SAME_NAME = (
@@ -281,7 +281,7 @@ _NUMPY: dict[Any, Overload] = {
     np.asanyarray: _to_array,
     np.ascontiguousarray: functools.partial(_to_array, ndmin=1),
     np.isscalar: lambda x: isinstance(x, Scalar),
-    np.linspace: paraphrase(_spaced),
+    np.linspace: surrogate(_spaced),
     np.arange: _counted(np.arange),
     np.full: _full,
 }
@@ -295,7 +295,7 @@ STAND_INS: dict[int, Any] = {
     },
     **{id(original): when_traced(original, overload) for original, overload in _NUMPY.items()},
     **{id(original): _allocator(original) for original in _ALLOCATORS},
-    id(math.fsum): paraphrase(sum),
+    id(math.fsum): surrogate(sum),
     id(float): _number_type(float, lambda x: x),
     id(np.float64): _number_type(np.float64, lambda x: x),
     id(int): _number_type(int, np.trunc),

@@ -11,7 +11,7 @@ from ...graph.node import Node
 from ...graph.operations import OPERATIONS, TRUTHS, numeric
 from .recording import active
 
-# Filled by `idioms`: ufuncs and array functions that are written in terms of the graph's operations.
+# Filled by `overloads`: ufuncs and array functions that are written in terms of the graph's operations.
 UFUNC_OVERLOADS: dict[str, Callable[..., Any]] = {}
 FUNCTION_OVERLOADS: dict[Any, Callable[..., Any]] = {}
 

@@ -92,15 +92,15 @@ class Recording:
         return self._trail[condition]
 
     def count(self, node: Node) -> int:
-        """The whole number that a node is on this path, as `range` or an index needs it."""
+        """The integer that a node is on this path, as `range` or an index needs it."""
         bounds = enclose(Graph([node]), self._low[None], self._high[None], [node])
         low, high = bounds.low.item(), bounds.high.item()
         if not high - low < _MOST_COUNTS:
             self.refuse("it counts or indexes with an argument that has many values")
         self._assumed.update(int(n.value) for n in in_order([node]) if n.op == "input")
-        for whole in range(math.ceil(low), math.floor(high) + 1):
-            if self.decide(self.apply("selects", node, self.constant(whole))):
-                return whole
+        for integer in range(math.ceil(low), math.floor(high) + 1):
+            if self.decide(self.apply("selects", node, self.constant(integer))):
+                return integer
         raise _OutsideDomain
 
     def refuse(self, reason: str) -> NoReturn:
