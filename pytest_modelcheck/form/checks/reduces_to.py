@@ -23,7 +23,7 @@ from ..messages import describe, listed
 from ..model import function_name
 from ..search.falsify import falsify
 from .base import FormCheck
-from .equality import RTOL, Equality
+from .equality import RTOL, Equality, EqualityWording
 
 Ties = dict[tuple[int, ...], Evaluator]
 
@@ -98,14 +98,14 @@ class reduces_to(FormCheck):
             f"{name} is not {simpler} when {when}",
             f"{simpler} gives",
         )
-        claim = Equality(context, self._expected(context), words, self.rtol, ties, is_inside)
+        claim = Equality(context, self._expected(context), self.rtol, ties, is_inside)
 
         def is_reached(points: Floats) -> Mask:
             tied = claim.stencil(points)[0]
             return is_inside(tied) & context.allows(tied)
 
         reached = is_reached(context.ordinary(400)) if ties else np.ones(1, bool)
-        result = falsify(claim) if reached.any() else None
+        result = falsify(EqualityWording(claim, *words)) if reached.any() else None
         if result is not None and (reached.all() or result.status is not Status.passed):
             return result
         limit = self._as_limit(
