@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ...errors import DeclarationError, require_number
 from ...result import Result, Status
+from ..data.contents import fingerprint
 from ..decision.looks import Verdict
 from ..decision.rule import (
     LEAST_FITS,
@@ -13,7 +14,6 @@ from ..decision.rule import (
 from ..engine.job import Contamination, isolated
 from ..engine.sampler import PLAIN, Sampler
 from ..engine.store import Arm
-from ..engine.validation import fingerprint
 from .loss_ratios import MEASURES, RatioCheck, is_prediction
 
 

@@ -1,7 +1,7 @@
 """What the checks of a student against its teacher have in common."""
 
 from ...errors import DeclarationError
-from ..data.simulator import Simulator
+from ..data.knowledge import Teacher, knowledge_of
 from ..engine.sampler import Sampler
 from ..engine.store import Arm
 from ..losses import prediction_loss, prediction_losses
@@ -19,11 +19,11 @@ def student_losses(sampler: Sampler, n: int, count: int) -> Floats:
     return sampler.sample(n, count, prediction_losses, PREDICTING).values
 
 
-def teacher_of(check: StudyCheck, sampler: Sampler) -> Simulator:
+def teacher_of(check: StudyCheck, sampler: Sampler) -> Teacher:
     check.refuse_parameters()
-    if not isinstance(source := sampler.study.simulate, Simulator):
+    if (teacher := knowledge_of(sampler.study.simulate).teacher) is None:
         raise DeclarationError(
             f"{type(check).__name__} needs a teacher whose true mean is known. Make the data with "
             "mc.Simulator(teacher, features=..., noise=...), or compare with mc.efficient(rival=...)."
         )
-    return source
+    return teacher

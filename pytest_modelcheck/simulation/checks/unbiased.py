@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import DeclarationError, require_number
 from ...result import Band, Picture, Result, Series, Status
 from ...time_limit import OutOfTime, within
-from ..data.simulator import Simulator
+from ..data.knowledge import knowledge_of
 from ..decision.looks import Verdict
 from ..decision.rule import (
     CLEARANCE,
@@ -210,8 +210,8 @@ class unbiased(SequentialCheck):
 
 
 def _has_controls(simulate: object) -> bool:
-    known = isinstance(simulate, Simulator) and simulate.has_score
-    return known and flatten(getattr(simulate, "truth", None)).numbers.size <= _MOST_CONTROLS
+    known = knowledge_of(simulate)
+    return known.ideal_error is not None and flatten(known.truth).numbers.size <= _MOST_CONTROLS
 
 
 def _controlled(values: Floats, score: Floats) -> tuple[Floats, Floats]:
