@@ -1,40 +1,58 @@
 """How far a fitted predictor is from the truth on rows that it has not seen."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import DeclarationError
 from .adapters import as_matrix
-from .data.simulator import Simulator
+from .data.knowledge import Teacher
 from .engine.job import Job, Trial, isolated
 from .engine.measurements import Measurements
 from .engine.records import Replicates
 from .streams import Stream, generator
-from .values import as_floats
+from .values import Floats, as_floats
 
 _TEST_ROWS, _MOST_TEST_SETS = 1000, 10
 _NOISE_ROWS, _MOST_NOISE_SETS = 20_000, 200
 
 
-def prediction_loss(trial: Trial) -> float:
-    """The mean squared distance from a `Simulator`'s true mean, or from other data's response."""
-    source, squares = trial.job.study.simulate, []
-    # Several sets of size n and not one large one, since the features may depend on n, as a trend does.
-    for _ in range(min(_MOST_TEST_SETS, math.ceil(_TEST_ROWS / trial.n))):
+class HeldOut(NamedTuple):
+    """One fresh data set. `target` is the teacher's true mean, or without a teacher the response."""
+
+    response: Any
+    target: Floats
+    predicted: Floats
+
+
+def held_out_sets(trial: Trial, rows_each: int) -> Iterator[HeldOut]:
+    """Several sets of size n and not one large one, since the features may depend on n, as a trend does."""
+    teacher = trial.job.study.known.teacher
+    for _ in range(min(_MOST_TEST_SETS, math.ceil(_TEST_ROWS / rows_each))):
         data = trial.fresh_data()
         if not (isinstance(data, tuple) and len(data) >= 2):
             raise DeclarationError("To judge a predictor, simulate must return (X, y).")
-        target = source.mean(data[0]) if isinstance(source, Simulator) else as_floats(data[1])
-        predicted = trial.predict(data[0])
-        if predicted.size != target.size:
-            raise DeclarationError(
-                f"The fit predicts shape {predicted.shape} for a response of shape {target.shape}. "
-                "Predict one value for each."
-            )
-        squares.append(np.mean((predicted.reshape(target.shape) - target) ** 2))
-    return float(np.mean(squares))
+        target = teacher.mean(data[0]) if teacher else as_floats(data[1])
+        yield HeldOut(data[1], target, predictions_for(trial, data[0], target))
+
+
+def predictions_for(trial: Trial, X: Any, target: Floats) -> Floats:
+    """The fit's predictions, in the shape of the target."""
+    predicted = trial.predict(X)
+    if predicted.size != target.size:
+        raise DeclarationError(
+            f"The fit predicts shape {predicted.shape} for a response of shape {target.shape}. "
+            "Predict one value for each."
+        )
+    return predicted.reshape(target.shape)
+
+
+def prediction_loss(trial: Trial) -> float:
+    """The mean squared distance from a teacher's true mean, or from other data's response."""
+    sets = held_out_sets(trial, trial.n)
+    return float(np.mean([np.mean((each.predicted - each.target) ** 2) for each in sets]))
 
 
 def prediction_losses(replicates: Replicates) -> Measurements:
@@ -42,14 +60,14 @@ def prediction_losses(replicates: Replicates) -> Measurements:
     return Measurements(("prediction",), losses[:, None], "gave a {} that is not finite")
 
 
-def noise_and_bend(job: Job, simulator: Simulator, n: int) -> tuple[float, float]:
+def noise_and_bend(job: Job, teacher: Teacher, n: int) -> tuple[float, float]:
     """The mean variance of y given X, and the mean squared distance of the truth from a straight line."""
     rng, noises, features, means = generator(job.seed, Stream.measure, 0, 0), [], [], []
     with isolated():
         for replicate in range(min(_MOST_NOISE_SETS, math.ceil(_NOISE_ROWS / n))):
             X, y = job.draw(n, replicate, rng)
-            means.append(mean := simulator.mean(X))
-            variance = simulator.variance(mean)
+            means.append(mean := teacher.mean(X))
+            variance = teacher.variance(mean)
             noises.append(np.mean(_squared_noise(y, mean) if variance is None else variance))
             features.append(X)
     return float(np.mean(noises)), _bend(features, np.concatenate(means))

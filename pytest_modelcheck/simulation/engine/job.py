@@ -7,21 +7,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...errors import DeclarationError
 from ...native_threads import one_thread
 from ..adapters import as_fit, predictions
+from ..declaration import StudyDeclaration
+from ..error_text import describe, first_line
 from ..estimator import Estimator
 from ..fit import Fit
 from ..streams import Stream, generator, globals_restored, seed_globals
 from ..values import Floats
 from .records import Record, record_of
-
-if TYPE_CHECKING:
-    from ..study import Study
 
 Contamination = Callable[[np.random.Generator, Any], Any]
 
@@ -34,7 +33,7 @@ class Job:
     results. `measure(trial)` returns anything small that can be pickled, and is kept with the replicate.
     """
 
-    study: "Study"
+    study: StudyDeclaration
     seed: int = 0
     rival: Estimator | None = None
     contamination: Contamination | None = None
@@ -68,6 +67,9 @@ class Job:
                 f"The contamination {self.contamination!r} raised {describe(error)}. "
                 "It must take (rng, data) and return data of the same form."
             ) from error
+
+    def training_data(self, n: int, replicate: int) -> Any:
+        return self.contaminate(self.draw(n, replicate), n, replicate)
 
     def fit(self, data: Any, n: int, replicate: int) -> Any:
         """The fit's own output."""
@@ -106,7 +108,7 @@ class Job:
             for replicate in replicates:
                 records.append(record := self.run(n, replicate))
                 if caught:
-                    texts = (f"{w.category.__name__}: {_first_line(w.message)}" for w in caught)
+                    texts = (f"{w.category.__name__}: {first_line(w.message)}" for w in caught)
                     record.warnings = tuple(dict.fromkeys(texts))[:5]
                     caught.clear()
         return records
@@ -130,7 +132,7 @@ class Trial:
     @cached_property
     def data(self) -> Any:
         """The training data, drawn again in case the fit changed it."""
-        return self.job.contaminate(self.job.draw(self.n, self.replicate), self.n, self.replicate)
+        return self.job.training_data(self.n, self.replicate)
 
     def fresh_data(self) -> Any:
         """Another clean data set of the same size."""
@@ -153,11 +155,3 @@ def isolated() -> Iterator[list[warnings.WarningMessage]]:
         with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
             warnings.simplefilter("always")
             yield caught
-
-
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {_first_line(error)}".rstrip(": ")
-
-
-def _first_line(message: object) -> str:
-    return str(message).strip().partition("\n")[0][:300]

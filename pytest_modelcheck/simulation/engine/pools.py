@@ -1,30 +1,38 @@
-"""Where parcels run: in joblib's processes on this machine, or on a Dask cluster."""
+"""Where payloads run: in joblib's processes on this machine, or on a Dask cluster."""
 
 import math
 import multiprocessing
 import socket
 import time
+import uuid
 import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from ...errors import DeclarationError
-from .job import describe
-from .serialization import ChunkResult, Payload, run_payload
+from ..error_text import describe
+from .crashes import fatal_replicate
+from .serialization import ChunkResult, Content, Payload, run_payload
 
-Answers = Generator[ChunkResult | str, None, None]
+ChunkResults = Generator[ChunkResult | str, None, None]
+Outcome = TypeVar("Outcome")
+Task = Callable[[bytes, Content, int, Sequence[int]], Outcome]
 
 _IDLE_SECONDS = 60
 _CONNECT_SECONDS = 5
 _FIRST_WORKER_SECONDS = 30  # a cluster that scales itself starts none until it is given work
+_SUSPECT_CHUNKS = 16  # for each process: how far the others may have run ahead of a slow chunk
 
 
 class WorkerLost(Exception):
-    """A worker's process ended during a task."""
+    """A worker's process ended during one of the replicates `suspects`."""
+
+    def __init__(self, suspects: Sequence[int]) -> None:
+        self.suspects = suspects
 
 
 class Processes:
@@ -39,26 +47,33 @@ class Processes:
     def are_running() -> bool:
         return time.monotonic() - Processes._idle_since < _IDLE_SECONDS
 
-    def map(self, payload: Payload, n: int, chunks: Sequence[Sequence[int]]) -> Answers:
-        """An answer a chunk, in order. Stopping early, for whatever reason, kills the processes."""
+    def map(self, payload: Payload, n: int, chunks: Sequence[Sequence[int]]) -> ChunkResults:
+        """A result for each chunk, in order. Stopping early, for whatever reason, kills the processes."""
         from joblib import Parallel, delayed, parallel_config
 
         # A child of multiprocessing cannot exit before its own idle workers have.
         idle = _IDLE_SECONDS if multiprocessing.parent_process() is None else 1
         with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=idle):
             parallel = Parallel(self.count, batch_size=1, return_as="generator")
-        Processes._idle_since = -math.inf
+        Processes._idle_since, done = -math.inf, 0
         with warnings.catch_warnings():
             # Under -W error these would break joblib's own thread. It replaces a worker whose memory grows.
             warnings.filterwarnings("ignore", module="joblib")
             try:
                 with closing(
                     parallel(delayed(run_payload)(*payload, n, chunk) for chunk in chunks)
-                ) as answers:
-                    yield from answers
+                ) as results:
+                    for result in results:
+                        done += 1
+                        yield result
             except BrokenExecutor:
-                raise WorkerLost from None
+                # Chunks start in order, so the fatal one is among the first without a result.
+                suspects = chunks[done : done + _SUSPECT_CHUNKS * self.count]
+                raise WorkerLost([replicate for chunk in suspects for replicate in chunk]) from None
         Processes._idle_since = time.monotonic()
+
+    def fatal_replicate(self, payload: Payload, n: int, suspects: Sequence[int]) -> int | None:
+        return fatal_replicate(payload.content, n, suspects)
 
     def close(self) -> None:
         pass
@@ -73,20 +88,35 @@ class Cluster:
         self._stored: dict[bytes, Any] = {}
         self.count = max(1, len(self._client.nthreads()))
 
-    def map(self, payload: Payload, n: int, chunks: Sequence[Sequence[int]]) -> Answers:
-        """An answer a chunk, in order."""
+    def map(self, payload: Payload, n: int, chunks: Sequence[Sequence[int]]) -> ChunkResults:
+        """A result for each chunk, in order."""
+        with closing(self._run(run_payload, payload, n, chunks)) as results:
+            yield from results
+
+    def fatal_replicate(self, payload: Payload, n: int, suspects: Sequence[int]) -> int | None:
+        """The search runs on the cluster, since the cause may be a worker's memory or libraries."""
+        try:
+            (replicate,) = self._run(_search, payload, n, [suspects])
+        except WorkerLost:
+            return None
+        return replicate
+
+    def _run(
+        self, task: Task[Outcome], payload: Payload, n: int, chunks: Sequence[Sequence[int]]
+    ) -> Generator[Outcome, None, None]:
         from distributed import KilledWorker
 
-        futures = []
+        futures, done = [], 0
         try:
             content = self._store(payload)
-            futures = self._client.map(
-                run_payload, *zip(*((payload.digest, content, n, c) for c in chunks), strict=True), pure=False
-            )
+            names = [f"modelcheck-{uuid.uuid4().hex}" for _ in chunks]
+            arguments = {"task": task, "digest": payload.digest, "content": content, "n": n}
+            futures = self._client.map(_run_once, names, chunks, pure=False, **arguments)
             for future in futures:
                 yield future.result()
-        except KilledWorker:
-            raise WorkerLost from None
+                done += 1
+        except (KilledWorker, _AlreadyTried):
+            raise WorkerLost(chunks[done]) from None
         except Exception as error:
             raise DeclarationError(
                 f"The Dask cluster at {self._address!r} could not run the fits ({describe(error)}). It must "
@@ -109,6 +139,30 @@ class Cluster:
                 self._client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
             self._stored[payload.digest] = stored
         return self._stored[payload.digest]
+
+
+class _AlreadyTried(Exception):
+    """An earlier attempt at this task never finished."""
+
+
+def _run_once(
+    name: str, replicates: Sequence[int], *, task: Task[Outcome], digest: bytes, content: Content, n: int
+) -> Outcome:
+    """In a Dask worker. Dask retries a task whose worker died, so one fit would kill four of them."""
+    from distributed import Event
+
+    under_way = Event(name)  # the scheduler holds it, so it outlives this process
+    try:
+        if under_way.is_set():
+            raise _AlreadyTried
+        under_way.set()
+        return task(digest, content, n, replicates)
+    finally:
+        under_way.clear()
+
+
+def _search(digest: bytes, content: Content, n: int, suspects: Sequence[int]) -> int | None:
+    return fatal_replicate(content, n, suspects)
 
 
 def _connect(address: str) -> Any:

@@ -64,7 +64,7 @@ def traced_peak() -> Iterator[Callable[[], int]]:
 
 
 def resident_probe() -> MemoryProbe | None:
-    """A gauge of the growth of the whole process, which sees native code too, if this system has one."""
+    """A probe of the growth of the whole process, which sees native code too, if this system has one."""
     with suppress(OSError, TypeError), _kernel_peak() as peak:
         peak()
         return _kernel_peak

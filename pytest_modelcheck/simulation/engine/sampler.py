@@ -1,11 +1,9 @@
 """The fits of one check: it asks for them, and failed ones are never dropped in silence."""
 
 import math
-import shlex
 import time
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,19 +11,21 @@ import numpy as np
 from ...check import Context
 from ...errors import DeclarationError, suggest
 from ...result import Result, Status
+from ..data.contents import arrays_in
 from ..decision.rule import LEAST_FITS, LOOKS, SURPRISE, clopper_pearson, share_evidence
-from ..study import LARGEST_N, Study
+from ..declaration import LARGEST_N, StudyDeclaration
 from ..values import Flags, Floats
-from .job import isolated
+from . import messages
+from .driver import Driver
+from .job import Job, isolated
 from .measurements import Measurements, Reader, places, truths
 from .records import Record, Replicates
-from .replicates import refuse_usage_errors
-from .store import Arm, Store
-from .validation import arrays_in, require_distinct
+from .store import Arm
+from .validation import refuse_usage_errors, require_distinct
 from .workers import Workers
 
 PLAIN = Arm()
-_HOPELESS = 3  # times the seconds left
+_HOPELESS = 3  # times the seconds left: a busy machine can misjudge the pace by less than that
 
 
 class Stop(Exception):
@@ -71,7 +71,7 @@ class Sampler:
 
     def __init__(
         self,
-        study: Study,
+        study: StudyDeclaration,
         context: Context,
         workers: Workers,
         parameters: Sequence[str | int] | None,
@@ -79,7 +79,8 @@ class Sampler:
         workload: Workload,
     ) -> None:
         self.study, self.context = study, context
-        self.store = Store(study, context)
+        self._driver = Driver(study, context, workers)
+        self.store = self._driver
         self.so_far: Callable[[], Result] | None = None  # set by the check, as evidence comes in
         self._workers, self._parameters, self._show = workers, parameters, show
         self._used: dict[Hashable, list[Record]] = {}
@@ -92,6 +93,9 @@ class Sampler:
     def fits(self) -> int:
         return sum(map(len, self._used.values()))
 
+    def job(self, n: int, arm: Arm = PLAIN) -> Job:
+        return self._driver.job(n, arm)
+
     def sample(self, n: int, count: int, read: Reader, arm: Arm = PLAIN) -> Sample:
         """Raises `Stop` if more fits fail than the study allows."""
         if self._latest is None or self._latest[0] != (n, count, read, arm.key):
@@ -103,7 +107,7 @@ class Sampler:
         try:
             replicates = self.replicates(n, count, arm)
         except FitFailed:
-            replicates = self.replicates(n, count := len(self.store.records(n, arm)), arm)
+            replicates = self.replicates(n, count := len(self._driver.records(n, arm)), arm)
         if any(record.failure is None for record in replicates.records):
             measured = self._chosen(read(replicates))
         else:
@@ -111,7 +115,7 @@ class Sampler:
         ok = np.asarray(np.isfinite(measured.values).all(axis=1))
         sample = Sample(measured.names, measured.values, ok, replicates)
         if (n, arm.key) not in self._read and arm.rival is None:
-            require_distinct(self.store.job(n, arm), replicates)
+            require_distinct(self.job(n, arm), replicates)
         self._read[n, arm.key] = n, read, arm, ok
         if not ok.all() and self._too_many_fail(ok):
             raise Stop(self._failure(sample, measured.missing, arm))
@@ -119,7 +123,7 @@ class Sampler:
 
     def replicates(self, n: int, count: int, arm: Arm = PLAIN) -> Replicates:
         """The fits as they are, failed or not."""
-        records = self.store.records(n, arm)
+        records = self._driver.records(n, arm)
         if len(records) < count:
             self._fit(records, n, count, arm)
         self._refuse_usage_errors(records, arm)
@@ -136,7 +140,7 @@ class Sampler:
         cap = self.study.max_n or LARGEST_N
         if 2 * n > cap:
             return cap
-        job = self.store.job(n, PLAIN)
+        job = self.job(n, PLAIN)
         with isolated():
             small, large = (sum(part.nbytes for part in arrays_in(job.draw(size, 0))) for size in (n, 2 * n))
         if not 0 < small < large:
@@ -156,64 +160,42 @@ class Sampler:
                 if evidence.inside.all():
                     break
             else:
-                message = (
-                    f"cannot tell whether fits fail more often than max_failure_rate={allowed:g} allows\n"
-                    f"{failed.sum():,} of {count:,} failed at n = {n:,}; "
-                    f"max_failure_rate={1.05 * evidence.reach[1][0]:.2g} could be shown now"
-                )
-                raise Stop(Result(Status.inconclusive, message))
+                raise Stop(messages.undecided_failure_rate(failed, n, allowed, evidence.reach[1][0]))
 
     def interim(self) -> Result:
         """What has been shown, when time runs out."""
         result = self.so_far() if self.so_far else Result(Status.inconclusive, "")
-        lines = [result.message, self._waiting_for]
-        if not result.message:
-            lines += [self._needs(), self._workload.cheaper]
-        return replace(result, message="\n".join(filter(None, lines)))
+        if result.message:
+            return messages.with_lines(result, self._waiting_for)
+        return messages.with_lines(result, self._waiting_for, self._needs(), self._workload.cheaper)
 
     def finished(self, result: Result) -> Result:
-        """The result with its count of fits, and a line each on failed fits and warnings."""
-        lines = [result.message]
+        """The result with what the engine adds: its count of fits, failed fits, warnings and where it ran."""
+        records = [record for used in self._used.values() for record in used]
         failed = sum(int((~ok).sum()) for *_, ok in self._read.values())
-        if failed and self.study.max_failure_rate and result.witness is None:
-            lines.append(f"{failed:,} of {self.fits:,} fits failed, under max_failure_rate")
-        raised = [record.warnings for used in self._used.values() for record in used if record.warnings]
-        warned = Counter(text for texts in raised for text in texts)
-        if warned:
-            commonest = warned.most_common(1)[0][0]
-            lines.append(f"{len(raised):,} of {self.fits:,} fits warned, most often {commonest}")
-        if self._workers.serial_reason:
-            lines.append(f"ran in one process: {self._workers.serial_reason}")
-        details = {**result.details, "failed_fits": failed, "warnings": dict(warned.most_common(10))}
-        message = "\n".join(filter(None, lines))
-        return replace(result, message=message, fits=result.fits or self.fits, details=details)
+        result = messages.with_tally(result, records, failed, self.study.max_failure_rate)
+        reason = self._workers.serial_reason
+        return messages.with_lines(result, f"ran in one process: {reason}" if reason else "")
 
     def replay_line(self, n: int, replicate: int, arm: Arm = PLAIN) -> str:
-        settings = self.context.settings
-        if settings.nodeid is not None:
-            seed = f" --modelcheck-seed={settings.seed}" if settings.seed else ""
-            is_plain = not set(settings.nodeid) & set('$"\\!`')  # double quotes work in Windows shells too
-            test = f'"{settings.nodeid}"' if is_plain else shlex.quote(settings.nodeid)
-            return f"replay one fit: pytest --modelcheck {test} --modelcheck-replay={n}:{replicate}{seed}"
-        study = "study" if arm.rival is None else "study.with_fit(rival)"
-        extras = f", seed={settings.seed}" if settings.seed else ""
-        extras += "" if arm.contamination is None else ", contamination=contamination"
-        return f"replay one fit: {study}.replay({n}, {replicate}{extras})"
+        return self._address(n, replicate, arm).replay_line
 
     def witness(self, n: int, replicate: int) -> dict[str, Any]:
         """The arguments of `Study.replay` and `Study.data`."""
-        return {"n": n, "replicate": replicate, "seed": self.context.settings.seed}
+        return self._address(n, replicate, PLAIN).witness
+
+    def _address(self, n: int, replicate: int, arm: Arm) -> messages.FitAddress:
+        return messages.FitAddress(self.context.settings, n, replicate, arm)
 
     def _count(self, records: list[Record], n: int, arm: Arm) -> None:
         if not arm.ideal and len(records) > len(self._used.get((n, arm.key), ())):
             self._used[n, arm.key] = records
 
     def _fit(self, records: list[Record], n: int, count: int, arm: Arm) -> None:
-        job, start = self.store.job(n, arm), len(records)
-        self._waiting_for = f"the next look needs {count - start:,} more fits at n = {n:,}"
+        start = len(records)
+        self._waiting_for = messages.next_look(count - start, n)
         started, pace = time.monotonic(), math.inf
-        for chunk in self._workers.run(job, n, range(start, count)):
-            records += chunk
+        for chunk in self._driver.extend(n, count, arm):
             done = len(records)
             self._refuse_usage_errors(records, arm)
             self._count(records[:], n, arm)
@@ -221,7 +203,7 @@ class Sampler:
             # The quickest fit, since the first may pay for imports and a busy machine slows any of them.
             pace = min([pace, *(record.seconds for record in chunk if record.failure is None)])
             ahead = (count - done) * (time.monotonic() - started) / (done - start)
-            self._waiting_for = f"the next look needs {count - done:,} more fits at n = {n:,}{_about(ahead)}"
+            self._waiting_for = messages.next_look(count - done, n, ahead)
             if done < count:
                 self._keep_to_time(
                     records, count - done, pace if done - start > 1 and pace < math.inf else 0, arm
@@ -241,20 +223,14 @@ class Sampler:
             self._waiting_for = ""
         elif more <= _HOPELESS * affordable:
             return
-        so_far = self.interim()
-        lines = [
-            f"no verdict is possible within the time limit: a fit takes {pace:.2g} s",
-            so_far.message,
-            "allow longer with check.timeout(seconds) or --modelcheck-timeout, or add workers",
-        ]
-        raise Stop(replace(so_far, message="\n".join(lines)))
+        raise Stop(messages.hopeless(self.interim(), pace))
 
     def _needs(self) -> str:
         times = [record.seconds for used in self._used.values() for record in used]
         if (more := self._workload.fits - len(times)) <= 0:
             return ""
         seconds = more * float(np.median(times or [0])) / self._workers.count
-        return f"a pass needs at least {more:,} more fits{_about(seconds)}"
+        return messages.fits_to_pass(more, seconds)
 
     def _refuse_usage_errors(self, records: list[Record], arm: Arm) -> None:
         # A fit that has worked on other data is declared rightly, so its TypeError here is a finding.
@@ -279,25 +255,8 @@ class Sampler:
         replicate, n = int(sample.ok.argmin()), sample.replicates.n
         name = sample.names[int(np.isfinite(sample.rows[replicate]).argmin())]
         reason = sample.replicates.failures.get(replicate) or missing.format(name)
-        who = "the fit" if arm.rival is None else "the rival"
-        data = "" if arm.contamination is None else " on contaminated data"
-        allowed = self.study.max_failure_rate
-        lines = [
-            f"{who} {reason}",
-            f"{(~sample.ok).sum():,} of {len(sample.ok):,} fits failed{data} at n = {n:,}, "
-            f"the first in replicate {replicate}",
-            self.replay_line(n, replicate, arm),
-            f"that is more than max_failure_rate={allowed:g} allows"
-            if allowed
-            else "if some failures are acceptable, state their share with Study(..., max_failure_rate=...)",
-        ]
-        # A rival's crash says nothing about the study's own fit.
-        status = Status.failed if arm.rival is None else Status.inconclusive
-        return Result(status, "\n".join(lines), witness=self.witness(n, replicate))
-
-
-def _about(seconds: float) -> str:
-    return f", about {seconds:,.0f} s" if seconds >= 1 else ""
+        address = self._address(n, replicate, arm)
+        return messages.failed_fits(address, reason, sample.ok, self.study.max_failure_rate)
 
 
 def _columns(parameter: str | int, names: tuple[str, ...]) -> list[int]:

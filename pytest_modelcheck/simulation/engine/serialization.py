@@ -15,15 +15,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .job import Job, describe
+from ..error_text import describe
+from .job import Job
 from .records import Record
+
+Content = NDArray[np.uint8]
 
 
 class Payload(NamedTuple):
     """An array, because joblib sends a large one to each worker once and not with every task."""
 
     digest: bytes
-    content: NDArray[np.uint8]
+    content: Content
 
 
 class ChunkResult(NamedTuple):
@@ -34,7 +37,7 @@ class ChunkResult(NamedTuple):
 
 
 def pack(job: Job) -> Payload | str:
-    """The parcel, or the reason why the job cannot be pickled."""
+    """The payload, or the reason why the job cannot be pickled."""
     import cloudpickle
 
     registered = cloudpickle.list_registry_pickle_by_value()
@@ -80,10 +83,8 @@ def result_of(job: Job, n: int, replicates: Sequence[int]) -> ChunkResult:
         return ChunkResult(job.run_many(n, replicates), time.perf_counter() - started)
 
 
-def run_payload(
-    digest: bytes, content: NDArray[np.uint8], n: int, replicates: Sequence[int]
-) -> ChunkResult | str:
-    """In a worker: the answer, or why there is none. The sender then meets any real mistake for itself."""
+def run_payload(digest: bytes, content: Content, n: int, replicates: Sequence[int]) -> ChunkResult | str:
+    """In a worker: the result, or why there is none. The sender then meets any real mistake for itself."""
     try:
         with _turn:
             if digest not in _unpacked:

@@ -9,11 +9,12 @@ import numpy as np
 
 from ...result import Result, Status
 from ..adapters import as_fit
-from .job import describe, isolated
+from ..error_text import describe
+from .job import isolated
 from .probes import mostly_waits, seconds_of
 from .records import record_of
-from .replicates import refuse_usage_errors
-from .sampler import PLAIN, Sampler, Stop
+from .sampler import Sampler, Stop
+from .validation import ENOUGH_USAGE_ERRORS, refuse_usage_errors
 
 Measured = TypeVar("Measured")
 
@@ -28,14 +29,14 @@ class SingleFits:
         self.count = 0
         self.seconds = 0.0
         # The first fit pays for imports and caches, and shows up a fit that is declared wrongly.
-        job = sampler.store.job(n, PLAIN)
+        job = sampler.job(n)
         if (job.run_many(n, [0])[0].failure or "").startswith("raised "):
-            refuse_usage_errors(job.run_many(n, range(8)))
+            refuse_usage_errors(job.run_many(n, range(ENOUGH_USAGE_ERRORS)))
         self.measure(n, lambda work: work())
         self.first_seconds = self.seconds
 
     def measure(self, n: int, probe: Callable[[Callable[[], object]], Measured]) -> Measured:
-        """What the gauge reads of one fit that works. A fit that gives up early would look cheap."""
+        """What the probe reads of one fit that works. A fit that gives up early would look cheap."""
         sampler = self._sampler
         for attempt in range(1, _MOST_ATTEMPTS + 1):
             replicate, self.count = self.count, self.count + 1
@@ -56,7 +57,7 @@ class SingleFits:
     def _attempt(
         self, n: int, replicate: int, probe: Callable[[Callable[[], object]], Measured]
     ) -> list[Measured] | str:
-        job, outputs = self._sampler.store.job(n, PLAIN), []
+        job, outputs = self._sampler.job(n), []
         with isolated():
             data = job.draw(n, replicate)
             started = time.perf_counter()

@@ -1,7 +1,6 @@
-"""Refuse a `simulate` whose replicates would not be independent, repeatable samples of size n."""
+"""Refuse a study whose data are not independent, repeatable samples of size n, or whose fit is misused."""
 
-import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError
-from ..data.simulator import Simulator
+from ..data.contents import arrays_in, fingerprint
 from ..streams import Stream, generator, seed_globals
 from .job import Job, isolated
-from .records import Replicates
+from .records import Record, Replicates
 
+ENOUGH_USAGE_ERRORS = 8  # in a row, from the first fit on: chance in the data would not explain so many
 _USE_RNG = "Draw every random number from the rng that simulate is given."
 
 
@@ -23,8 +23,8 @@ def validated(job: Job, n: int) -> Job:
         first = job.draw(n, 0)
         if first is None:
             raise DeclarationError("simulate returned None. Return the data set that fit takes.")
-        if type(job.study.simulate) is Simulator:
-            _require_signal(job.study.simulate, first[0])
+        if job.study.known.validate:
+            job.study.known.validate(first)
         before = fingerprint(first)
         again = job.draw(n, 0)
         if before is not None:
@@ -38,32 +38,6 @@ def validated(job: Job, n: int) -> Job:
                 require_growth(job, n, 2 * n)
         pairs = zip(arrays_in(first), arrays_in(again), strict=False)
         return replace(job, copies_data=any(np.may_share_memory(a, b) for a, b in pairs))
-
-
-def _require_signal(simulator: Simulator, X: Any) -> None:
-    """Refuse a Simulator whose y is not noise around a mean that its features settle."""
-    mean = simulator.mean(X)
-    if not np.allclose(mean, simulator.mean(X), rtol=1e-5, atol=1e-5 * np.abs(mean).max()):
-        raise DeclarationError(
-            "The Simulator's model gives different means for the same features: it is random, or keeps "
-            "state. Have it return the mean alone, and put what is random in noise=."
-        )
-    if not callable(simulator.noise):
-        return
-
-    def ignores_mean(seed: int) -> bool:
-        prints = []
-        for means in (mean, mean[::-1], mean / 2):
-            seed_globals(seed, 0, 0)
-            with suppress(Exception):  # means that it refuses are means that it has read
-                prints.append(fingerprint(simulator.add_noise(np.random.default_rng(seed), means.copy())))
-        return len(prints) == 3 and len(set(prints)) == 1 and None not in prints
-
-    if mean.any() and all(map(ignores_mean, range(100))):
-        raise DeclarationError(
-            "noise(rng, mean) ignores the mean, so y would not depend on the model. Return the response "
-            "itself, as in mean + rng.standard_t(5, mean.shape)."
-        )
 
 
 def _require_variation(job: Job, n: int, first: bytes) -> None:
@@ -127,44 +101,15 @@ def _fractions(data: Any) -> np.ndarray[Any, Any]:
     return np.unique(numbers[numbers != np.round(numbers)])
 
 
-def fingerprint(data: Any) -> bytes | None:
-    """A digest of the contents of a data set, or None if they cannot be seen."""
-    digest, seen = hashlib.sha1(usedforsecurity=False), False
-    for array in arrays_in(data):
-        seen = True
-        if array.dtype.kind == "O":
-            digest.update(repr([item for item in array.flat if isinstance(item, str | int | float)]).encode())
-        else:
-            digest.update(array.tobytes())
-    return digest.digest() if seen and not any(part is None for part in _parts(data)) else None
-
-
-def arrays_in(data: Any) -> Iterator[np.ndarray[Any, Any]]:
-    return (part for part in _parts(data) if part is not None)
-
-
-def _parts(data: Any, depth: int = 6) -> Iterator[np.ndarray[Any, Any] | None]:
-    """The arrays inside a data set, with None for each part that is opaque."""
-    if data is None:
-        return
-    if hasattr(data, "columns") and hasattr(data, "to_numpy"):
-        yield from (data[name].to_numpy() for name in data.columns)
-    elif hasattr(data, "detach"):
-        yield np.asarray(data.detach().cpu().double() if data.is_floating_point() else data.cpu())
-    elif (
-        hasattr(data, "__array__")
-        or isinstance(data, float | int | complex | str | range)
-        or _is_numbers(data)
-    ):
-        yield np.asarray(data)
-    elif depth and isinstance(data, Mapping | tuple | list):
-        for item in data.values() if isinstance(data, Mapping) else data:
-            yield from _parts(item, depth - 1)
-    elif depth and hasattr(data, "__dict__") and not callable(data):
-        yield from _parts(vars(data), depth - 1)
-    else:
-        yield None
-
-
-def _is_numbers(data: Any) -> bool:
-    return isinstance(data, list) and all(isinstance(item, float | int) for item in data)
+def refuse_usage_errors(
+    records: Sequence[Record], enough: int = ENOUGH_USAGE_ERRORS, role: str = "fit"
+) -> None:
+    """A `TypeError`, a `NameError` or an unreadable output in each of the first fits is no finding."""
+    if len(records) >= enough and all(record.is_usage_error for record in records[:enough]):
+        failure = records[0].failure or ""
+        if not failure.startswith("raised "):
+            raise DeclarationError(failure if role == "fit" else f"In the {role}: {failure}")
+        raise DeclarationError(
+            f"{role} {failure}, and fails so in every replicate. It gets what simulate returns: as one "
+            "argument, or unpacked if that is a tuple and it requires several."
+        )

@@ -1,10 +1,9 @@
 """Run replicates here, in worker processes or on a Dask cluster, with the same numbers from each."""
 
-import math
 import multiprocessing
 import os
 import sys
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import ClassVar, Self
 
@@ -20,11 +19,10 @@ _SECONDS_A_MODULE = 1e-3  # to import it
 _WORTH_SENDING = 0.1  # seconds of fits that repay a round trip to workers already running
 _CHUNK_SECONDS = 0.25
 _MOST_AUTOMATIC = 16  # each holds its own copy of the libraries and the data
-_SUSPECTS = 16
 
 
 class WorkerDied(Exception):
-    """A worker process ended while fitting. If `repeats`, this replicate killed a second one too."""
+    """A worker process ended while fitting. If `repeats`, this replicate ended a second process too."""
 
     def __init__(self, n: int, replicate: int, repeats: bool) -> None:
         where = "in" if repeats else "at or soon after"
@@ -32,7 +30,7 @@ class WorkerDied(Exception):
         self.n, self.replicate, self.repeats = n, replicate, repeats
 
 
-class _CannotShip(Exception):
+class _CannotSend(Exception):
     pass
 
 
@@ -75,8 +73,8 @@ class Workers:
         """The records in order, a fraction of a second's work at a time."""
         key, done = (id(job), n), 0
         while done < len(replicates):
-            with closing(self._answers(job, n, replicates[done:], self._pace.get(key))) as answers:
-                for records, seconds in answers:
+            with closing(self._results(job, n, replicates[done:], self._pace.get(key))) as results:
+                for records, seconds in results:
                     # The first fit of all may pay for imports.
                     if self._has_fitted or seconds > _start_seconds():
                         self._pace[key] = max(seconds / len(records), 1e-6)
@@ -84,22 +82,22 @@ class Workers:
                     done += len(records)
                     yield records
 
-    def _answers(
+    def _results(
         self, job: Job, n: int, left: Sequence[int], pace: float | None
     ) -> Generator[ChunkResult, None, None]:
-        """The answers for some of the replicates that are left, from the first on."""
+        """The results for some of the replicates that are left, from the first on."""
         ahead = len(left) * (pace or 0)
         if self._pool and (not self._automatic or _repays(ahead, len(left), self.count)):
             try:
                 yield from self._sent(self._pool, job, n, left if pace else left[: 2 * self.count], pace)
-            except _CannotShip as reason:
+            except _CannotSend as reason:
                 self.serial_reason = None if self._automatic else str(reason)
                 self._close()
             return
-        answer = result_of(job, n, left[: _chunk_size(pace)])
+        result = result_of(job, n, left[: _chunk_size(pace)])
         if self._pool and ahead >= _WORTH_SENDING:
-            Workers._forgone += answer.seconds
-        yield answer
+            Workers._forgone += result.seconds
+        yield result
 
     def _sent(
         self, pool: Processes | Cluster, job: Job, n: int, replicates: Sequence[int], pace: float | None
@@ -108,26 +106,26 @@ class Workers:
         Workers._forgone = 0.0
         chunks, done = list(_chunks(replicates, _chunk_size(pace), pool.count)), 0
         try:
-            with closing(pool.map(payload, n, chunks)) as answers:
-                for answer in answers:
-                    if isinstance(answer, str):
-                        raise _CannotShip(f"a worker cannot run the study ({answer})")
-                    for replicate, record in zip(chunks[done], answer.records, strict=True):
-                        # The first fit that worked, and the first that failed, lest the journey be to blame.
+            with closing(pool.map(payload, n, chunks)) as results:
+                for result in results:
+                    if isinstance(result, str):
+                        raise _CannotSend(f"a worker cannot run the study ({result})")
+                    for replicate, record in zip(chunks[done], result.records, strict=True):
+                        # The first fit that worked and the first that failed, so that a fault of
+                        # pickling is not blamed on the fit.
                         if (kind := (payload.digest, record.failure is None)) not in self._verified:
                             _verify(job, n, replicate, record, exactly=isinstance(pool, Processes))
                             self._verified.add(kind)
                     done += 1
-                    yield answer
-        except WorkerLost:
-            # Chunks start in order, so the one that killed is among the first without an answer.
-            killer = _killer(pool, payload, n, chunks[done : done + _SUSPECTS * pool.count])
-            raise WorkerDied(n, chunks[done][0] if killer is None else killer, killer is not None) from None
+                    yield result
+        except WorkerLost as lost:
+            killer = pool.fatal_replicate(payload, n, lost.suspects)
+            raise WorkerDied(n, lost.suspects[0] if killer is None else killer, killer is not None) from None
 
     def _payload(self, job: Job) -> Payload:
         if id(job) not in self._payloads:
             if isinstance(packed := pack(job), str):
-                raise _CannotShip(f"the study cannot be pickled ({packed})")
+                raise _CannotSend(f"the study cannot be pickled ({packed})")
             self._payloads[id(job)] = job, packed  # the job is held, so that its id is given to no other
         return self._payloads[id(job)][1]
 
@@ -181,7 +179,7 @@ def _verify(job: Job, n: int, replicate: int, theirs: Record, *, exactly: bool) 
     # A fit with randomness of its own does not even agree with itself, and is no worse off in a worker.
     if own.failure != theirs.failure or own.repeats(result_of(job, n, [replicate]).records[0]):
         detail = f"there the fit {theirs.failure}" if theirs.failure else f"replicate {replicate} differs"
-        raise _CannotShip(f"a worker gives other results than this process ({detail})")
+        raise _CannotSend(f"a worker gives other results than this process ({detail})")
 
 
 def _is_near(own: Record, theirs: Record) -> bool:
@@ -191,16 +189,3 @@ def _is_near(own: Record, theirs: Record) -> bool:
         np.shape(a) == np.shape(b) and (a is None or np.allclose(a, b, rtol=1e-4, atol=0, equal_nan=True))
         for a, b in pairs
     )
-
-
-def _killer(
-    pool: Processes | Cluster, payload: Payload, n: int, chunks: Iterable[Sequence[int]]
-) -> int | None:
-    """The first replicate that kills a worker again, found by running ever smaller chunks one at a time."""
-    for chunk in chunks:
-        try:
-            list(pool.map(payload, n, [chunk]))
-        except WorkerLost:
-            smaller = _chunks(chunk, math.ceil(len(chunk) / _SUSPECTS), 1)
-            return chunk[0] if len(chunk) == 1 else _killer(pool, payload, n, smaller)
-    return None

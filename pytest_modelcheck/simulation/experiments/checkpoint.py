@@ -62,6 +62,7 @@ class Checkpoint:
 
 def _encoded(record: Record) -> dict[str, Any]:
     values = {part.name: getattr(record, part.name) for part in fields(record)}
+    values["is_slip"] = values.pop("is_usage_error")  # its name in format 1
     arrays = {name: value.tolist() for name, value in values.items() if isinstance(value, np.ndarray)}
     return {"arrays": arrays, "others": {name: value for name, value in values.items() if name not in arrays}}
 
@@ -71,4 +72,5 @@ def _decoded(encoded: dict[str, Any]) -> Record:
         name: tuple(value) if isinstance(value, list) else value for name, value in encoded["others"].items()
     }
     values.update((name, np.array(value)) for name, value in encoded["arrays"].items())
+    values["is_usage_error"] = values.pop("is_slip")
     return Record(**values)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...errors import DeclarationError, require_count, suggest
 from ...result import Picture, Series
+from ..engine.replay import data_of, replay_of
 from .frame import Frame, Row, label_of
 from .measures import NORMAL_95, PROPORTIONS, mean_of, replicates_needed, root_of
 from .prediction import REGIONS
@@ -20,7 +21,29 @@ _TEXT_COLUMNS = ("parameter", "failure", "warnings")
 
 
 class Experiment(Frame):
-    """A row for each scenario, replicate and parameter. `complete` is false if the run was cut short."""
+    """The table that `sweep` and `Study.run` return, with a row for each scenario, replicate and parameter.
+
+    Its columns are the scenario's values, `n`, `replicate`, `parameter`, whichever of `estimate`, `truth`,
+    `se`, `low`, `high` and `pvalue` the fit gives, `failure` and `warnings`. `table["estimate"]` is a column
+    as an array, and `table[0]` a row as a dict.
+
+    Parameters
+    ----------
+    scenarios : sequence
+        The cells of the grid with their replicates. `sweep` and `Study.run` supply them.
+    seed : int
+        The seed of the run.
+    complete : bool
+        False if the run was cut short.
+
+    Examples
+    --------
+    >>> runs = mc.Study(lambda rng, n: rng.normal(size=n), np.mean, truth=0).run(replicates=400)
+    >>> runs.columns
+    ['n', 'replicate', 'parameter', 'estimate', 'truth', 'failure', 'warnings']
+    >>> round(runs.summary().where(measure="rmse")[0]["value"], 1)
+    0.1
+    """
 
     def __init__(self, scenarios: Sequence[Scenario], seed: int, *, complete: bool) -> None:
         self._scenarios = [scenario for scenario in scenarios if scenario.records]
@@ -35,7 +58,10 @@ class Experiment(Frame):
     def summary(self, *, against: Mapping[str, object] | None = None) -> Frame:
         """A row for each scenario, parameter and measure, with its Monte Carlo standard error.
 
-        `against={"fit": "mean"}` also compares each scenario with that rival, on the same data.
+        Parameters
+        ----------
+        against : dict, optional
+            A rival to compare each scenario with on the same data, as in `{"fit": "mean"}`.
         """
         rivals = self._rivals(against)
         return Frame.of(
@@ -66,25 +92,57 @@ class Experiment(Frame):
         return Frame.of(rows)
 
     def worst(self, count: int = 1) -> Frame:
-        """Each scenario's failed fits first, then those with the largest error or test RMSE."""
+        """Each scenario's failed fits first, then those with the largest error or test RMSE.
+
+        Parameters
+        ----------
+        count : int, default 1
+            How many for each scenario and parameter.
+        """
         return self._extremes(count, -1)
 
     def best(self, count: int = 1) -> Frame:
-        """Each scenario's replicates with the smallest error or test RMSE."""
+        """Each scenario's replicates with the smallest error or test RMSE.
+
+        Parameters
+        ----------
+        count : int, default 1
+            How many for each scenario and parameter.
+        """
         return self._extremes(count, 1)
 
     def replay(self, row: Row) -> Any:
-        """Fit the replicate of this row again, and return what the fit returns or raise what it raises."""
+        """Fit the replicate of this row again, and return what the fit returns or raise what it raises.
+
+        Parameters
+        ----------
+        row : dict
+            One row of this experiment, such as `worst()[0]`.
+        """
         at = self._scenario(row)
-        return at.study.replay(at.n, row["replicate"], self.seed, contamination=at.contamination)
+        return replay_of(at.study, at.n, row["replicate"], self.seed, at.contamination)
 
     def data(self, row: Row) -> Any:
-        """The data set of this row's replicate."""
+        """The data set of this row's replicate.
+
+        Parameters
+        ----------
+        row : dict
+            One row of this experiment, such as `worst()[0]`.
+        """
         at = self._scenario(row)
-        return at.study.data(at.n, row["replicate"], self.seed, contamination=at.contamination)
+        return data_of(at.study, at.n, row["replicate"], self.seed, at.contamination)
 
     def plan(self, *, se: float, measure: str = "bias") -> Frame:
-        """With this as the pilot: the replicates and seconds that bring a measure's MCSE down to `se`."""
+        """With this as the pilot: the replicates and seconds that bring a measure's MCSE down to `se`.
+
+        Parameters
+        ----------
+        se : float
+            The Monte Carlo standard error wanted.
+        measure : str, default "bias"
+            A measure of `summary`.
+        """
         rows = []
         for row in self.summary().where(measure=measure):
             count, scenario = row["replicates"], self._scenario(row)
@@ -97,7 +155,17 @@ class Experiment(Frame):
         return Frame.of(rows)
 
     def plot(self, measure: str, *, x: str | None = None, axes: Any = None) -> Any:
-        """Draw a measure with its 95% interval along one axis of the grid, a line for each of the rest."""
+        """Draw a measure with its 95% interval along one axis of the grid, a line for each of the rest.
+
+        Parameters
+        ----------
+        measure : str
+            A measure of `summary`.
+        x : str, optional
+            The axis of the grid to draw along. By default, the first numeric one that varies.
+        axes : matplotlib Axes, optional
+            Where to draw.
+        """
         from ...report.plots import plot_picture
 
         return plot_picture(_picture(self.summary().where(measure=measure), self._axes, measure, x), axes)

@@ -45,7 +45,13 @@ class Frame:
         return self._columns[key]
 
     def where(self, **values: object) -> "Frame":
-        """The rows that have these values, as in `where(n=400, measure="bias")`."""
+        """The rows that have these values, as in `where(n=400, measure="bias")`.
+
+        Parameters
+        ----------
+        **values : object
+            A value, or its label, for each of some columns.
+        """
         keep = np.ones(len(self), bool)
         for name, given in values.items():
             present, value = self[name].tolist(), label_of(given)
@@ -60,11 +66,19 @@ class Frame:
         return {name: values.tolist() for name, values in self._columns.items()}
 
     def to_pandas(self) -> Any:
+        """The table as a pandas DataFrame."""
         import pandas
 
         return pandas.DataFrame(self._columns)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the table to a file.
+
+        Parameters
+        ----------
+        path : path
+            The file, which is replaced if it exists.
+        """
         with open(path, "w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([self.columns, *zip(*self.to_dict().values(), strict=True)])
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError, suggest
-from ..study import Study
+from ..declaration import StudyDeclaration
 from .experiment import REPLICATE_COLUMNS, SUMMARY_COLUMNS
 from .frame import label_of
 from .scenario import Scenario
@@ -19,10 +19,12 @@ _BUILT_IN_AXES = ("fit", "contamination")
 
 
 def scenarios_of(
-    make_study: Study | Callable[..., Study], grid: Mapping[str, Any], sizes: Any
+    make_study: StudyDeclaration | Callable[..., StudyDeclaration], grid: Mapping[str, Any], sizes: Any
 ) -> list[Scenario]:
     """Every study is built here, so that a mistake in the last scenario shows before the first fit."""
-    make: Callable[..., Any] = (lambda: make_study) if isinstance(make_study, Study) else make_study
+    make: Callable[..., Any] = (
+        (lambda: make_study) if isinstance(make_study, StudyDeclaration) else make_study
+    )
     if not callable(make):
         raise DeclarationError(
             f"make_study={make_study!r} must be an mc.Study, or a function that returns one."
@@ -40,7 +42,7 @@ def scenarios_of(
         named = dict(zip(axes, labels, strict=True))
         values = {name: axes[name][label] for name, label in named.items()}
         study = make(**{name: values.pop(name) for name in passed})
-        if not isinstance(study, Study):
+        if not isinstance(study, StudyDeclaration):
             raise DeclarationError(f"make_study returned {study!r} for {named}. Return an mc.Study.")
         study = study.with_fit(values["fit"]) if "fit" in values else study
         for size in sizes or [named.pop("n", study.n)]:

@@ -38,12 +38,24 @@ def summarize(
 ) -> Summary:
     """How well estimates from independent replicates recover `truth`.
 
-    `estimates` has a row a replicate, and may have a column a parameter. `truth` is a number, a number a
-    column or a number an estimate; None leaves out the measures that need it. `se` holds the standard errors
-    that the method reported, and gives normal intervals and tests at `level`. `reference` holds a rival's
-    estimates on the same data.
+    It returns a dict of measures by name, each with a `value` and its Monte Carlo standard error, `mcse`.
 
-    >>> summarize([1.0, 2.0, 3.0, 6.0], truth=2)["bias"].value
+    Parameters
+    ----------
+    estimates : array or table
+        A row for each replicate, and optionally a column for each parameter. Missing values are refused.
+    truth : number, array, dict or None
+        One number, one for each column, or one for each estimate. None leaves out the measures that need it.
+    se : number or array, optional
+        The standard errors that the method reported. They give normal intervals and tests.
+    reference : array, optional
+        A rival's estimates on the same data.
+    level : float, default 0.95
+        The level of those intervals and tests.
+
+    Examples
+    --------
+    >>> mc.summarize([1.0, 2.0, 3.0, 6.0], truth=2)["bias"].value
     1.0
     """
     require_number("level", level, above=0, below=1, hint="It is a share: write 0.95 for 95%.")
@@ -122,11 +134,18 @@ def ratio_of(above: Any, below: Any) -> Measure:
 
 
 def replicates_needed(*, sd: float, se: float) -> int:
-    """The replicates that bring the standard error of a mean down to `se`, when one replicate's sd is `sd`.
+    """The number of replicates that brings the Monte Carlo standard error of a mean down to `se`.
 
-    For a proportion p, such as coverage, `sd` is the square root of p(1 − p).
+    Parameters
+    ----------
+    sd : float
+        The standard deviation of one replicate. For a proportion p, such as coverage, it is √(p(1 − p)).
+    se : float
+        The Monte Carlo standard error wanted.
 
-    >>> replicates_needed(sd=0.5, se=0.1)
+    Examples
+    --------
+    >>> mc.replicates_needed(sd=0.5, se=0.1)
     25
     """
     ratio = require_number("sd", sd, at_least=0) / require_number("se", se, above=0)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..data.simulator import Simulator
+from ..data.knowledge import Teacher
 from ..engine.job import Trial
+from ..losses import HeldOut, held_out_sets, predictions_for
 from ..values import Floats, as_floats
 
 REGIONS = ("lowest fifth", "second fifth", "middle fifth", "fourth fifth", "highest fifth")
-_TEST_ROWS, _MOST_TEST_SETS = 1000, 10
 
 
 def prediction_errors(trial: Trial) -> dict[str, Any] | None:
@@ -28,12 +28,12 @@ def prediction_errors(trial: Trial) -> dict[str, Any] | None:
 
 def _errors(trial: Trial) -> dict[str, Any]:
     X, y = trial.data
-    errors: dict[str, Any] = {"train_rmse": _root_mean((_predicted(trial, X, y) - _flat(y)) ** 2)}
-    # Several sets of size n and not one large one, since the features may depend on n, as a trend does.
-    count = min(_MOST_TEST_SETS, math.ceil(_TEST_ROWS / len(y)))
-    predicted, target, squares, noise = np.hstack([_test_set(trial) for _ in range(count)])
+    teacher, observed = trial.job.study.known.teacher, _flat(y)
+    errors: dict[str, Any] = {"train_rmse": _root_mean((predictions_for(trial, X, observed) - observed) ** 2)}
+    rows = [_row_errors(each, teacher) for each in held_out_sets(trial, len(y))]
+    predicted, target, squares, noise = np.hstack(rows)
     errors["test_rmse"] = _root_mean(squares)
-    if isinstance(trial.job.study.simulate, Simulator):
+    if teacher:
         errors["noise_rmse"] = _root_mean(noise)
     if trial.fit.estimate is None and not np.isfinite(list(errors.values())).all():
         raise FloatingPointError("the predictions are not finite")
@@ -43,23 +43,16 @@ def _errors(trial: Trial) -> dict[str, Any]:
     return errors
 
 
-def _test_set(trial: Trial) -> Floats:
+def _row_errors(held_out: HeldOut, teacher: Teacher | None) -> Floats:
     """For each fresh row: the prediction, its target, its squared error, and that of the true mean.
 
-    Where a `Simulator` knows the variance, both errors are expected ones, free of the test noise's luck.
+    Where a teacher knows the variance, both errors are expected ones, free of the test noise's luck.
     """
-    X, y = trial.fresh_data()
-    source, predicted, observed = trial.job.study.simulate, _predicted(trial, X, y), _flat(y)
-    mean = source.mean(X) if isinstance(source, Simulator) else observed
-    variance = source.variance(mean) if isinstance(source, Simulator) else None
-    target = _flat(mean)
+    observed, target, predicted = map(_flat, held_out)
+    variance = teacher.variance(held_out.target) if teacher else None
     if variance is None:
         return np.array([predicted, target, (predicted - observed) ** 2, (target - observed) ** 2])
     return np.array([predicted, target, (predicted - target) ** 2 + _flat(variance), _flat(variance)])
-
-
-def _predicted(trial: Trial, X: Any, y: Any) -> Floats:
-    return trial.predict(X).reshape(np.size(y))
 
 
 def _flat(values: Any) -> Floats:

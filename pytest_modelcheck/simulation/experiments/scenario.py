@@ -3,18 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..declaration import StudyDeclaration
 from ..engine.job import Contamination
 from ..engine.records import Record, Replicates
 from .frame import Row, column
 from .measures import NORMAL_95, Measure, mean_of, measures_of, share_of
-
-if TYPE_CHECKING:
-    from ..study import Study
 
 PARTS = ("estimate", "truth", "se", "low", "high", "pvalue")
 PREDICTION_PARTS = ("train_rmse", "test_rmse", "noise_rmse")
@@ -27,7 +25,7 @@ class Scenario:
     """`labels` are the grid's values here, ending in n. `records` grows until the experiment is built."""
 
     labels: Row
-    study: "Study"
+    study: StudyDeclaration
     contamination: Contamination | None = None
     records: list[Record] = field(default_factory=list)
     seconds_each: float = 0.0

@@ -1,6 +1,7 @@
 """Replicates in worker processes and on a Dask cluster: the same numbers, and no hang whatever happens."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import socket
@@ -120,6 +121,19 @@ def test_a_fit_that_kills_its_worker_is_red_and_can_be_replayed(elsewhere):
     assert (result.status, result.witness["replicate"]) == ("failed", 9)
     assert "study.replay(100, 9)" in result.message
     assert all(outcome(np.mean, **elsewhere))
+
+
+def test_the_search_for_a_fatal_fit_costs_a_cluster_one_worker(scheduler, tmp_path):
+    kills, fatal = killer_at(9), mc.Study(normal, np.mean).data(100, 9)[0]
+
+    def fit(data):
+        if data[0] == fatal:
+            (tmp_path / str(os.getpid())).write_text(str(multiprocessing.parent_process() is not None))
+        return kills(data)
+
+    (result,) = mc.run(mc.Study(normal, fit, truth=0), mc.unbiased(), scheduler=scheduler)
+    assert result.witness["replicate"] == 9
+    assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["False", "True"]  # was it a worker?
 
 
 def test_a_sweep_whose_worker_dies_says_how_to_replay():

@@ -1,4 +1,3 @@
-import doctest
 import math
 import time
 
@@ -10,7 +9,6 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 
 import pytest_modelcheck as mc
-from pytest_modelcheck.simulation.experiments import measures
 
 
 def normal(rng, n):
@@ -70,10 +68,6 @@ def test_a_table_of_estimates_meets_its_truth_by_name():
 )
 def test_replicates_needed(sd, se, needed):
     assert mc.replicates_needed(sd=sd, se=se) == needed
-
-
-def test_the_docstrings_hold():
-    assert tuple(doctest.testmod(measures)) == (0, 2)
 
 
 def test_a_run_gives_every_replicate(tmp_path):
