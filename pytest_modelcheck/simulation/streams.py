@@ -19,6 +19,7 @@ class Stream(IntEnum):
     contamination = 2
     measure = 3
     globals = 4
+    truth = 5
 
 
 class _HashedSeed(ISpawnableSeedSequence):

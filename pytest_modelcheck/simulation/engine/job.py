@@ -13,14 +13,15 @@ import numpy as np
 
 from ...errors import DeclarationError
 from ...native_threads import one_thread
-from ..adapters import as_fit, predictions
+from ..adapters import predictions
 from ..declaration import StudyDeclaration
 from ..error_text import describe, first_line
 from ..estimator import Estimator
 from ..fit import Fit
 from ..streams import Stream, generator, globals_restored, seed_globals
 from ..values import Floats
-from .records import Record, record_of
+from .reading import read
+from .records import Record
 
 Contamination = Callable[[np.random.Generator, Any], Any]
 
@@ -81,14 +82,13 @@ class Job:
     def run(self, n: int, replicate: int, *, catch: bool = True) -> Record:
         """One replicate. Without `catch`, an exception of the fit's propagates."""
         data = self.draw(n, replicate)
-        truth, explicit = self.study.truth_of(data), self.study.truth_is_explicit
+        truth = self.study.truth_of(data)
         data = self.contaminate(data, n, replicate)
         started = time.perf_counter()
         try:
             output = self.fit(data, n, replicate)
             seconds = time.perf_counter() - started
-            fit = as_fit(output, truth, self.level, explicit)
-            record = record_of(fit, truth, explicit)
+            fit, record = read(self.study, output, truth, self.level)
             if self.measure:
                 record.measured = self.measure(Trial(self, n, replicate, output, fit))
         except (Exception, SystemExit) as error:

@@ -12,7 +12,7 @@ from ..adapters import as_fit
 from ..error_text import describe
 from .job import isolated
 from .probes import mostly_waits, seconds_of
-from .records import record_of
+from .reading import record_of
 from .sampler import Sampler, Stop
 from .validation import ENOUGH_USAGE_ERRORS, refuse_usage_errors
 
