@@ -48,7 +48,7 @@ from .simulation.data.simulator import Simulator
 from .simulation.estimator import best_of
 from .simulation.experiments.experiment import Experiment
 from .simulation.experiments.measures import replicates_needed, summarize
-from .simulation.experiments.runs import sweep
+from .simulation.experiments.sweep import sweep
 from .simulation.fit import Fit
 from .simulation.study import Study
 
