@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import MISSING, dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +11,11 @@ from ...check import Check, Context
 from ...errors import DeclarationError, require_count
 from ...progress import progress
 from ...result import Result, Status
+from ..declaration import StudyDeclaration
 from ..engine.job import isolated
 from ..engine.sampler import PLAIN, Sampler, Stop, Workload
 from ..engine.store import Arm
 from ..engine.workers import WorkerDied, Workers
-
-if TYPE_CHECKING:
-    from ..study import Study
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class StudyCheck(Check):
     def workload(self) -> Workload:
         return Workload()
 
-    def evaluate(self, subject: "Study", context: Context) -> Result:
+    def evaluate(self, subject: StudyDeclaration, context: Context) -> Result:
         n = subject.n if self.n is None else subject.require_size("n", self.n)
         name = self.id
         chosen: Any = self.parameters
@@ -86,7 +84,7 @@ class StudyCheck(Check):
                     parts.append(_label(value))
         return parts
 
-    def require_sizes_up_to(self, study: "Study", n: int, factor: int) -> None:
+    def require_sizes_up_to(self, study: StudyDeclaration, n: int, factor: int) -> None:
         """Refuse a ladder that the cap on n leaves no room for."""
         if study.max_n is not None and n * factor > study.max_n:
             room = study.max_n // factor
@@ -107,7 +105,7 @@ class StudyCheck(Check):
         """An exception of the fit's propagates, so that a debugger can stop at it."""
         lines = [f"replayed replicate {replicate} at n = {n:,}, which shows no claim"]
         for arm in self.arms():
-            job = sampler.store.job(sampler.study.require_size("n", n), arm)
+            job = sampler.job(sampler.study.require_size("n", n), arm)
             with isolated() as caught:
                 record = job.run(n, replicate, catch=False)
             who = "rival" if arm.rival is not None else "contaminated" if arm.contamination else "fit"

@@ -8,7 +8,6 @@ import numpy as np
 
 from ...errors import DeclarationError, require_number, suggest
 from ...result import Result, Status
-from ..data.knowledge import knowledge_of
 from ..decision.looks import Verdict
 from ..decision.rule import (
     Evidence,
@@ -87,7 +86,7 @@ class efficient(RatioCheck):
                     "The rival is the study's own fit, so efficient cannot fail. Name another."
                 )
             return self._compare(sampler, n, count, self.measure, self.ratio)
-        if knowledge_of(sampler.study.simulate).ideal_error is None:
+        if sampler.study.known.ideal_error is None:
             raise DeclarationError(
                 "efficient needs a rival here: the Cramér–Rao bound is known only for an mc.Simulator with "
                 "parameters and Gaussian, Poisson or Bernoulli noise. Write efficient(rival=other_fit)."

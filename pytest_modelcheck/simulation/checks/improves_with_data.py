@@ -93,9 +93,7 @@ class improves_with_data(SequentialCheck):
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         sizes = [step * verdict.n for step in _STEPS]
         means = [float(student_losses(sampler, n, verdict.evidence.count).mean()) for n in sizes]
-        noise, _ = noise_and_bend(
-            sampler.store.job(verdict.n, PREDICTING), teacher_of(self, sampler), verdict.n
-        )
+        noise, _ = noise_and_bend(sampler.job(verdict.n, PREDICTING), teacher_of(self, sampler), verdict.n)
         label, y = (MSE_RATIO, [1 + mean / noise for mean in means]) if noise > 0 else ("test MSE", means)
         steps = ", ".join(f"{value:.4g} at n = {n:,}" for value, n in zip(y, sizes, strict=True))
         lines = [result.message, f"{label}: {steps}"]

@@ -119,7 +119,7 @@ class learns_teacher(LadderCheck):
 
 def _teacher(check: StudyCheck, sampler: Sampler, n: int) -> tuple[float, float]:
     source = teacher_of(check, sampler)
-    noise, bend = noise_and_bend(sampler.store.job(n, PREDICTING), source, n)
+    noise, bend = noise_and_bend(sampler.job(n, PREDICTING), source, n)
     if math.isnan(noise):
         raise DeclarationError(
             "learns_teacher needs a y of one number for each mean, to know the teacher's MSE. "

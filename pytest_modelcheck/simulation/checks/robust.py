@@ -61,7 +61,7 @@ class robust(RatioCheck):
         return [Arm(contamination=self.contamination), PLAIN]
 
     def judge(self, sampler: Sampler, n: int) -> Result:
-        job = sampler.store.job(n, self.arms()[0])
+        job = sampler.job(n, self.arms()[0])
 
         def untouched(replicate: int) -> bool:
             clean = fingerprint(data := job.draw(n, replicate))

@@ -1,7 +1,7 @@
 """What the checks of a student against its teacher have in common."""
 
 from ...errors import DeclarationError
-from ..data.knowledge import Teacher, knowledge_of
+from ..data.knowledge import Teacher
 from ..engine.sampler import Sampler
 from ..engine.store import Arm
 from ..losses import prediction_loss, prediction_losses
@@ -21,7 +21,7 @@ def student_losses(sampler: Sampler, n: int, count: int) -> Floats:
 
 def teacher_of(check: StudyCheck, sampler: Sampler) -> Teacher:
     check.refuse_parameters()
-    if (teacher := knowledge_of(sampler.study.simulate).teacher) is None:
+    if (teacher := sampler.study.known.teacher) is None:
         raise DeclarationError(
             f"{type(check).__name__} needs a teacher whose true mean is known. Make the data with "
             "mc.Simulator(teacher, features=..., noise=...), or compare with mc.efficient(rival=...)."
