@@ -3,12 +3,14 @@
 import copy
 import inspect
 import math
+import os
 import re
 import time
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from .errors import DeclarationError, require_count, require_number
@@ -30,12 +32,25 @@ class Settings:
     scheduler: str | None = None
     replay: tuple[int, int] | None = None
     nodeid: str | None = None
+    cache: Path | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", require_count("seed", self.seed, at_least=0))
         require_number("timeout", self.timeout, above=0)
         if self.workers is not None:
             object.__setattr__(self, "workers", require_count("workers", self.workers))
+
+
+def cache_folder(given: str | os.PathLike[str] | None) -> Path | None:
+    """The folder that a user names for the cache, made absolute since a fit may change directory."""
+    if given is None:
+        return None
+    if not isinstance(given, str | os.PathLike) or given == "":
+        raise DeclarationError(f'cache={given!r} must be a folder, such as ".modelcheck-cache".')
+    folder = Path(given).expanduser().absolute()
+    if folder.is_file():
+        raise DeclarationError(f"The cache {str(given)!r} is a file. Name a folder.")
+    return folder
 
 
 @dataclass

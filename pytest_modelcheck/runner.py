@@ -1,11 +1,12 @@
 """The one implementation behind the decorators, the fixture and `mc.run`."""
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .check import SUBJECT_OF_STAGE, Check, Context, Settings, Subject, missing_parentheses
+from .check import SUBJECT_OF_STAGE, Check, Context, Settings, Subject, cache_folder, missing_parentheses
 from .defaults import standard_checks
 from .errors import DeclarationError
 from .result import Result, Results, Status
@@ -19,6 +20,7 @@ def run(
     workers: int | None = None,
     timeout: float = 300,
     scheduler: str | None = None,
+    cache: str | os.PathLike[str] | None = None,
 ) -> Results:
     """Run checks on a `Model` or a `Study`, or its standard set if none is named.
 
@@ -36,6 +38,8 @@ def run(
         The time limit of each check, in seconds.
     scheduler : str, optional
         The address of a Dask scheduler to simulate on.
+    cache : path, optional
+        A folder that keeps replicates, so that an unchanged study is not fitted again.
 
     Returns
     -------
@@ -48,7 +52,9 @@ def run(
     >>> bool(mc.run(demand, mc.decreasing("price"), mc.positive()))
     True
     """
-    settings = Settings(seed=seed, workers=workers, timeout=timeout, scheduler=scheduler)
+    settings = Settings(
+        seed=seed, workers=workers, timeout=timeout, scheduler=scheduler, cache=cache_folder(cache)
+    )
     shared: dict[Any, Any] = {}
     return Results(run_check(subject, check, settings, shared) for check in checks_for(subject, checks))
 

@@ -29,6 +29,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
     options.adjust_xdist(early_config.known_args_namespace, args)
+    if early_config.known_args_namespace.modelcheck:  # now, since a conftest file can crash too
+        from .reports import begin_reports
+
+        begin_reports(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -14,6 +14,8 @@ _SETTINGS: dict[str, tuple[type, str, str]] = {
     "workers": (int, "N", "processes for a simulation (default: as many as repay their start)"),
     "scheduler": (str, "ADDRESS", "Dask scheduler to simulate on"),
     "timeout": (float, "SECONDS", "time limit of each check (default: 300)"),
+    "cache": (str, "DIR", "folder that keeps replicates for later runs (default: none)"),
+    "inconclusive": (str, "fail|warn", "whether an undecided check makes the run red (default: fail)"),
 }
 _REPORT_HELP = "write the results to a .html or .json file"
 # pytest's native TOML tables refuse a number for a string setting, and older versions have no numeric types.
@@ -50,20 +52,58 @@ def refuse_idle_options(config: pytest.Config) -> None:
 
 
 def settings_of(config: pytest.Config) -> "Settings":
-    from ..check import Settings
+    from ..check import Settings, cache_folder
 
-    chosen = {name: value for name in _SETTINGS if (value := _setting(config, name)) is not None}
-    return Settings(**chosen, replay=_replay(config.getoption("modelcheck_replay")))
+    names = ("seed", "workers", "scheduler", "timeout")
+    chosen = {name: value for name in names if (value := _setting(config, name)) is not None}
+    replay = _replay(_given(config, "replay"))
+    return Settings(**chosen, replay=replay, cache=cache_folder(_cache_path(config)))
+
+
+def on_inconclusive(config: pytest.Config) -> str:
+    policy: str = _setting(config, "inconclusive") or "fail"
+    if policy not in ("fail", "warn"):
+        raise pytest.UsageError(f"--modelcheck-inconclusive is fail or warn, not {policy!r}.")
+    return policy
 
 
 def report_paths(config: pytest.Config) -> list[Path]:
-    given = config.getoption("modelcheck_report") or []
-    paths = [config.invocation_params.dir / Path(text).expanduser() for text in given]
+    paths = [
+        config.invocation_params.dir / Path(text).expanduser() for text in _given(config, "report") or []
+    ]
     return paths or list(config.getini("modelcheck_report"))
 
 
+def runs_tests(config: pytest.Config) -> bool:
+    only_lists = (
+        "collectonly",
+        "setuponly",
+        "setupplan",
+        "showfixtures",
+        "show_fixtures_per_test",
+        "markers",
+    )
+    return not any(
+        getattr(config.known_args_namespace, name, False) for name in (*only_lists, "help", "version")
+    )
+
+
+def _cache_path(config: pytest.Config) -> Path | None:
+    """From where pytest was started, or for an ini setting from the root of the project."""
+    text = _setting(config, "cache")
+    start = config.rootpath if _given(config, "cache") is None else config.invocation_params.dir
+    return start / Path(text).expanduser() if text else None
+
+
+def _given(config: pytest.Config, name: str) -> Any:
+    """An option of the command line. Until the conftest files have loaded, only a first parse has it."""
+    option = f"modelcheck_{name}"
+    given = getattr(config.option, option, None)
+    return getattr(config.known_args_namespace, option, None) if given is None else given
+
+
 def _setting(config: pytest.Config, name: str) -> Any:
-    if (given := config.getoption(f"modelcheck_{name}")) is not None:
+    if (given := _given(config, name)) is not None:
         return given
     kind, metavar, _ = _SETTINGS[name]
     try:

@@ -12,8 +12,9 @@ import pytest
 from ..check import Settings
 from ..report.files import write_report
 from ..report.records import Entry, Report
-from ..report.text import aligned, finding
+from ..report.text import aligned, evidence, finding
 from .items import GROUP, PLAN
+from .options import runs_tests
 
 ATTACHMENT = "modelcheck_records"
 
@@ -21,7 +22,8 @@ ATTACHMENT = "modelcheck_records"
 class Summary:
     """Reads only pytest's reports, so it is the same with and without xdist."""
 
-    def __init__(self, settings: Settings, paths: Sequence[Path]) -> None:
+    def __init__(self, settings: Settings, paths: Sequence[Path], on_inconclusive: str) -> None:
+        self._on_inconclusive = on_inconclusive
         self._settings = settings
         self._paths = paths
         self._by_item: dict[str, tuple[int, list[Entry]]] = {}
@@ -52,7 +54,7 @@ class Summary:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self._reached_tests:
             return
-        if any(session.config.getoption(name, False) for name in ("collectonly", "setuponly", "setupplan")):
+        if not runs_tests(session.config):
             count = sum(PLAN in item.stash for item in session.items)
             self._notes.append(f"modelcheck: {count} collected, none run")
             if count == 0 and session.items:
@@ -64,7 +66,9 @@ class Summary:
         ran = [record for record in records if record.status != "skipped"]
         if problem := self._problem(session, ran, skipped):
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
-        self._report = Report(ran, skipped, self._settings.seed, int(session.exitstatus), problem)
+        self._report = Report(
+            ran, skipped, self._settings.seed, int(session.exitstatus), problem, self._on_inconclusive
+        )
         for path in self._paths:
             try:
                 write_report(self._report, path)
@@ -79,6 +83,11 @@ class Summary:
             _write_table(terminalreporter, report.records)
             if report.records or report.skipped:
                 terminalreporter.write_line(f"checks: {report.tally} (seed {report.seed})", bold=True)
+            if undecided := sum(record.is_undecided for record in report.records):
+                warning = (
+                    f"{undecided} inconclusive: not shown, and red without --modelcheck-inconclusive=warn"
+                )
+                terminalreporter.write_line(warning, yellow=True, bold=True)
             if report.problem:
                 terminalreporter.write_line(report.problem, red=True, bold=True)
         for note in self._notes:
@@ -107,6 +116,9 @@ def _write_table(terminal: Any, records: Sequence[Entry]) -> None:
         terminal.write_line(test)
         rows = [(record.verdict.ljust(6), record.check, finding(record.message)) for record in members]
         for record, line in zip(members, aligned(rows), strict=True):
-            colour = "red" if not record.green else "yellow" if record.known_fault else "green"
+            colour = "red" if not record.green else "green" if record.status == "passed" else "yellow"
             terminal.write(f"  {record.verdict}", **{colour: True})
             terminal.write(line.removeprefix(record.verdict) + "\n")
+            if record.is_undecided:  # pytest prints no failure for it, so say here what a verdict would take
+                for reason in evidence(record.message).splitlines():
+                    terminal.write_line(f"      {reason}")

@@ -1,5 +1,6 @@
-"""Report files: refused before the run if they cannot be written, and written after it."""
+"""Report files: their formats, and how they are written."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,27 +15,26 @@ def require_extra(purpose: str, *modules: str) -> None:
         )
 
 
-def require_writable(path: Path) -> None:
-    """Make the report's folder and try the file, leaving an earlier report as it is."""
+def require_format(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".json"):
         raise DeclarationError(f"The report {str(path)!r} must end in .html or .json.")
     if path.suffix.lower() == ".html":
         require_extra("An HTML report", "matplotlib", "jinja2")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        existed = path.exists()
-        path.open("a").close()
-        if not existed:
-            path.unlink()
-    except OSError as error:
-        raise DeclarationError(f"The report {str(path)!r} cannot be written: {error}.") from None
 
 
 def write_report(report: Report, path: Path) -> None:
+    """Write beside the file and then rename, so that no reader or crash meets half a report."""
     if path.suffix.lower() == ".json":
         text = report_json(report)
     else:
         from .page import report_html
 
         text = report_html(report)
-    path.write_text(text, encoding="utf-8", errors="backslashreplace")
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -10,12 +10,9 @@ from itertools import groupby
 from typing import Any
 
 import jinja2
-from matplotlib import style
-from matplotlib.figure import Figure
 
 from ..progress import progress
 from ..result import Band, Picture, Series, Table
-from .plots import SIZE_INCHES, draw
 from .records import Entry, Report, versions
 from .text import evidence, finding, shown_rows, size_note
 
@@ -26,13 +23,20 @@ def report_html(report: Report) -> str:
     template = environment.from_string(resources.files(__package__).joinpath("page.html").read_text("utf-8"))
     numbered = list(enumerate(report.records))
     sections = {
-        "Red": _by_test(pair for pair in numbered if not pair[1].green),
-        "Known faults": _by_test(pair for pair in numbered if pair[1].green and pair[1].known_fault),
-        "Passed": _by_test(pair for pair in numbered if pair[1].green and not pair[1].known_fault),
+        title: _by_test(pair for pair in numbered if _section_of(pair[1]) == title)
+        for title in ("Red", "Undecided", "Known faults", "Passed")
     }
     green = report.exit_status == 0 and not sections["Red"]
     images = _images(report.records)
     return template.render(report=report, sections=sections, green=green, images=images, versions=versions())
+
+
+def _section_of(entry: Entry) -> str:
+    if not entry.green:
+        return "Red"
+    if entry.is_undecided:
+        return "Undecided"
+    return "Known faults" if entry.known_fault else "Passed"
 
 
 def _by_test(numbered: Iterable[tuple[int, Entry]]) -> list[tuple[str, list[tuple[int, Entry]]]]:
@@ -60,6 +64,12 @@ def _images(records: Sequence[Entry]) -> dict[int, str | Exception]:
 
 def _image(plain: dict[str, Any]) -> str:
     """The picture as a data address, in matplotlib's default style whatever the user's own is."""
+    # Not at the top: the page of an unfinished run is written before the user's own code sets matplotlib up.
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    from .plots import SIZE_INCHES, draw
+
     image = io.BytesIO()
     with warnings.catch_warnings(), style.context(["default", {"svg.fonttype": "path", "svg.hashsalt": "0"}]):
         warnings.simplefilter("ignore")

@@ -43,6 +43,11 @@ class Entry:
         return cls(nodeid=nodeid, test=test, green=bool(result), **plain(result))
 
     @property
+    def is_undecided(self) -> bool:
+        """Inconclusive, in a run that only warns of that."""
+        return self.green and self.status == "inconclusive"
+
+    @property
     def verdict(self) -> str:
         return verdict(self.status, self.known_fault)
 
@@ -56,6 +61,7 @@ class Report:
     seed: int
     exit_status: int
     problem: str | None = None
+    on_inconclusive: str = "fail"
 
     @property
     def tally(self) -> str:
@@ -97,6 +103,7 @@ def report_json(report: Report) -> str:
         "seed": report.seed,
         "exit_status": report.exit_status,
         "problem": report.problem,
+        "on_inconclusive": report.on_inconclusive,
         "versions": versions(),
         "results": [vars(record) for record in report.records],
         "skipped": [{"nodeid": r.nodeid, "check": r.check, "message": r.message} for r in report.skipped],

@@ -1,4 +1,5 @@
 import json
+import os
 import textwrap
 from importlib import import_module
 
@@ -93,7 +94,9 @@ class Project:
 @pytest.fixture(scope="session")
 def compiled_modules():
     """pytester forgets the modules that a run imports, and these cannot be imported twice in a process."""
-    import_module("pytest_modelcheck.report.page")
+    for name in ("page", "plots"):
+        import_module(f"pytest_modelcheck.report.{name}")
+    import_module("matplotlib.figure")
 
 
 @pytest.fixture
@@ -101,6 +104,6 @@ def project(compiled_modules, pytester, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     # Hypothesis's plugin would be most of the time of each run.
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest")
-    monkeypatch.setenv("PYTHONPATH", str(pytester.path))
+    monkeypatch.setenv("PYTHONPATH", str(pytester.path), prepend=os.pathsep)
     pytester.syspathinsert()
     return Project(pytester)

@@ -32,6 +32,7 @@ def test_defaults(project):
         "scheduler": None,
         "replay": None,
         "nodeid": "test_it.py::test_it[claim-a]",
+        "cache": None,
     }
 
 
@@ -173,3 +174,19 @@ def test_a_traceback_through_a_check_shows_only_the_users_frames(project):
     outcome.stdout.fnmatch_lines(["test_it.py:*: in crash", "*ZeroDivisionError*"])
     outcome.stdout.no_fnmatch_line("*runner.py*")
     project.check(source, "--full-trace").stdout.fnmatch_lines(["*runner.py*"])
+
+
+def test_the_cache_is_found_from_the_root_or_from_where_pytest_starts(project, monkeypatch):
+    project.pytester.makeini("[pytest]\nmodelcheck_cache = kept")
+    project.write(
+        """
+        @claim(status=lambda context: mc.Result(mc.Status.passed, f"in {context.settings.cache}"))
+        def test_a(): return Toy()
+        """
+    )
+    monkeypatch.chdir(project.pytester.mkdir("below"))
+    project.run("--modelcheck", "..").stdout.fnmatch_lines([f"* in {project.path / 'kept'}"])
+    outcome = project.run("--modelcheck", "--modelcheck-cache=own", "..")
+    outcome.stdout.fnmatch_lines([f"* in {project.path / 'below' / 'own'}"])
+    outcome = project.run("--modelcheck", "--modelcheck-cache=../test_it.py", "..")
+    outcome.stderr.fnmatch_lines(["*is a file. Name a folder*"])
