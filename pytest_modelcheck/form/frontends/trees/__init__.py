@@ -1,0 +1,1 @@
+"""Read fitted tree ensembles. Their libraries are recognised, and never imported."""

@@ -1,0 +1,37 @@
+"""A table as the matrix of numbers that a booster makes of it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from ...graph.floats import Floats
+
+# Given a categorical column's place among all columns, and among the categorical ones: its training levels.
+LevelsOf = Callable[[int, int], Sequence[Any] | None]
+
+
+def dense(matrix: Any) -> Any:
+    return matrix.toarray() if hasattr(matrix, "toarray") else matrix
+
+
+def as_floats(table: Any, levels_of: LevelsOf = lambda place, rank: None) -> Floats:
+    """Categories become their codes in training. A gap or an unknown level becomes NaN."""
+    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        return np.asarray(dense(table), float)
+    matrix, rank = np.empty(frame.shape), 0
+    for place, column in enumerate(frame.iter_columns()):
+        if column.dtype in (nw.Categorical, nw.Enum):
+            levels = levels_of(place, rank) or column.cat.get_categories().to_list()
+            codes = {level: code for code, level in enumerate(levels)}
+            matrix[:, place] = [codes.get(level, np.nan) for level in column.to_list()]
+            rank += 1
+        else:
+            matrix[:, place] = (column.cast(nw.Float64) if column.dtype == nw.Boolean else column).to_numpy()
+    return matrix
+
+
+def in_float32(matrix: Floats) -> Floats:
+    return matrix.astype(np.float32).astype(float)
