@@ -107,6 +107,8 @@ class Result:
         The reason given to `xfail`.
     seconds : float
         How long the check took.
+    cached_fits : int
+        How many of the fits came from the cache.
 
     Examples
     --------
@@ -126,6 +128,7 @@ class Result:
     check: str = ""
     known_fault: str | None = None
     seconds: float = field(default=0.0, compare=False)
+    cached_fits: int = field(default=0, compare=False)
 
     def __bool__(self) -> bool:
         return self.status is (Status.passed if self.known_fault is None else Status.failed)

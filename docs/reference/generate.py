@@ -20,7 +20,7 @@ PAGES = {
 
 def signature_of(thing):
     """Without annotations, since the docstring gives the types in words."""
-    if inspect.isclass(thing) and issubclass(thing, Exception | mc.Status):
+    if thing in (mc.Check, mc.DeclarationError, mc.Status):  # users do not call these
         return ""
     signature = inspect.signature(thing)
     plain = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"]

@@ -83,6 +83,9 @@ class Summary:
             _write_table(terminalreporter, report.records)
             if report.records or report.skipped:
                 terminalreporter.write_line(f"checks: {report.tally} (seed {report.seed})", bold=True)
+            if cached := sum(record.cached_fits for record in report.records):
+                fits = sum(record.fits for record in report.records)
+                terminalreporter.write_line(f"fits: {cached:,} of {fits:,} came from the cache")
             if undecided := sum(record.is_undecided for record in report.records):
                 warning = (
                     f"{undecided} inconclusive: not shown, and red without --modelcheck-inconclusive=warn"

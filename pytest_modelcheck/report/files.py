@@ -1,18 +1,11 @@
 """Report files: their formats, and how they are written."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import DeclarationError
+from .extra import require_extra
 from .records import Report, report_json
-
-
-def require_extra(purpose: str, *modules: str) -> None:
-    if missing := [name for name in modules if find_spec(name) is None]:
-        raise DeclarationError(
-            f"{purpose} needs the `report` extra of pytest-modelcheck: pip install {' '.join(missing)}"
-        )
 
 
 def require_format(path: Path) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import DeclarationError
 from ..result import Picture, Result, Series
-from .files import require_extra
+from .extra import require_extra
 from .text import verdict
 
 SIZE_INCHES = (4.8, 3.5)

@@ -32,6 +32,7 @@ class Entry:
     known_fault: str | None = None
     proved: bool = False
     fits: int = 0
+    cached_fits: int = 0
     seconds: float = 0.0
     witness: dict[str, Any] | None = None
     details: dict[str, Any] = field(default_factory=dict)

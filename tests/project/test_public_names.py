@@ -24,7 +24,7 @@ def own_docstring(thing):
 
 
 def undocumented_parameters(thing):
-    if inspect.isclass(thing) and issubclass(thing, Exception | mc.Status):
+    if thing in (mc.Check, mc.DeclarationError, mc.Status):  # users do not call these
         return []
     entries = re.findall(r"^([*\w, ]+?)(?: :.*)?\n    \S", own_docstring(thing), re.MULTILINE)
     listed = {name.strip("* ") for entry in entries for name in entry.split(",")}

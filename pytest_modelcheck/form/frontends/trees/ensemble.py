@@ -88,7 +88,10 @@ class Ensemble:
         least, most = values.copy(), values.copy()
         for nodes in reversed(self.levels):
             left, right = self.nodes.left[nodes], self.nodes.right[nodes]
-            least[nodes], most[nodes] = np.minimum(least[left], least[right]), np.maximum(most[left], most[right])
+            least[nodes], most[nodes] = (
+                np.minimum(least[left], least[right]),
+                np.maximum(most[left], most[right]),
+            )
         return least, most
 
     def goes_left(self, nodes: Indices, x: Floats) -> Flags:

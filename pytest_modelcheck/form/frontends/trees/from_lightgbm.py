@@ -101,7 +101,9 @@ def _nodes(text: str, count: int) -> tuple[Tree, Any]:
 
     categories = {}
     with_categories = np.flatnonzero(numbers("num_cat"))
-    for each, edges, words in zip(with_categories, lines("cat_boundaries"), lines("cat_threshold"), strict=True):
+    for each, edges, words in zip(
+        with_categories, lines("cat_boundaries"), lines("cat_threshold"), strict=True
+    ):
         bitsets = np.split(np.array(words.split(), np.uint32), [int(edge) for edge in edges.split()[1:]])
         for node in roots[each] + np.flatnonzero(is_categorical[roots[each] : first_leaf[each]]):
             categories[int(node)] = set_bits(bitsets[int(threshold[node])])

@@ -29,7 +29,9 @@ def read_forest(estimator: Any, method: str, is_sparse: bool) -> Ensemble:
             outputs = links.label(estimator.classes_, count)
         else:
             outputs = links.each_sum(count, lambda share: np.clip(share, 0, 1))
-    nodes, roots = joined([_tree(tree, value / len(trees)) for tree, value in zip(trees, values, strict=True)])
+    nodes, roots = joined(
+        [_tree(tree, value / len(trees)) for tree, value in zip(trees, values, strict=True)]
+    )
     return Ensemble(nodes, roots, np.zeros(nodes.value.shape[1]), outputs, _encode)
 
 
