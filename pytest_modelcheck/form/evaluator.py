@@ -13,12 +13,12 @@ from .frontends.python.recording import CannotTrace
 from .graph import balls, floats
 from .graph.floats import Floats
 from .graph.node import Graph
-from .outputs import NotNumbers, Outcome, agree, outcome_of, stacked, widened
+from .outputs import NotNumbers, Outcome, agree, broken, outcome_of, stacked, widened
 from .space import LeafValues, Space
 
-# `real` calls the user's function once a point, `exact` gives the formula's true value, and `fast` is the
-# graph or an array call where those are seen to agree with `real`.
-Mode = Literal["fast", "real", "exact"]
+# `real` calls the user's function once a point, and `batched` calls it on arrays where that is seen to agree.
+# `fast` may read the graph in its place, and `exact` gives the formula's true value.
+Mode = Literal["fast", "batched", "real", "exact"]
 
 MOST_OUTPUTS = 100_000
 
@@ -35,7 +35,8 @@ _SPOT_CHECKED = 1000
 class Evaluator:
     """`probes` are ordinary points and `specials` unusual ones, on which each shortcut is checked.
 
-    `width` is the number of outputs, `rounding` the epsilon of their dtype, and `typical` their median size.
+    `width` is the number of outputs, and `typical` their median size. `roundings` has the epsilon of each
+    one's dtype, and `rounding` is the largest.
     """
 
     def __init__(
@@ -49,7 +50,9 @@ class Evaluator:
         self._require_deterministic(outcomes)
         self._probed = stacked([outcome.values[None] for outcome in outcomes])
         self.width = self._probed.shape[1]
-        self.rounding = max(2.0**-52, *(outcome.rounding for outcome in outcomes))
+        epsilons = [np.atleast_2d(outcome.roundings) for outcome in outcomes]
+        self.roundings: Floats = widened(stacked(epsilons), self.width).max(axis=0)
+        self.rounding = float(self.roundings.max())
         self.is_truth = all(outcome.is_truth for outcome in outcomes if outcome.error is None)
         sizes = np.abs(self._probed[np.isfinite(self._probed) & (self._probed != 0)])
         self.typical = float(np.median(sizes)) if sizes.size else 0.0
@@ -62,8 +65,6 @@ class Evaluator:
             if not all(
                 isinstance(o.error, _USAGE_ERRORS) and "complex" not in str(o.error) for o in outcomes
             ):
-                if not any(outcome.values.size for outcome in outcomes):
-                    raise DeclarationError(f"{self.name} returns no numbers, so there is nothing to check.")
                 return outcomes
             first = first or outcomes[0].error
         if isinstance(first, NotNumbers):
@@ -102,7 +103,7 @@ class Evaluator:
         except DeclarationError:
             raise
         except Exception as error:
-            return Outcome(np.array([np.nan]), error)
+            return broken(error)
 
     @cached_property
     def graph(self) -> Graph | None:
@@ -112,6 +113,11 @@ class Evaluator:
         except CannotTrace as refusal:
             self.why_untraced = str(refusal)
             return None
+
+    @property
+    def sound_graph(self) -> Graph | None:
+        """The graph, unless there is a doubt that it is the function."""
+        return None if self.graph is None or self.graph.doubt else self.graph
 
     @cached_property
     def _batcher(self) -> Evaluate | None:
@@ -136,22 +142,22 @@ class Evaluator:
 
     @property
     def is_fast(self) -> bool:
-        return self.graph is not None or self.takes_batches
+        return self.sound_graph is not None or self.takes_batches
 
     def values(self, points: Floats, mode: Mode = "fast") -> Floats:
         """A row of outputs for each point, with NaN where the function raises or gives no real number."""
         if not len(points):
             return np.zeros((0, self.width))
-        if mode == "exact" and self.graph is not None:
-            return np.array(
-                [[balls.to_float(ball) for ball in balls.at_point(self.graph, p)] for p in points]
-            )
-        if mode == "fast":
-            if self.graph is not None and not (self.graph.is_surrogate and self.takes_batches):
-                return floats.evaluate(self.graph, points)
-            if len(points) > 1:
-                return self._in_batches(points)
+        if mode == "exact" and (graph := self.sound_graph):
+            return np.array([[balls.to_float(ball) for ball in balls.at_point(graph, p)] for p in points])
+        if mode == "fast" and (graph := self.sound_graph) and not (graph.is_surrogate and self.takes_batches):
+            return floats.evaluate(graph, points)
+        if mode in ("fast", "batched") and len(points) > 1 and self.takes_batches:
+            return self._in_batches(points)
         return self._one_by_one(points)
+
+    def batched(self, points: Floats) -> Floats:
+        return self.values(points, "batched")
 
     def _one_by_one(self, points: Floats) -> Floats:
         if points is self.probes:
