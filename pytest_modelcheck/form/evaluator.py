@@ -117,7 +117,7 @@ class Evaluator:
     @property
     def sound_graph(self) -> Graph | None:
         """The graph, unless there is a doubt that it is the function."""
-        return None if self.graph is None or self.graph.doubt else self.graph
+        return None if getattr(self.graph, "doubt", "") else self.graph
 
     @cached_property
     def _batcher(self) -> Evaluate | None:
