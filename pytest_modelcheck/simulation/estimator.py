@@ -13,6 +13,7 @@ from ..errors import DeclarationError, require_count
 from .adapters import as_fit, as_matrix, predictions
 from .adapters.distributions import parameter_names, with_names
 from .adapters.predictors import is_sklearn, is_torch_module
+from .memo import Memo
 from .values import as_floats
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -68,7 +69,7 @@ class Estimator:
         self.unseeded = _unseeded(self.fit) if self.is_sklearn else []
         self.output_names = parameter_names(fit)
         self._holds_only_settings = self.is_sklearn and _holds_only_settings(self.fit)
-        self._settings_are_valid = False
+        self._validated: Memo[str, bool] = Memo()
 
     @property
     def wants_rng(self) -> bool:
@@ -102,13 +103,13 @@ class Estimator:
             estimator.set_params(**{name: _seed(rng) for name in self.unseeded})
         if self.is_sklearn:
             arguments = (as_matrix(arguments[0]), *arguments[1:])
-        if self._settings_are_valid:
+        if self._validated.get("settings"):
             # Checking the same settings again is a tenth of a small fit.
             with import_module("sklearn").config_context(skip_parameter_validation=True):
                 output = self._call(estimator.fit, arguments, rng)
         else:
             output = self._call(estimator.fit, arguments, rng)
-            self._settings_are_valid = self._holds_only_settings
+            self._validated["settings"] = self._holds_only_settings
         return estimator if output is None else output
 
 

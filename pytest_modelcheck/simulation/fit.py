@@ -24,6 +24,9 @@ class Fit:
         The p-value of each test.
     predict : callable
         Maps features to the predicted mean.
+    draws : dict, DataFrame or array
+        Posterior draws by name, each an array with a draw in each row, or shaped (chains, draws, ...).
+        Their mean, sd and equal-tailed intervals serve as `estimate`, `se` and `interval` by default.
 
     Examples
     --------
@@ -40,6 +43,7 @@ class Fit:
     interval: Any = None
     pvalue: Any = None
     predict: Callable[[Any], Any] | None = None
+    draws: Any = None
 
     def __post_init__(self) -> None:
         if self.predict is not None and not callable(self.predict):
@@ -47,8 +51,10 @@ class Fit:
                 f"Fit(predict=...) takes a function of the features, not a {type(self.predict).__name__}. "
                 "Pass model.predict without calling it."
             )
-        if self.estimate is None:
+        if self.estimate is None and self.draws is None:
             if self.se is not None:
                 raise DeclarationError("Fit(se=...) needs its estimate: write mc.Fit(estimate, se=se).")
             if self.interval is None and self.pvalue is None and self.predict is None:
-                raise DeclarationError("mc.Fit() is empty: give it an estimate, interval, pvalue or predict.")
+                raise DeclarationError(
+                    "mc.Fit() is empty: give it an estimate, interval, pvalue, predict or draws."
+                )

@@ -1,6 +1,6 @@
 """A way to make data with a known truth, and a way to fit it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..check import Settings
@@ -19,12 +19,15 @@ class Study(StudyDeclaration):
     ----------
     simulate : callable
         `simulate(rng, n)` returns one data set of size n, drawn from the numpy Generator `rng`. A
-        `Simulator`, `mc.resample(table)` or a frozen scipy distribution also serves.
+        `Simulator`, `mc.resample(table)` or a frozen scipy distribution also serves. Further arguments get
+        the values of their names in `truth`.
     fit : callable or estimator
         A function of the data, or a scikit-learn estimator. A tuple of data is unpacked if the function
         takes several arguments. It returns numbers, a `Fit`, or a library's own result.
     truth : number, array, dict or callable, optional
-        What the fit estimates, or a function of the data that gives it. A `Simulator` brings its own.
+        What the fit estimates, or a function of the data that gives it. A `Simulator` brings its own. An
+        entry of a dict may be a range (`mc.inside`, `mc.integers`, `mc.one_of`), at every value of which a
+        claim must hold, or a frozen scipy distribution: a prior, drawn for each replicate.
     n : int, optional
         The size at which finite-sample claims are judged, and at which ladders of sizes start. By default
         100, or the rows of a fixed design.
@@ -32,6 +35,9 @@ class Study(StudyDeclaration):
         The largest size that a check may ask for.
     max_failure_rate : float, default 0
         The share of fits that may raise or give no finite estimate. At 0, one failed fit fails a check.
+    up_to : {"order", "sign", "rotation"}, tuple or dict, optional
+        What is arbitrary about the components of an estimate. They are aligned with the truth first, all
+        parameters together. A dict says it for each parameter, and leaves the others as they are.
 
     Examples
     --------
@@ -43,7 +49,13 @@ class Study(StudyDeclaration):
     """
 
     def data(
-        self, n: int, replicate: int, seed: int = 0, *, contamination: Contamination | None = None
+        self,
+        n: int,
+        replicate: int,
+        seed: int = 0,
+        *,
+        truth: Mapping[str, Any] | None = None,
+        contamination: Contamination | None = None,
     ) -> Any:
         """The data set of one replicate, just as its fit got it.
 
@@ -51,13 +63,21 @@ class Study(StudyDeclaration):
         ----------
         n, replicate, seed : int
             Which replicate, as in the `witness` of a result: `study.data(**result.witness)`.
+        truth : dict, optional
+            The value of each range, as in the `witness`. Priors are drawn as they were.
         contamination : callable, optional
             The contamination that the check applied, if any.
         """
-        return data_of(self, n, replicate, seed, contamination)
+        return data_of(self.at(truth or {}), n, replicate, seed, contamination)
 
     def replay(
-        self, n: int, replicate: int, seed: int = 0, *, contamination: Contamination | None = None
+        self,
+        n: int,
+        replicate: int,
+        seed: int = 0,
+        *,
+        truth: Mapping[str, Any] | None = None,
+        contamination: Contamination | None = None,
     ) -> Any:
         """Fit one replicate again in this process, to return or raise what the fit does.
 
@@ -65,10 +85,12 @@ class Study(StudyDeclaration):
         ----------
         n, replicate, seed : int
             Which replicate, as in the `witness` of a result: `study.replay(**result.witness)`.
+        truth : dict, optional
+            The value of each range, as in the `witness`. Priors are drawn as they were.
         contamination : callable, optional
             The contamination that the check applied, if any.
         """
-        return replay_of(self, n, replicate, seed, contamination)
+        return replay_of(self.at(truth or {}), n, replicate, seed, contamination)
 
     def run(
         self,

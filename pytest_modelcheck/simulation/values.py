@@ -2,7 +2,9 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -45,12 +47,24 @@ class Terms(NamedTuple):
     columns: tuple[str | int, ...] = ()
 
 
+class Probe(NamedTuple):
+    """Features to try a fit on, and the column of each term that could be made of them."""
+
+    X: Any
+    columns: Mapping[Term, Floats]
+
+
 class Values(NamedTuple):
-    """Numbers as one vector. In the truth of a `Simulator`, `terms()` says what each multiplies."""
+    """Numbers as one vector.
+
+    In the truth of a `Simulator`, `terms()` says what each multiplies. Where it also has a `probe`, a match
+    of a library's coefficients is to be checked against the fit's predictions.
+    """
 
     layout: Layout
     numbers: Floats
     terms: Callable[[], Terms] | None = None
+    probe: Callable[[], Probe | None] | None = None
 
     @property
     def names(self) -> list[str]:
@@ -58,11 +72,12 @@ class Values(NamedTuple):
 
 
 class Match(NamedTuple):
-    """Where each compared parameter lies in the truth and in the estimate."""
+    """Where each compared parameter lies in the truth and in the estimate, and their layout in the truth."""
 
     labels: tuple[str, ...]
     in_truth: Indices | slice
     in_estimate: Indices | slice
+    layout: Layout
 
 
 def as_floats(value: Any) -> Floats:
@@ -122,6 +137,8 @@ def flatten(value: Any) -> Values:
         if not array.size:
             raise TypeError("it is empty")
         return Values((("", array.shape),), array.ravel())
+    if not isinstance(value, Mapping):
+        _require_distinct_labels(value)
     if entries and all(isinstance(entry, float) and type(key) is str for key, entry in entries.items()):
         return Values(tuple((key, ()) for key in entries), np.array(list(entries.values())))
     blocks = _blocks(entries, "")
@@ -129,6 +146,13 @@ def flatten(value: Any) -> Values:
         raise TypeError("none of its entries is a number")
     layout = tuple((name, array.shape) for name, array in blocks.items())
     return Values(layout, np.concatenate([array.ravel() for array in blocks.values()]))
+
+
+def _require_distinct_labels(table: Any) -> None:
+    is_column = hasattr(table, "iloc") and table.shape[1:] in ((), (1,))
+    for label, count in Counter(table.index if is_column else column_names(table)).items():
+        if count > 1:
+            raise TypeError(f"the label {label!r} occurs {count} times")
 
 
 def _end_to_end(value: Any) -> Floats:
@@ -165,13 +189,30 @@ def labels_of(layout: Layout, unnamed: str = "estimate") -> tuple[str, ...]:
     )
 
 
+def layout_of(labels: Sequence[str]) -> Layout:
+    """The reverse of `labels_of`."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for label in labels:
+        parts = re.fullmatch(r"(.*)\[(\d+(?:, \d+)*)\]", label)
+        name, last = (parts[1], parts[2].split(", ")) if parts else (label, [])
+        shapes[name] = tuple(int(index) + 1 for index in last)
+    layout = tuple(shapes.items())
+    return layout if labels_of(layout) == tuple(labels) else tuple((label, ()) for label in labels)
+
+
 @lru_cache(maxsize=256)
-def match(truth: Layout, estimate: Layout, from_simulator: bool = False) -> Match:
-    """Match by name where both sides have names, and otherwise in order."""
+def match(
+    truth: Layout, estimate: Layout, from_simulator: bool = False, inputs: tuple[str, ...] = ()
+) -> Match:
+    """Match by name where both sides have names, and otherwise in order.
+
+    A fit may leave out the parameters of a `Simulator`, and those that are `inputs` of `simulate`.
+    """
     if not (truth[0][0] and estimate[0][0]):
         return _in_order(truth, estimate)
     wanted, given = dict(truth), dict(estimate)
-    if from_simulator and given.keys() <= wanted.keys():
+    may_be_left_out = from_simulator or wanted.keys() - given.keys() <= set(inputs)
+    if may_be_left_out and given.keys() <= wanted.keys():
         wanted = {name: shape for name, shape in truth if name in given}  # the rest are taken as known
     elif from_simulator and not given.keys() & wanted.keys() and len(truth) == 1 and truth[0][1]:
         return _in_order(truth, estimate)  # the elements of a vector have no names to match by
@@ -188,9 +229,11 @@ def match(truth: Layout, estimate: Layout, from_simulator: bool = False) -> Matc
                 "Give one true value for each estimate."
             )
     in_truth, in_estimate = (
-        np.concatenate([places[name] for name in wanted]) for places in (_places(truth), _places(estimate))
+        np.concatenate([places[name] for name in wanted])
+        for places in (places_of(truth), places_of(estimate))
     )
-    return Match(labels_of(tuple(wanted.items())), in_truth, in_estimate)
+    compared = tuple(wanted.items())
+    return Match(labels_of(compared), in_truth, in_estimate, compared)
 
 
 def _in_order(truth: Layout, estimate: Layout) -> Match:
@@ -203,7 +246,7 @@ def _in_order(truth: Layout, estimate: Layout) -> Match:
             "value for each estimate, or name both sides with dicts. A standard error or a p-value goes "
             "in mc.Fit(estimate, se=..., pvalue=...)."
         )
-    return Match(true_labels if truth[0][0] else labels, slice(None), slice(None))
+    return Match(true_labels if truth[0][0] else labels, slice(None), slice(None), truth)
 
 
 def _described(layout: Layout) -> str:
@@ -217,11 +260,12 @@ def _described(layout: Layout) -> str:
 
 def blocks_of(layout: Layout, numbers: Floats) -> dict[str, Any]:
     """The reverse of `flatten`."""
-    places = _places(layout)
+    places = places_of(layout)
     return {name: numbers[places[name]].reshape(shape)[()] for name, shape in layout}
 
 
-def _places(layout: Layout) -> dict[str, Indices]:
+@lru_cache(maxsize=256)
+def places_of(layout: Layout) -> dict[str, Indices]:
     places, start = {}, 0
     for name, shape in layout:
         places[name] = np.arange(start, start := start + math.prod(shape))
@@ -230,3 +274,10 @@ def _places(layout: Layout) -> dict[str, Indices]:
 
 def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(length for length in shape if length != 1)
+
+
+def link_scales() -> list[Callable[[Floats], Floats]]:
+    """The scales on which a mean may be linear: as it stands, and under the log, logit and probit links."""
+    from scipy.special import logit, ndtri
+
+    return [np.asarray, np.log, logit, ndtri]

@@ -1,6 +1,8 @@
 """Read whatever a fit returns as a `Fit`. Libraries are recognised by their results, and never required."""
 
+from .components import up_to_of
 from .outputs import as_fit
 from .predictors import as_matrix, predictions
+from .verification import Misread
 
-__all__ = ["as_fit", "as_matrix", "predictions"]
+__all__ = ["Misread", "as_fit", "as_matrix", "predictions", "up_to_of"]

@@ -75,6 +75,13 @@ def _placing(coefficients: Coefficients, layout: Layout, simulated: Terms | None
     return None if may_be_negated else Placing(flat, signs)
 
 
+def places_of_terms(candidates: Sequence[Term], terms: Terms, coefficients: Coefficients) -> dict[int, Term]:
+    """The coefficients that the names assign to any of these terms. The first such term wins."""
+    index = {name: k for k, name in enumerate(coefficients.names)}
+    places = ((_place_of(term, terms, coefficients, index), term) for term in reversed(candidates))
+    return {k: term for k, term in places if k is not None}
+
+
 def by_name(coefficients: Coefficients, truth: Values | None, values: Floats) -> dict[str, Any]:
     """Coefficients that could not be placed, for the matching by name to accept or to explain."""
     entries = dict(zip(coefficients.names, values, strict=True))

@@ -10,8 +10,10 @@ import numpy as np
 from ...errors import DeclarationError, suggest
 from ..values import Values, as_floats
 from .coefficients import Coefficients, by_name, place
+from .components import main_attribute
 from .pipelines import Linear, inner_estimator, linear_form
-from .predictors import is_sklearn
+from .predictors import is_sklearn, predictor_of
+from .verification import verify
 
 _COEFFICIENTS = ("coef_", "intercept_")
 
@@ -22,14 +24,16 @@ def estimates_of(fitted: Any, truth: Values | None, explicit: bool) -> Any:
     if truth and truth.names and explicit:
         return {name: _named(fitted, linear, name) for name in truth.names}
     if linear is not None:
-        return _for_simulator(linear, truth) if truth and not explicit else {"coef_": linear.coef}
+        return _for_simulator(fitted, linear, truth) if truth and not explicit else {"coef_": linear.coef}
     if hasattr(params := getattr(fitted, "params", None), "iloc"):  # a Series, as in statsmodels
         return params
+    if truth and not truth.names and (name := main_attribute(fitted)) and hasattr(fitted, name):
+        return {name: getattr(fitted, name)}
     found = {name: _learnt(fitted, name) for name in truth.names} if truth else {}
     return found if found and all(value is not None for value in found.values()) else None
 
 
-def _for_simulator(linear: Linear, truth: Values) -> Any:
+def _for_simulator(fitted: Any, linear: Linear, truth: Values) -> Any:
     linear = linear.without_bias_column()
     names, table = linear.names, linear.slopes
     if linear.intercept is not None:
@@ -37,6 +41,8 @@ def _for_simulator(linear: Linear, truth: Values) -> Any:
     intercept = None if linear.intercept is None else len(linear.names)
     coefficients = Coefficients(names, intercept, linear.inputs, linear.unnamed, outputs=len(table))
     if placing := place(coefficients, truth):
+        if truth.probe:
+            verify(coefficients, placing, table.ravel(), truth, predictor_of(fitted))
         return table.ravel()[placing.places] * placing.signs
     return by_name(coefficients, truth, table[0]) if len(table) == 1 else linear.coef
 

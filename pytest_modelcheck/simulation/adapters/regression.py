@@ -10,17 +10,23 @@ import numpy as np
 from ..fit import Fit
 from ..values import Floats, Values, as_floats, blocks_of
 from .coefficients import Coefficients, by_name, place
+from .verification import verify
 
 _PARTS = ("estimate", "se", "low", "high", "pvalue")
 Columns = dict[str, Floats]  # some of those parts, each with a number a coefficient
 
 
 def regression_fit(
-    columns: Columns, coefficients: Coefficients, truth: Values | None, result: Any = None
+    columns: Columns,
+    coefficients: Coefficients,
+    truth: Values | None,
+    result: Any = None,
+    predict: Callable[[Any], Any] | None = None,
 ) -> Fit:
     """Coefficients in the order of the truth where that can be worked out, and otherwise by name."""
     attributes = _attributes(result, truth, coefficients.names)
     if truth and not attributes and (placing := place(coefficients, truth)):
+        verify(coefficients, placing, columns["estimate"], truth, predict)
         parts: dict[str, Any] = {part: column[placing.places] for part, column in columns.items()}
         parts["estimate"] *= placing.signs
         if "low" in parts:
@@ -32,7 +38,7 @@ def regression_fit(
             for part, entries in parts.items():
                 entries[name] = value if part == "estimate" else np.full(value.shape, np.nan)
     estimate, se, low, high, pvalue = map(parts.get, _PARTS)
-    return Fit(estimate, se=se, interval=None if low is None else (low, high), pvalue=pvalue)
+    return Fit(estimate, se=se, interval=None if low is None else (low, high), pvalue=pvalue, predict=predict)
 
 
 def _attributes(result: Any, truth: Values | None, known: Sequence[str]) -> dict[str, Floats]:

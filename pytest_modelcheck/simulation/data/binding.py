@@ -11,6 +11,7 @@ import numpy as np
 from ...errors import DeclarationError, suggest
 from ..adapters.predictors import is_sklearn, is_torch_module, predictions
 from ..error_text import describe
+from ..memo import Memo
 from ..values import Floats, as_floats, column_names
 from .features import count_rows
 
@@ -42,7 +43,7 @@ class Binding:
         self._free = {name: p.default is p.empty for name, p in arguments.items() if name not in names}
         self._positional = [name for name, p in arguments.items() if p.kind is p.POSITIONAL_ONLY]
         self._table_argument = _argument_for_table(signature, names)
-        self._plans: dict[tuple[Any, ...], list[str]] = {}
+        self._plans: Memo[tuple[Any, ...], list[str]] = Memo()
 
     def __call__(self, X: Any, parameters: Mapping[str, Any]) -> Floats:
         """A number, or a row of them, for each row of X. The model gets copies, and may change them."""

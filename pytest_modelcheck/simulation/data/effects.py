@@ -32,10 +32,6 @@ class _Effect:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({type(self.data).__name__}, {self.size:g})"
 
-    @property
-    def max_n(self) -> int | None:
-        return cap.n if (cap := knowledge_of(self).cap) else None
-
     def __modelcheck_knowledge__(self) -> Knowledge:
         return Knowledge(
             cap=knowledge_of(self.data).cap if callable(self.data) else Cap(row_count(self.data))

@@ -47,13 +47,14 @@ def as_source(features: Any, name: str = "features") -> Source:
     )
 
 
-def require_rng_and_n(name: str, function: Callable[..., Any]) -> None:
+def require_rng_and_n(name: str, function: Callable[..., Any], also: Sequence[str] = ()) -> None:
+    """It will `also` get these arguments by name."""
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):  # a built-in
         return
     try:
-        given = signature.bind("rng", "n").arguments
+        given = signature.bind("rng", "n", **dict.fromkeys(also)).arguments
         valid = given.get("n") != "rng" and given.get("rng") != "n"
     except TypeError:
         valid = False
@@ -61,6 +62,7 @@ def require_rng_and_n(name: str, function: Callable[..., Any]) -> None:
         raise DeclarationError(
             f"{name} must take (rng, n), a numpy Generator and a size, but it takes "
             f"({', '.join(signature.parameters)}). Wrap it, as in lambda rng, n: ..."
+            + (" Other arguments get the values of their names in truth={...}." if name == "simulate" else "")
         )
 
 
@@ -185,7 +187,6 @@ class fixed:
     def __init__(self, table: Any) -> None:
         self.table = _as_table(table)
         self._cap = Cap(count_rows(self.table), "the rows of the fixed design")
-        self.default_n, (self.max_n, self.cap_reason) = self._cap.n, self._cap
 
     def __modelcheck_knowledge__(self) -> Knowledge:
         return Knowledge(default_n=self._cap.n, cap=self._cap)
@@ -229,7 +230,6 @@ class resample:
         units = self.rows // self.block * self.block if self.groups is None else len(self.groups.sizes)
         reason = f"the table has no more {'rows' if by is None else 'groups'}, and replace=False"
         self._cap = None if replace else Cap(units, reason)
-        self.max_n, self.cap_reason = self._cap or (None, "")
 
     def __modelcheck_knowledge__(self) -> Knowledge:
         return Knowledge(cap=self._cap)

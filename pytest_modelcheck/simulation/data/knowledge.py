@@ -1,10 +1,10 @@
 """What a source of data knows about the data that it makes. No other module asks for its class."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from ..values import Floats, Terms
+from ..values import Floats, Probe, Terms
 
 
 class Teacher(Protocol):
@@ -34,8 +34,16 @@ class Knowledge:
     teacher: Teacher | None = None
     # For a size n: which column each number of the truth multiplies.
     terms: Callable[[int], Terms] | None = None
+    # For a size n: the features on which the terms were found.
+    probe: Callable[[int], Probe | None] | None = None
     # For X and y: the score divided by the Fisher information, a number for each number of the truth.
     ideal_error: Callable[[Any, Any], Floats] | None = None
+    # For a data set, and k values of some parameters by name: k log-likelihoods, up to a constant.
+    log_likelihood: Callable[[Any, Mapping[str, Floats]], Floats] | None = None
+    # The ranges and priors among its parameters, by label. `truth` holds a typical value of each.
+    varying: Mapping[str, Any] = field(default_factory=dict)
+    # For values of some of those: the same source with them fixed.
+    at: Callable[[Mapping[str, Any]], Any] | None = None
     # For one data set: raises `DeclarationError` if it shows that the source is declared wrongly.
     validate: Callable[[Any], None] | None = None
 

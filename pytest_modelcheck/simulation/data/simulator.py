@@ -1,21 +1,24 @@
 """Data from the user's own model function, with known parameters."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ...errors import DeclarationError, require_number, suggest
+from ..memo import Memo
 from ..streams import globals_restored, seed_globals
-from ..values import Floats, Terms, as_floats, column_names, flatten, named_entries
+from ..truths import as_argument, drawn_value, filled, typical_value, varying_in
+from ..values import Floats, Probe, Terms, as_floats, column_names, flatten, named_entries
 from .binding import Binding
 from .contents import fingerprint
 from .features import as_source, count_rows
 from .knowledge import Knowledge, knowledge_of
 from .network import sigmoid
-from .terms import terms_of
+from .terms import probe_of, terms_of
 
 _LINKS: dict[str | None, Callable[[Floats], Floats]] = {
     None: lambda output: output,
@@ -39,7 +42,8 @@ class Simulator:
         The mean of y. It gets `parameters` by name, and the columns of X that its other arguments name,
         or else X as its first argument. One that is written for a single row is called row by row.
     parameters : dict, optional
-        The true values, by name.
+        The true values, by name. One that varies is a range (`mc.inside`, `mc.integers`, `mc.one_of`), at
+        every value of which a claim must hold, or a frozen scipy distribution, drawn for each replicate.
     features : int, tuple, dict, distribution or callable
         A count of standard normal columns, a `(low, high)` range, a scipy distribution, a function
         `(rng, n)` such as `mc.resample(table)`, a `Network`, or a dict of these by column.
@@ -84,17 +88,32 @@ class Simulator:
             noise = require_number("noise", noise, at_least=0, hint=hint)
         self.model, self.noise, self.link = model, noise, link
         self._binding = Binding(model, parameters or {})
+        self._declared = {name: (parameters or {})[name] for name in self._binding.parameter_names}
+        self._varying = varying_in(self._declared)
+        self._typical = {label: typical_value(law) for label, law in self._varying.items()}
+        self._fix({})
+        self.features = as_source(features)
+        # Shared by the copies at each truth, so terms are found once, and at values that do not vary.
+        self._typical_parameters = self.parameters
+        self._terms: Memo[int, Terms] = Memo()
+
+    def _fix(self, values: Mapping[str, Any]) -> None:
+        """Parameters that still vary get a typical value."""
+        self._varying = {label: law for label, law in self._varying.items() if label not in values}
+        self._typical = {**self._typical, **values}
         self.parameters = {
-            name: _own(name, (parameters or {})[name]) for name in self._binding.parameter_names
+            name: _own(name, value) for name, value in filled(self._declared, self._typical).items()
         }
         self.truth = _truth(self.parameters)
-        self.features = as_source(features)
-        # Until study.py reads `knowledge_of`.
-        known = knowledge_of(self.features)
-        self.default_n, (self.max_n, self.cap_reason) = known.default_n, known.cap or (None, "")
-        self._terms: dict[int, Terms] = {}
+
+    def _at(self, values: Mapping[str, Any]) -> Self:
+        other = copy.copy(self)
+        other._fix(values)
+        return other
 
     def __call__(self, rng: np.random.Generator, n: int) -> tuple[Any, Any]:
+        if self._varying:
+            return self._at({label: drawn_value(law, rng) for label, law in self._varying.items()})(rng, n)
         X = self.features(rng, n)
         return X, self.add_noise(rng, self.mean(X))
 
@@ -105,13 +124,18 @@ class Simulator:
         features = knowledge_of(self.features)
         # A subclass may make its data in another way than the likelihood says.
         is_own = type(self) is Simulator
+        has_likelihood = is_own and self._is_plain and not callable(self.noise) and self.noise != 0
         return Knowledge(
             truth=self.truth,
             default_n=features.default_n,
             cap=features.cap,
             teacher=self,
-            terms=self.terms,
-            ideal_error=self.ideal_error if self.has_score else None,
+            terms=self._terms_at,
+            probe=self._probe_at,
+            ideal_error=self._ideal_error if has_likelihood else None,
+            log_likelihood=self._log_likelihood if has_likelihood else None,
+            varying=self._varying,
+            at=self._at,
             validate=self._require_signal if is_own else None,
         )
 
@@ -123,6 +147,11 @@ class Simulator:
         X : array, dict or table
             Features, in the form that this simulator makes them.
         """
+        if self._varying:
+            raise DeclarationError(
+                f"The Simulator has no one mean, since {next(iter(self._varying))!r} varies. "
+                "Make one with a value for each parameter."
+            )
         mean = _LINKS[self.link](self._binding(X, self.parameters))
         if isinstance(self.noise, str):
             low, high, link = _FAMILIES[self.noise]
@@ -184,12 +213,7 @@ class Simulator:
             return mean if self.noise == "poisson" else mean * (1 - mean)
         return np.full(mean.shape, self.noise**2)
 
-    @property
-    def has_score(self) -> bool:
-        """Whether the likelihood is known, and `ideal_error` with it."""
-        return self._is_plain and not callable(self.noise) and self.noise != 0 and type(self) is Simulator
-
-    def ideal_error(self, X: Any, y: Any) -> Floats:
+    def _ideal_error(self, X: Any, y: Any) -> Floats:
         """The score divided by the Fisher information, a number for each element of the truth.
 
         Given X, its mean is exactly 0 and its variance is the Cramér–Rao bound. It is the error of an
@@ -211,11 +235,22 @@ class Simulator:
                 return as_floats(axes @ (score @ axes / strengths) / scale)
         raise np.linalg.LinAlgError("the Fisher information is singular")
 
-    def terms(self, n: int) -> Terms:
-        """Which column each number of the truth multiplies, to match it with a library's coefficients."""
-        if n not in self._terms:
-            self._terms[n] = self._find_terms(n)
-        return self._terms[n]
+    def _log_likelihood(self, data: tuple[Any, Any], draws: Mapping[str, Floats]) -> Floats:
+        from scipy.special import xlog1py, xlogy
+
+        X, y = data[0], as_floats(data[1])
+        link, found = _LINKS[self.link], []
+        twice_variance = 2 * self.noise**2 if isinstance(self.noise, float) else np.nan
+        for values in zip(*draws.values(), strict=True):
+            mean = link(self._binding(X, self.parameters | dict(zip(draws, values, strict=True))))
+            if self.noise == "poisson":
+                found.append((xlogy(y, mean) - mean).sum())
+            elif self.noise == "bernoulli":
+                found.append((xlogy(y, mean) + xlog1py(1 - y, -mean)).sum())
+            else:
+                found.append(-np.square(y - mean).sum() / twice_variance)
+        # A value at which the model is undefined could not have made the data.
+        return np.where(np.isnan(found), -np.inf, found)
 
     def _require_signal(self, data: tuple[Any, Any]) -> None:
         """Refuse a y that is not noise around a mean which the features settle."""
@@ -241,15 +276,33 @@ class Simulator:
                 digests.append(fingerprint(self.add_noise(np.random.default_rng(seed), means.copy())))
         return len(digests) == 3 and len(set(digests)) == 1 and None not in digests
 
+    def _terms_at(self, n: int) -> Terms:
+        if n not in self._terms:
+            typical = copy.copy(self)
+            typical.parameters, typical.truth = self._typical_parameters, _truth(self._typical_parameters)
+            self._terms[n] = typical._find_terms(n)
+        return self._terms[n]
+
     def _find_terms(self, n: int) -> Terms:
-        count = flatten(self.truth).numbers.size
         # A step may take a parameter to where the model is undefined. It is then no coefficient.
-        with globals_restored(), warnings.catch_warnings(action="ignore"), suppress(Exception):
+        with warnings.catch_warnings(action="ignore"), suppress(Exception):
             if self._is_plain:
-                seed_globals(0, n, 0)
-                X = self.features(np.random.default_rng(0), min(n, _PROBE_ROWS, 30 + 10**8 // count**2))
+                X = self._probe_features(n)
                 return terms_of(X, self._binding(X, self.parameters), list(self._moved(X, 0.01)))
-        return Terms((None,) * count)
+        return Terms((None,) * flatten(self.truth).numbers.size)
+
+    def _probe_at(self, n: int) -> Probe | None:
+        if not any(self._terms_at(n).each):
+            return None
+        with warnings.catch_warnings(action="ignore"):
+            return probe_of(X := self._probe_features(n), count_rows(X))
+
+    def _probe_features(self, n: int) -> Any:
+        # Finding terms compares each parameter with each column, so many parameters get few rows.
+        rows = min(n, _PROBE_ROWS, 30 + 10**8 // flatten(self.truth).numbers.size ** 2)
+        with globals_restored():
+            seed_globals(0, n, 0)
+            return self.features(np.random.default_rng(0), rows)
 
     @property
     def _is_plain(self) -> bool:
@@ -270,16 +323,9 @@ class Simulator:
 
 
 def _own(name: str, value: Any) -> Any:
-    """Arrays are copied, and a list of numbers becomes one, so that `-beta` and `2 * beta` work."""
     if (numbers := _numbers(value)) is not None and np.isnan(numbers).any():
         raise DeclarationError(f"The parameter {name}={value!r} holds NaN. Give its true value.")
-    return np.array(value) if numbers is not None and _is_array(value) else value
-
-
-def _is_array(value: Any) -> bool:
-    if isinstance(value, list):
-        return len({np.shape(item) for item in value}) == 1
-    return isinstance(value, np.ndarray)
+    return as_argument(value)
 
 
 def _truth(parameters: Mapping[str, Any]) -> Mapping[str, Any] | None:

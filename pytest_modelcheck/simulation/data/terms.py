@@ -1,13 +1,13 @@
 """Find by experiment which column each parameter of a model multiplies."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from ..values import Floats, Term, Terms, as_floats, column_names
+from ..values import Floats, Probe, Term, Terms, as_floats, column_names, link_scales
 
 _TOLERANCE = 1e-5
 _MOST_DERIVED_FROM, _MOST_LEVELS = 20, 60
@@ -16,8 +16,6 @@ _CONSTANT = Term((), is_constant=True)
 
 def terms_of(X: Any, output: Floats, moved: Sequence[tuple[float, Floats]]) -> Terms:
     """`moved` holds, for each number of the truth, a step in it and the output after that step."""
-    from scipy.special import logit, ndtri
-
     columns = _columns(X, len(output))
     known, values = zip(*_candidates(columns, len(output)), strict=True)
     # Comparing one projection first keeps the work linear in the number of columns.
@@ -40,12 +38,18 @@ def terms_of(X: Any, output: Floats, moved: Sequence[tuple[float, Floats]]) -> T
         return None
 
     # A model may be linear as it stands, or under a link that it inverts itself.
-    scales: list[Callable[[Floats], Floats]] = [np.asarray, np.log, logit, ndtri]
     each = max(
-        (tuple(term((scale(after) - scale(output)) / step) for step, after in moved) for scale in scales),
+        (
+            tuple(term((scale(after) - scale(output)) / step) for step, after in moved)
+            for scale in link_scales()
+        ),
         key=lambda terms: sum(map(bool, terms)),
     )
     return Terms(each, tuple(columns))
+
+
+def probe_of(X: Any, rows: int) -> Probe:
+    return Probe(X, dict(_candidates(_columns(X, rows), rows)))
 
 
 def _columns(X: Any, rows: int) -> dict[str | int, Any]:

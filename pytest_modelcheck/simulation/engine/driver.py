@@ -44,6 +44,7 @@ class Driver:
                 contamination=arm.contamination,
                 measure=arm.measure,
                 level=arm.level,
+                ideal=arm.ideal,
             )
         return self._jobs[arm.key]
 

@@ -19,7 +19,7 @@ from ..error_text import describe, first_line
 from ..estimator import Estimator
 from ..fit import Fit
 from ..streams import Stream, generator, globals_restored, seed_globals
-from ..values import Floats
+from ..values import Floats, Values
 from .reading import read
 from .records import Record
 
@@ -41,12 +41,29 @@ class Job:
     measure: Callable[["Trial"], Any] | None = None
     level: float = 0.95
     copies_data: bool = False  # `simulate` hands out the same arrays each time, and a fit may write to them
+    ideal: bool = False  # nothing is fitted: the estimate is the ideal error at the replicate's truth
 
-    def draw(self, n: int, replicate: int, rng: np.random.Generator | None = None) -> Any:
-        """The clean data of a replicate. It leaves the global random state seeded for the fit."""
+    def study_at(self, n: int, replicate: int) -> StudyDeclaration:
+        """The study at the truth of this replicate."""
+        if not self.study.has_prior:
+            return self.study
+        return self.study.drawn(generator(self.seed, Stream.truth, n, replicate))
+
+    def draw(
+        self,
+        n: int,
+        replicate: int,
+        rng: np.random.Generator | None = None,
+        study: StudyDeclaration | None = None,
+    ) -> Any:
+        """The clean data of a replicate, at its own truth unless `study` gives one.
+
+        It leaves the global random state seeded for the fit.
+        """
+        study = study or self.study_at(n, replicate)
         seed_globals(self.seed, n, replicate)
         try:
-            data = self.study.simulate(rng or generator(self.seed, Stream.data, n, replicate), n)
+            data = study.simulate(rng or generator(self.seed, Stream.data, n, replicate), n)
         except DeclarationError:
             raise
         except Exception as error:
@@ -74,6 +91,8 @@ class Job:
 
     def fit(self, data: Any, n: int, replicate: int) -> Any:
         """The fit's own output."""
+        if self.ideal and (ideal_error := self.study_at(n, replicate).known.ideal_error):
+            return ideal_error(*data)
         estimator = self.rival or self.study.estimator
         return estimator(
             data, generator(self.seed, Stream.fit, n, replicate) if estimator.wants_rng else None
@@ -81,16 +100,17 @@ class Job:
 
     def run(self, n: int, replicate: int, *, catch: bool = True) -> Record:
         """One replicate. Without `catch`, an exception of the fit's propagates."""
-        data = self.draw(n, replicate)
-        truth = self.study.truth_of(data)
+        study = self.study_at(n, replicate)
+        data = self.draw(n, replicate, study=study)
+        truth = study.truth_of(data)
         data = self.contaminate(data, n, replicate)
         started = time.perf_counter()
         try:
             output = self.fit(data, n, replicate)
             seconds = time.perf_counter() - started
-            fit, record = read(self.study, output, truth, self.level)
+            fit, record = read(study, output, truth, self.level, replicate)
             if self.measure:
-                record.measured = self.measure(Trial(self, n, replicate, output, fit))
+                record.measured = self.measure(Trial(self, n, replicate, output, fit, study, truth))
         except (Exception, SystemExit) as error:
             if not catch:
                 raise
@@ -116,13 +136,18 @@ class Job:
 
 @dataclass(frozen=True)
 class Trial:
-    """A finished fit, as a job's `measure` sees it. `output` is what the user's fit returned."""
+    """A finished fit, as a job's `measure` sees it. `output` is what the user's fit returned.
+
+    `study` is at this replicate's `truth`. Any draws of `fit` are under the truth's names, and aligned.
+    """
 
     job: Job
     n: int
     replicate: int
     output: Any
     fit: Fit
+    study: StudyDeclaration
+    truth: Values | None
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -135,8 +160,8 @@ class Trial:
         return self.job.training_data(self.n, self.replicate)
 
     def fresh_data(self) -> Any:
-        """Another clean data set of the same size."""
-        return self.job.draw(self.n, self.replicate + 2**31, self.rng)
+        """Another clean data set of the same size and truth."""
+        return self.job.draw(self.n, self.replicate + 2**31, self.rng, self.study)
 
     def predict(self, features: Any) -> Floats:
         """The predicted mean, or for a classifier the probability of class 1."""

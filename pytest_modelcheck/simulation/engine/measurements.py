@@ -37,7 +37,7 @@ def estimates(replicates: Replicates) -> Measurements:
 def truths(replicates: Replicates) -> Floats:
     if replicates.truth is None:
         raise DeclarationError(
-            replicates.first.unmatched
+            replicates.unmatched
             or "This check needs the true value of what the fit estimates: write mc.Study(..., truth=...)."
         )
     return replicates.truth

@@ -10,6 +10,10 @@ import numpy as np
 
 from ..values import Flags, Floats, flatten
 
+# The fits whose match to the truth is checked against their predictions. One can agree by chance, as when
+# a lasso sets the misread coefficient to 0.
+VERIFIED_FITS = 4
+
 
 @dataclass(slots=True)
 class Record:
@@ -70,7 +74,14 @@ class Replicates:
 
     @cached_property
     def truth(self) -> Floats | None:
-        return self._column("truth")
+        return None if self.unmatched else self._column("truth")
+
+    @property
+    def unmatched(self) -> str | None:
+        """Why the truth of a `Simulator` does not fit the estimates, as the first fits show."""
+        return next(
+            filter(None, (record.unmatched for record in self.records[:VERIFIED_FITS])), self.first.unmatched
+        )
 
     @cached_property
     def se(self) -> Floats | None:

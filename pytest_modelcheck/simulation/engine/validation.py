@@ -23,8 +23,8 @@ def validated(job: Job, n: int) -> Job:
         first = job.draw(n, 0)
         if first is None:
             raise DeclarationError("simulate returned None. Return the data set that fit takes.")
-        if job.study.known.validate:
-            job.study.known.validate(first)
+        if validate := job.study_at(n, 0).known.validate:
+            validate(first)
         before = fingerprint(first)
         again = job.draw(n, 0)
         if before is not None:
@@ -56,13 +56,11 @@ def require_growth(job: Job, small: int, large: int) -> None:
     """Refuse a `simulate` that gives the same data at two sizes from the same random numbers."""
 
     def same(replicate: int) -> bool:
-        prints = []
+        prints, study = [], job.study_at(small, replicate)
         for n in (small, large):
             seed_globals(job.seed, 0, replicate)
             with suppress(Exception):  # a size that it refuses is a size that it has noticed
-                prints.append(
-                    fingerprint(job.study.simulate(generator(job.seed, Stream.data, 0, replicate), n))
-                )
+                prints.append(fingerprint(study.simulate(generator(job.seed, Stream.data, 0, replicate), n)))
         return len(prints) == 2 and prints[0] is not None and prints[0] == prints[1]
 
     with isolated():

@@ -97,7 +97,7 @@ def test_groups_stay_whole_and_n_counts_them(table, by):
     starts = [row for row in rows if row in groups]
     assert len(starts) == 20 and set(starts) == set(groups)
     assert rows == [row for start in starts for row in groups[start]]
-    assert mc.resample(table, replace=False, by=by).max_n == 3
+    assert mc.Study(mc.resample(table, replace=False, by=by), len).max_n == 3
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 import pytest_modelcheck as mc
+from pytest_modelcheck.simulation.data.knowledge import knowledge_of
 
 TABLE = {"price": np.array([1.0, 2.0, 3.0, 4.0]), "promo": np.array([0, 1, 0, 1])}
 EXPECTED = 10 - 2 * TABLE["price"] + 3 * TABLE["promo"]
@@ -111,7 +112,7 @@ def test_the_users_noise_may_return_several_columns():
 def test_the_ideal_error_of_a_linear_model_is_that_of_least_squares():
     simulator = mc.Simulator(lambda X, beta: X @ beta, {"beta": [1, 0, -2]}, features=3, noise=2)
     X, y = draw(simulator, 50)
-    assert simulator.ideal_error(X, y) == pytest.approx(np.linalg.lstsq(X, y)[0] - [1, 0, -2], abs=1e-6)
+    assert knowledge_of(simulator).ideal_error(X, y) == pytest.approx(np.linalg.lstsq(X, y)[0] - [1, 0, -2], abs=1e-6)
 
 
 def test_a_simulator_of_plain_functions_can_be_pickled():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -41,7 +40,7 @@ def read(result: Any, truth: Values | None, level: float) -> Fit | None:
     if hasattr(result, "fe_params"):
         columns, names = _mixed_model(result, columns, names, truth)
     coefficients = coefficients_named(names, by_user=hasattr(result.params, "index"))
-    return replace(regression_fit(columns, coefficients, truth, result), predict=predict)
+    return regression_fit(columns, coefficients, truth, result, predict)
 
 
 def _is_regression(result: Any) -> bool:

@@ -1,0 +1,198 @@
+"""Components that are identified only up to their order, sign or rotation, aligned with the truth.
+
+One change is applied to all the parameters of a fit together. A mean that has come apart from its own
+sd therefore stays wrong.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import DeclarationError, suggest
+from .values import Floats, Indices, Layout, layout_of, places_of
+
+_KINDS = ("order", "sign", "rotation")
+_LEAST_ERROR = 1e-150  # so that a parameter that is exactly right has a finite weight
+_ADVISED_ROWS = 64
+# Aligning pure noise also shrinks it a little. Advice needs far more than that.
+_CURED_BELOW = 0.05
+
+
+class Freedom(NamedTuple):
+    """What is arbitrary about one parameter. `axis` runs over its components, if that is known."""
+
+    name: str | None  # None stands for each parameter that these kinds suit
+    kinds: frozenset[str]
+    axis: int | None = None
+
+
+UpTo = tuple[Freedom, ...]
+
+
+class _Block(NamedTuple):
+    """Where the numbers of one parameter lie in the flat vector, a row for each component."""
+
+    places: Indices
+    kinds: frozenset[str]
+
+
+class Alignment(NamedTuple):
+    """Component i of the truth is component `order[i]` of the fit times `signs[i]`, or a rotation of all."""
+
+    blocks: tuple[_Block, ...]
+    order: Indices
+    signs: Floats
+    rotation: Floats | None = None
+
+    def moved(self, values: Floats, *, signed: bool = True) -> Floats:
+        """A copy, aligned along its last axis. Standard errors and p-values are not `signed`."""
+        moved = values.copy()
+        for places, kinds in self.blocks:
+            if self.rotation is not None:
+                moved[..., places] = self.rotation @ values[..., places]
+                continue
+            part = values[..., places[self.order] if "order" in kinds else places]
+            moved[..., places] = part * self.signs[:, None] if signed and "sign" in kinds else part
+        return moved
+
+
+def read_up_to(up_to: Any) -> UpTo:
+    """The user's `up_to=`: a kind, several, or a dict of those by parameter."""
+    if up_to is None:
+        return ()
+    freedoms = []
+    for name, given in up_to.items() if isinstance(up_to, Mapping) else [(None, up_to)]:
+        kinds = list(given) if isinstance(given, tuple | list) and given else [given]
+        for kind in kinds:
+            if not (isinstance(kind, str) and kind in _KINDS):
+                raise DeclarationError(f"up_to={kind!r} is unknown. {suggest(kind, _KINDS)}")
+        freedoms.append(Freedom(name, frozenset(kinds)))
+    every = {kind for freedom in freedoms for kind in freedom.kinds}
+    if "rotation" in every and len(every) > 1:
+        raise DeclarationError('up_to="rotation" includes order and sign, and cannot be mixed with them.')
+    return tuple(freedoms)
+
+
+def alignment_of(up_to: UpTo, layout: Layout, estimate: Floats, truth: Floats) -> Alignment | None:
+    """The change that brings the estimate nearest to the truth. None if the estimate is not finite."""
+    blocks = blocks_under(up_to, layout)
+    if not np.isfinite(estimate).all():
+        return None
+    count = len(blocks[0].places)
+    unchanged = Alignment(blocks, np.arange(count), np.ones(count))
+    if "rotation" in blocks[0].kinds:  # orthogonal Procrustes
+        left, _, right = np.linalg.svd(sum(truth[each] @ estimate[each].T for each, _ in blocks))
+        return unchanged._replace(rotation=left @ right)
+    if len(blocks) == 1:
+        return _assigned(unchanged, estimate, truth, np.ones(1))
+
+    def errors(alignment: Alignment) -> Floats:
+        squares = (alignment.moved(estimate) - truth) ** 2
+        return np.array([squares[places].mean() + _LEAST_ERROR for places, _ in blocks])
+
+    # Parameters come in unlike units, so each is weighed by its own error. That is known only once they are
+    # aligned: each parameter proposes a start, and the likeliest outcome under normal errors wins.
+    starts = (_assigned(unchanged, estimate, truth, weights) for weights in np.eye(len(blocks)))
+    outcomes = [_assigned(unchanged, estimate, truth, 1 / errors(start)) for start in starts]
+    sizes = [places.size for places, _ in blocks]
+    return min(outcomes, key=lambda outcome: float(np.log(errors(outcome)) @ sizes))
+
+
+def _assigned(unchanged: Alignment, estimate: Floats, truth: Floats, weights: Floats) -> Alignment:
+    """The order and signs with the least weighted squared error, which is the most weighted overlap."""
+    from scipy.optimize import linear_sum_assignment
+
+    count = len(unchanged.order)
+    plain, signed = np.zeros((2, count, count))
+    for (places, kinds), weight in zip(unchanged.blocks, weights / weights.max(), strict=True):
+        overlap = weight * truth[places] @ estimate[places].T
+        total = signed if "sign" in kinds else plain
+        total += overlap if "order" in kinds else overlap.diagonal()[:, None]
+    order = linear_sum_assignment(plain + np.abs(signed), maximize=True)[1]
+    return unchanged._replace(order=order, signs=np.where(signed[unchanged.order, order] < 0, -1.0, 1.0))
+
+
+@lru_cache(maxsize=64)
+def blocks_under(up_to: UpTo, layout: Layout) -> tuple[_Block, ...]:
+    """The parameters that move. Raises `DeclarationError` unless they have the same number of components."""
+    shapes, places = dict(layout), places_of(layout)
+    freedoms = _suited(up_to[0], layout) if up_to[0].name is None else up_to
+    blocks = []
+    for name, kinds, axis in freedoms:
+        if name is None or name not in shapes:
+            raise DeclarationError(f"up_to names {name!r}, which is not estimated. {suggest(name, shapes)}")
+        if axis is None:
+            axis = _component_axis(shapes[name], kinds)
+        if axis is None:
+            blocks.append(_Block(places[name][None], kinds))
+        else:
+            shaped = np.moveaxis(places[name].reshape(shapes[name]), axis, 0)
+            blocks.append(_Block(shaped.reshape(len(shaped), -1), kinds))
+    if len({len(block.places) for block in blocks}) != 1:
+        raise DeclarationError(
+            "up_to cannot tell the components of this truth. Give each parameter as an array with a "
+            'component in each row, and name those that move, as in up_to={"mean": "order", "sd": "order"}.'
+        )
+    return tuple(blocks)
+
+
+def _component_axis(shape: tuple[int, ...], kinds: frozenset[str]) -> int | None:
+    """None if the whole is one component. A vector has one sign: a sign for each number would hide faults."""
+    if kinds == {"order"} or (len(shape) == 1 and "order" in kinds):
+        return 0 if shape else None
+    if len(shape) < 2:
+        return None
+    # Directions are no more than their dimensions, so a tall matrix has them in its columns.
+    return 1 if len(shape) == 2 and shape[0] > shape[1] else 0
+
+
+def _suited(freedom: Freedom, layout: Layout) -> list[Freedom]:
+    """Directions are the parameters of most dimensions. What has a row for each component is reordered."""
+    _, kinds, axis = freedom
+    if kinds == {"order"}:
+        lengths = Counter(shape[0] for _, shape in layout if shape and shape[0] > 1)
+        commonest = {length for length, times in lengths.items() if times == max(lengths.values())}
+        return [Freedom(name, kinds) for name, shape in layout if shape and shape[0] in commonest]
+    rank = max(len(shape) for _, shape in layout)
+    directions = [Freedom(name, kinds, axis) for name, shape in layout if len(shape) == rank]
+    if "order" not in kinds or rank < 2:
+        return directions
+    count = min(next(shape for _, shape in layout if len(shape) == rank))
+    return directions + [Freedom(name, frozenset({"order"})) for name, shape in layout if shape == (count,)]
+
+
+def alignment_advice(study: Any, names: Sequence[str], estimate: Floats | None, truth: Floats | None) -> str:
+    """For a failed check, with a row for each fit: what `up_to` would remove most of the error, or ""."""
+    if estimate is None or truth is None:
+        return ""
+    rows = np.flatnonzero(np.isfinite(estimate).all(axis=1))[:_ADVISED_ROWS]
+    layout = layout_of(names)
+    has_square = any(len(shape) == 2 and shape[0] == shape[1] for _, shape in layout)
+    for given in ("order", "sign", ("order", "sign"), "rotation") if len(names) > 1 and len(rows) else ():
+        (freedom,) = read_up_to(given)
+        if (freedom,) != study.up_to and _cures(freedom, layout, estimate[rows], truth[rows]):
+            what = given if isinstance(given, str) else " and ".join(given)
+            return (
+                f"the estimates match the truth but for the {what} of their components: "
+                f"if that is arbitrary, write Study(..., up_to={given!r})"
+            )
+        if has_square and _cures(freedom._replace(axis=1), layout, estimate[rows], truth[rows]):
+            return (
+                "the estimates would match the truth with components in their columns: transpose the "
+                f"estimate and the truth, and write Study(..., up_to={given!r})"
+            )
+    return ""
+
+
+def _cures(freedom: Freedom, layout: Layout, estimates: Floats, truths: Floats) -> bool:
+    """Whether aligning each fit leaves little of the squared error."""
+    try:
+        alignments = [alignment_of((freedom,), layout, *pair) for pair in zip(estimates, truths, strict=True)]
+    except (DeclarationError, np.exceptions.AxisError):
+        return False
+    moved = np.array([each.moved(row) for each, row in zip(alignments, estimates, strict=True) if each])
+    before, after = (((each - truths) ** 2).mean(axis=0) for each in (estimates, moved))
+    return bool(after.sum() < _CURED_BELOW * before.sum())
