@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from numbers import Real
 from typing import Any, TypeGuard
@@ -35,9 +36,12 @@ class Range:
 class Choice:
     values: tuple[Any, ...]
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
-        return all(is_number(value) and math.isfinite(value) for value in self.values)
+        """Whether a float can stand for each value. It cannot tell 1 from 1.0, or 0.0 from -0.0."""
+        if not all(is_number(x) and abs(x) <= sys.float_info.max and float(x) == x for x in self.values):
+            return False
+        return len(set(self.values)) == len({(type(x), str(x)) for x in self.values})
 
 
 @dataclass(frozen=True, eq=False)

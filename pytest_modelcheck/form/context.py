@@ -1,6 +1,5 @@
 """One check's view of one model: evaluators for it, and for the functions of its arguments."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -15,14 +14,16 @@ from .evaluator import Evaluator, Mode
 from .frontends.python.rebinding import numbers_in
 from .frontends.python.tracing import Recipe
 from .graph.floats import Floats
-from .model import Model, function_name
+from .model import Model
 from .sampling import allowed_points, box_of
-from .space import LeafValues, Prepare, private_copy
+from .space import LeafValues, Prepare, private_copies
 
 # A number or array, an argument's name, or a function of the arguments that it names.
 Expected = Any
 
 _PROBES = 17
+_MOST_NAMED = 8
+_MODEL_RAISED = "The model raised this, while its output was wanted for a function of it."
 
 
 class NothingAllowed(DeclarationError):
@@ -33,17 +34,35 @@ class CheckContext:
     """A model on its domain, less what `where` leaves out. All its randomness comes from the seed."""
 
     def __init__(
-        self, model: Model, settings: Settings, assumptions: Sequence[Callable[..., Any]] = ()
+        self,
+        model: Model,
+        settings: Settings,
+        assumptions: Sequence[Callable[..., Any]] = (),
+        *,
+        trials: int | None = None,
+        allowed_share: float | None = None,
     ) -> None:
         self.model = model.with_domains({})  # a space of its own, since the pools are filled by seed
         self.space, self.settings = self.model.space, settings
         self.rng = np.random.default_rng(settings.seed)
-        self.assumptions = tuple(assumptions)
+        self.assumptions, self.trials, self.allowed_share = tuple(assumptions), trials, allowed_share
+        self.rows_interact = False
         self.box = box_of(self.space, self.rng)
         self.conditions: list[Evaluator] = []
         for predicate in (*model.predicates, *assumptions):
-            self.conditions.append(self.truth(predicate, "where"))
-            self.__dict__.pop("_samples", None)  # the next one is only asked where this one holds
+            self._add_condition(predicate)
+
+    def on(self, model: Model) -> "CheckContext":
+        """The same check's view of a changed model."""
+        return CheckContext(
+            model, self.settings, self.assumptions, trials=self.trials, allowed_share=self.allowed_share
+        )
+
+    def _add_condition(self, predicate: Callable[..., Any]) -> None:
+        samples = np.concatenate(self._samples)
+        self.conditions.append(self.truth(predicate, "where"))
+        self.allows(samples, "real")  # a trace gives False where the predicate itself raises
+        del self._samples  # the next predicate is only asked where this one holds
 
     @cached_property
     def _samples(self) -> tuple[Floats, Floats]:
@@ -61,12 +80,18 @@ class CheckContext:
     def formula(self, function: Callable[..., Any], role: str) -> Recipe:
         """A recipe that calls `function` with the arguments that it names. `output` is the model's value."""
         keys = self.named_by(function, role)
+        # A `where` is about the domain, so `.of` does not change what it is given.
+        model = self.model.whole() if role == "where" else self.model
 
         def recipe(values: LeafValues, prepare: Prepare) -> Any:
             def value(key: str | None) -> Any:
-                if key is None:  # the model may change its arguments
-                    return self.model.call({k: private_copy(x) for k, x in values.items()}, prepare)
-                return self.space.lookup(key, values, prepare)
+                if key is not None:
+                    return self.space.lookup(key, values, prepare)
+                try:  # the model may change its arguments
+                    return model.call(private_copies(values), prepare)
+                except Exception as error:
+                    error.add_note(_MODEL_RAISED)
+                    raise
 
             return prepare(function)(**{name: value(key) for name, key in keys.items()})
 
@@ -74,22 +99,7 @@ class CheckContext:
 
     def named_by(self, function: Callable[..., Any], role: str) -> dict[str, str | None]:
         """The key of each argument that `function` names, or None for the model's output."""
-        keys: dict[str, str | None] = {}
-        for name, parameter in inspect.signature(function).parameters.items():
-            if parameter.kind is parameter.VAR_KEYWORD:
-                keys |= {argument: argument for argument in self.space.domains if argument not in keys}
-            elif parameter.kind is parameter.VAR_POSITIONAL and keys:
-                continue
-            elif parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
-                raise DeclarationError(
-                    f"{role} is given {function_name(function)}, which does not name its arguments. "
-                    "Wrap it in a lambda that names them as the model does."
-                )
-            elif name == "output" and not self.space.has(name):
-                keys[name] = None
-            elif parameter.default is parameter.empty or self.space.has(name):
-                keys[name] = self.space.key_of(name, role)
-        return keys
+        return self.space.keys_named_by(function, role)
 
     def recipe_of(self, expected: Expected, role: str) -> Recipe:
         if callable(expected):
@@ -106,7 +116,13 @@ class CheckContext:
         return self.evaluator(role, self.recipe_of(expected, role))
 
     def comparable(self, expected: Expected, role: str) -> Evaluator:
+        """An expected value for each output. A function that gives all outputs is cut down by `.of` too."""
         evaluator = self.expected(expected, role)
+        if evaluator.width not in (1, self.subject.width) and self.model.selection and callable(expected):
+            whole, select = self.recipe_of(expected, role), self.model.select
+            evaluator = self.evaluator(
+                role, lambda values, prepare: select(whole(values, prepare), values, prepare)
+            )
         if evaluator.width not in (1, self.subject.width):
             raise DeclarationError(
                 f"{role} has {evaluator.width} numbers, but {self.model.name} returns {self.subject.width}."
@@ -123,8 +139,28 @@ class CheckContext:
         allowed = np.ones(len(points), bool)
         for condition in self.conditions:
             rows = np.flatnonzero(allowed)
-            allowed[rows] = (condition.values(points[rows], mode) == 1).all(axis=1)
+            answers = condition.values(points[rows], mode)
+            allowed[rows] = (answers == 1).all(axis=1)
+            unanswered = rows[np.isnan(answers).any(axis=1)]
+            for row in unanswered[self.box.contains(points[unanswered]).all(axis=1)]:
+                allowed[row] = self._allows_unanswered(condition, points[row])
         return allowed
+
+    def _allows_unanswered(self, condition: Evaluator, point: Floats) -> bool:
+        """A predicate that raises would drop its point in silence, so it is refused."""
+        outcome = condition.call(point)
+        if outcome.error is None:
+            return bool((outcome.values == 1).all())
+        if _MODEL_RAISED in getattr(outcome.error, "__notes__", ()):
+            return True  # a breakdown, for the check to report
+        free = np.flatnonzero(self.box.free).tolist()[:_MOST_NAMED]
+        at = ", ".join(
+            f"{self.space.columns[i].name} = {self.space.value(i, float(point[i]))!r}" for i in free
+        )
+        raise DeclarationError(
+            f"The function given to where raises {type(outcome.error).__name__} ({outcome.error}) at {at}. "
+            "It has to return True or False on the whole domain."
+        ) from outcome.error
 
     def ordinary(self, count: int) -> Floats:
         """That many points spread over the domain. Under a very narrow `where`, some may repeat."""

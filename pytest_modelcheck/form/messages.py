@@ -71,8 +71,9 @@ def breakdown(outcome: Outcome) -> str:
     return f"gives {outcome.values[~np.isfinite(outcome.values)][0]}"
 
 
-def reproduce(context: CheckContext, point: Floats) -> str:
-    return f"reproduce: {call_text(context.model, context.subject.values_at(point))}"
+def reproduce(context: CheckContext, *points: Floats) -> str:
+    calls = [call_text(context.model, context.subject.values_at(point)) for point in points]
+    return f"reproduce: {', '.join(calls)}"
 
 
 def caveats(context: CheckContext) -> list[str]:
@@ -95,7 +96,8 @@ def call_text(model: Model, values: LeafValues) -> str:
     """A call to paste. Arguments left at their defaults are left out."""
     shown = [name for name in model.domains if name in model.declared or name in model.positional]
     texts = {name: _argument_text(model.space, name, values) for name in shown}
-    return f"{model.name}({', '.join(t if n in model.positional else f'{n}={t}' for n, t in texts.items())})"
+    arguments = [text if name in model.positional else f"{name}={text}" for name, text in texts.items()]
+    return f"{model.whole().name}({', '.join(arguments)})"
 
 
 def _argument_text(space: Space, key: str, values: LeafValues) -> str:

@@ -4,12 +4,14 @@ import copy
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
 from typing import Any, Self
 
 from ..check import Check, Subject
 from ..domains import Composite, Domain, as_domain, fixed
 from ..errors import DeclarationError, suggest
-from .space import LeafValues, Prepare, Space
+from .selection import Selection
+from .space import LeafValues, Prepare, Space, private_copies
 
 Parameter = inspect.Parameter
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -43,6 +45,7 @@ class Model(Subject):
             raise DeclarationError(f"mc.Model needs a function, not {function!r}. {remedy}")
         self.function = function
         self.name = function_name(function)
+        self.selection: Selection | None = None
         self.predicates: tuple[Callable[..., Any], ...] = ()
         self.declared = frozenset(domains)
         parameters = _parameters(function, domains)
@@ -100,9 +103,32 @@ class Model(Subject):
         changed.declared = self.declared | {key.partition(".")[0] for key in leaves}
         return changed
 
+    def selected(self, selection: Selection) -> Self:
+        """This model, giving only one of its outputs."""
+        changed, which = copy.copy(self), selection.which
+        changed.selection = selection
+        if not callable(which):
+            changed.name = f"{self.name}[{which if isinstance(which, Integral) else repr(which)}]"
+        else:
+            changed.name = f"{next(iter(own_name(which)), 'the chosen output')} of {self.name}"
+        return changed
+
+    def whole(self) -> Self:
+        """This model, giving all of its outputs."""
+        changed = copy.copy(self)
+        changed.selection, changed.name = None, function_name(self.function)
+        return changed
+
     def call(self, values: LeafValues, prepare: Prepare) -> Any:
-        arguments = self.space.arguments(values, prepare)
-        return prepare(self.function)(*[arguments.pop(name) for name in self.positional], **arguments)
+        # A function given to `.of` may name arguments, which the model is free to change.
+        is_shared = self.selection is not None and callable(self.selection.which)
+        arguments = self.space.arguments(private_copies(values) if is_shared else values, prepare)
+        output = prepare(self.function)(*[arguments.pop(name) for name in self.positional], **arguments)
+        return self.select(output, values, prepare)
+
+    def select(self, output: Any, values: LeafValues, prepare: Prepare) -> Any:
+        """The part of an output that is checked."""
+        return self.selection.apply(output, self.space, values, prepare) if self.selection else output
 
     def __repr__(self) -> str:
         return f"Model({', '.join([self.name, *self.domains])})"

@@ -1,6 +1,7 @@
 """A model's arguments laid out as columns of numbers, so that a point is one row."""
 
 import copy
+import inspect
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -60,6 +61,8 @@ class Space:
         self.composites: dict[str, Composite] = {}
         for name, domain in domains.items():
             self._lay_out(name, domain, in_table=False)
+        self.tables = {key: domain for key, domain in self.composites.items() if domain.kind is None}
+        self.why_untraceable = ""
         self.columns = [column for leaf in self.leaves.values() for column in self._columns_of(leaf)]
         self.pools: dict[int, list[Any]] = {
             index: [] for index, column in enumerate(self.columns) if isinstance(column.domain, Drawn)
@@ -117,6 +120,25 @@ class Space:
 
     def has(self, name: str) -> bool:
         return bool(self._keys_named(name))
+
+    def keys_named_by(self, function: Callable[..., Any], role: str) -> dict[str, str | None]:
+        """The key of each argument that `function` names, or None for the model's output."""
+        keys: dict[str, str | None] = {}
+        for name, parameter in inspect.signature(function).parameters.items():
+            if parameter.kind is parameter.VAR_KEYWORD:
+                keys |= {argument: argument for argument in self.domains if argument not in keys}
+            elif parameter.kind is parameter.VAR_POSITIONAL and keys:
+                continue
+            elif parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
+                raise DeclarationError(
+                    f"{role} is given a function that does not name its arguments. "
+                    "Wrap it in a lambda that names them as the model does."
+                )
+            elif name == "output" and not self.has(name):
+                keys[name] = None
+            elif parameter.default is parameter.empty or self.has(name):
+                keys[name] = self.key_of(name, role)
+        return keys
 
     def leaves_under(self, key: str) -> list[Leaf]:
         return [leaf for leaf in self.leaves.values() if leaf.key == key or leaf.key.startswith(f"{key}.")]
@@ -249,6 +271,10 @@ def _all_integers(domain: Choice | Drawn) -> bool:
 def private_copy(value: Any) -> Any:
     is_data = isinstance(value, list | dict | set | np.ndarray) or hasattr(value, "iloc")
     return copy.deepcopy(value) if is_data else value
+
+
+def private_copies(values: LeafValues) -> LeafValues:
+    return {key: private_copy(value) for key, value in values.items()}
 
 
 def _frame(cells: Mapping[str, Any]) -> Any:

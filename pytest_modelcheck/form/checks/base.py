@@ -1,9 +1,10 @@
 """What every check of form shares."""
 
 import os
+import re
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -11,11 +12,15 @@ from typing import Any, Self
 import numpy as np
 
 from ...check import Check, Context
-from ...errors import DeclarationError
+from ...errors import DeclarationError, require_count
 from ...native_threads import one_thread
 from ...result import Result
 from ..context import CheckContext
-from ..model import Model, require_function
+from ..model import Model, own_name, require_function
+from ..selection import Selection, Which
+
+# A pass over a continuous domain rests on no fewer.
+LEAST_TRIALS = 100
 
 
 @contextmanager
@@ -36,6 +41,9 @@ def quietly() -> Iterator[None]:
 class FormCheck(Check):
     stage = "pre"
     assumptions: tuple[Callable[..., Any], ...] = field(default=(), init=False, repr=False)
+    selection: Selection | None = field(default=None, init=False, repr=False)
+    trial_count: int | None = field(default=None, init=False, repr=False)
+    allowed_share: float | None = field(default=None, init=False, repr=False)
 
     def where(self, predicate: Callable[..., Any]) -> Self:
         """Claim this only where `predicate` holds. Outside that assumption, breakdown is expected.
@@ -52,9 +60,70 @@ class FormCheck(Check):
         """
         return self._with(assumptions=(*self.assumptions, require_function("where", predicate)))
 
+    def of(self, which: Which) -> Self:
+        """Claim this of one output of the model.
+
+        Parameters
+        ----------
+        which : str, int or callable
+            A name is a key, a field or a column of the output. An index is into a tuple, or along an array's
+            last axis, which for a table is within each row. A function is called with `output`, and with any
+            of the model's arguments that it names.
+
+        Examples
+        --------
+        >>> sales = mc.Model(lambda price: {"units": 9 - price, "revenue": (9 - price) * price}, price=(1, 8))
+        >>> bool(mc.run(sales, mc.decreasing("price").of("units"), mc.concave("price").of("revenue")))
+        True
+        """
+        if self.selection is not None:
+            raise DeclarationError(
+                '.of is given twice. For a part of a part, write .of(lambda output: output["a"][0]).'
+            )
+        return self._with(selection=Selection(which))
+
+    def trials(self, count: int) -> Self:
+        """Search this many trials, however costly the model's calls are.
+
+        Parameters
+        ----------
+        count : int
+            About how many trials a search makes before it passes. At least 100.
+
+        Examples
+        --------
+        >>> bool(mc.run(mc.Model(np.cbrt, x=(0, 9)), mc.increasing("x").trials(500)))
+        True
+        """
+        return self._with(trial_count=require_count("trials", count, at_least=LEAST_TRIALS))
+
+    def varied(self) -> Sequence[str]:
+        """The arguments that this check moves. Under `mc.rows`, such a column leaves its real values."""
+        return ()
+
+    @property
+    def id(self) -> str:
+        if self.selection is None:
+            return super().id
+        which = self.selection.which
+        parts = own_name(which) if callable(which) else [which]
+        suffix = "-".join(["of", *map(str, parts)]).encode("ascii", "backslashreplace").decode()
+        return super().id + "-" + re.sub(r"[^\w.+-]+", "_", suffix)
+
+    def prepared(self, model: Model) -> Model:
+        """The model as this check sees it."""
+        return model.selected(self.selection) if self.selection else model
+
     def evaluate(self, subject: Model, run: Context) -> Result:
         with quietly():
-            return self.judge(CheckContext(subject, run.settings, self.assumptions))
+            context = CheckContext(
+                self.prepared(subject),
+                run.settings,
+                self.assumptions,
+                trials=self.trial_count,
+                allowed_share=self.allowed_share,
+            )
+            return self.judge(context)
 
     @abstractmethod
     def judge(self, context: CheckContext) -> Result:
