@@ -5,6 +5,7 @@ from .errors import DeclarationError
 from .form.checks.accurate import accurate
 from .form.checks.ballpark import ballpark
 from .form.checks.continuous import continuous
+from .form.checks.elasticity import elasticity
 from .form.checks.elementwise import elementwise
 from .form.checks.explore import explore
 from .form.checks.holds import holds
@@ -81,6 +82,7 @@ __all__ = [
     "decreasing",
     "drift",
     "efficient",
+    "elasticity",
     "elementwise",
     "explore",
     "false_positive_rate",
