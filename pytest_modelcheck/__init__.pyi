@@ -3,6 +3,7 @@ from .check import Check
 from .domains import above, array, below, fields, inside, integers, one_of, table
 from .errors import DeclarationError
 from .form.checks.accurate import accurate
+from .form.checks.agrees_with import agrees_with
 from .form.checks.ballpark import ballpark
 from .form.checks.continuous import continuous
 from .form.checks.elasticity import elasticity
@@ -68,6 +69,7 @@ __all__ = [
     "Study",
     "above",
     "accurate",
+    "agrees_with",
     "array",
     "ballpark",
     "below",
