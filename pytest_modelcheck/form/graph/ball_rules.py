@@ -124,6 +124,10 @@ def series(method: str, **options: int) -> Callable[..., Exact]:
     return evaluate
 
 
+def incomplete_beta(a: Exact, b: Exact, x: Exact) -> Exact:
+    return series("beta_lower", regularized=1)(a, b, x) if a > 0 and b > 0 else UNDEFINED
+
+
 def upper_gamma(a: Exact, x: Exact) -> Exact:
     return series("gamma_upper", regularized=1)(a, x) if a > 0 else UNDEFINED
 

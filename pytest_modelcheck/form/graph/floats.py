@@ -1,4 +1,4 @@
-"""The graph read in float64, at many points at once."""
+"""The graph read in floating point, each step in its own dtype, at many points at once."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .dtypes import EPSILON, LARGEST_EXACT_INTEGER, rounded
 from .node import Graph, Node
-from .operations import TRUTHS, numeric
+from .operations import EXACT, numeric
 
 Floats = NDArray[np.float64]
 
 _CELLS_AT_ONCE = 8_000_000
-_EXACT = TRUTHS | {"where", "maximum", "minimum", "absolute", "negative", "sign", "floor", "ceil", "rint"}
 
 
 def evaluate(
@@ -34,19 +34,26 @@ def evaluate(
         for node in graph.nodes:
             if node.args:
                 value = numeric(node.op)(*[values[arg] for arg in node.args])
-                if jitter is not None and node.op not in _EXACT:
-                    value = value * (1 + jitter.choice([-2.0, -1.0, 1.0, 2.0]) * 2.0**-52)
-                values[node] = value
+                if jitter is not None and node.op not in EXACT:
+                    value = _shaken(value, node, jitter)
             else:
-                values[node] = columns[int(node.value)] if node.op == "input" else np.float64(node.value)
+                value = columns[int(node.value)] if node.op == "input" else np.float64(node.value)
+            values[node] = value if node.dtype == "float64" else rounded(value, node.dtype)
         for row, node in zip(table, nodes, strict=True):
             row[start : start + rows] = values[node]
     return table.T
 
 
+def _shaken(value: Any, node: Node, rng: np.random.Generator) -> Any:
+    roundings = (-2.0, -1.0, 1.0, 2.0)[rng.integers(4)]
+    if node.dtype in EPSILON:
+        return value * (1 + roundings * EPSILON[node.dtype])
+    return value * (1 + roundings * EPSILON["float64"] * (np.abs(value) > LARGEST_EXACT_INTEGER))
+
+
 def hazards(graph: Graph, points: Floats) -> NDArray[np.intp]:
     """Rows at which some step is not finite: a few for each step. Python floats raise there."""
-    steps = [node for node in graph.nodes if node.args and node.op not in _EXACT]
+    steps = [node for node in graph.nodes if node.args and node.op not in EXACT]
     rows = max(64, _CELLS_AT_ONCE // max(len(steps), 1))
     broken = ~np.isfinite(evaluate(graph, points[:rows], steps))
     picked = [np.flatnonzero(column) for column in broken.T[broken.any(axis=0)]]

@@ -15,6 +15,9 @@ Function = Callable[..., Any]
 _ARITHMETIC_ERROR = 2.0**-51
 # Library functions are not correctly rounded. erfc in its tail is the worst, at about 6e-14.
 _LIBRARY_ERROR = 1e-12
+# scipy takes the beta function from a difference of log-gammas, which loses digits as they grow.
+_LARGEST_BETA_ARGUMENT = 1e6
+_BETA_ERROR = 1e-7
 _ALL = (-math.inf, math.inf)
 _GAMMA_MINIMUM_AT = 1.4616321449683623
 
@@ -41,6 +44,19 @@ def _holds_zero(x: Interval) -> Any:
     return ~((x.low > 0) | (x.high < 0))
 
 
+def _is_bounded(x: Interval) -> Any:
+    return np.isfinite(x.low) & np.isfinite(x.high)
+
+
+def _at_corners(f: Function, a: Interval, b: Interval, error: float = _LIBRARY_ERROR) -> Interval:
+    """The rule of a function that is monotone in each argument while the other is held."""
+    return _hull([f(x, y) for x in a for y in b], error)
+
+
+def _padded(x: Interval, margin: Any) -> Interval:
+    return Interval(x.low - margin, x.high + margin)
+
+
 def add(_: Function, a: Interval, b: Interval) -> Interval:
     total = _outward(a.low + b.low, a.high + b.high, _ARITHMETIC_ERROR)
     return _undefined_unless(~np.isnan(a.low + b.high) & ~np.isnan(a.high + b.low), total)
@@ -57,11 +73,50 @@ def subtract(f: Function, a: Interval, b: Interval) -> Interval:
 def multiply(f: Function, a: Interval, b: Interval) -> Interval:
     if a is b:
         a = b = absolute(f, a)
-    return _hull([x * y for x in a for y in b], _ARITHMETIC_ERROR)
+    product = _hull([x * y for x in a for y in b], _ARITHMETIC_ERROR)
+    if np.isfinite(product).all():
+        return product
+    zero_meets_infinity = (_holds_zero(a) & ~_is_bounded(b)) | (_holds_zero(b) & ~_is_bounded(a))
+    return _undefined_unless(~zero_meets_infinity, product)
 
 
 def divide(_: Function, a: Interval, b: Interval) -> Interval:
     return _undefined_unless(~_holds_zero(b), _hull([x / y for x in a for y in b], _ARITHMETIC_ERROR))
+
+
+def floor_divide(f: Function, a: Interval, b: Interval) -> Interval:
+    low, high = np.floor(divide(f, a, b))
+    # A negative quotient that underflows to 0 still rounds down to -1.
+    may_be_negative = ((a.low < 0) & (b.high > 0)) | ((a.high > 0) & (b.low < 0))
+    low = np.where(may_be_negative, np.minimum(low, -1), low)
+    return _undefined_unless(_is_bounded(a) & _is_bounded(b), Interval(low, high))
+
+
+def remainder(f: Function, a: Interval, b: Interval) -> Interval:
+    """Between 0 and the divisor. Within one period it is monotone in each argument."""
+    turns = floor_divide(f, a, b)
+    anywhere = Interval(np.minimum(b.low, 0), np.maximum(b.high, 0))
+    margin = _ARITHMETIC_ERROR * absolute(f, a).high * (turns.low != 0)
+    within = _padded(_at_corners(f, a, b, _ARITHMETIC_ERROR), margin)
+    is_one_period = turns.low == turns.high
+    low = np.where(is_one_period, np.maximum(within.low, anywhere.low), anywhere.low)
+    high = np.where(is_one_period, np.minimum(within.high, anywhere.high), anywhere.high)
+    return _undefined_unless(~np.isnan(turns.low), Interval(low, high))
+
+
+def hypot(f: Function, a: Interval, b: Interval) -> Interval:
+    bounds = _at_corners(f, absolute(f, a), absolute(f, b))
+    return _undefined_unless(~np.isnan(a.low) & ~np.isnan(b.low), bounds)
+
+
+def angle(f: Function, y: Interval, x: Interval) -> Interval:
+    """On the cut along the negative axis, the sign of a zero decides, which an interval does not know."""
+    corners = _at_corners(f, y, x)
+    meets_cut = _holds_zero(y) & (x.low <= 0)
+    half_turn = np.where(np.isnan(corners.low), np.nan, np.nextafter(math.pi, 4))
+    return Interval(
+        np.where(meets_cut, -half_turn, corners.low), np.where(meets_cut, half_turn, corners.high)
+    )
 
 
 def absolute(_: Function, x: Interval) -> Interval:
@@ -74,10 +129,10 @@ def power(f: Function, base: Interval, exponent: Interval) -> Interval:
     base = Interval(*(np.where(is_even, a, b) for a, b in zip(absolute(f, base), base, strict=True)))
     defined = (is_integer | (base.low >= 0)) & ((exponent.low >= 0) | ~_holds_zero(base))
     defined &= ~np.isnan(base.low) & ~np.isnan(exponent.low)
-    return _undefined_unless(defined, _hull([f(x, y) for x in base for y in exponent], _LIBRARY_ERROR))
+    return _undefined_unless(defined, _at_corners(f, base, exponent))
 
 
-def maximum(f: Function, a: Interval, b: Interval) -> Interval:
+def extreme(f: Function, a: Interval, b: Interval) -> Interval:
     return Interval(f(a.low, b.low), f(a.high, b.high))
 
 
@@ -102,7 +157,11 @@ def equal(_: Function, a: Interval, b: Interval) -> Interval:
 
 
 def is_finite(_: Function, x: Interval) -> Interval:
-    return _truth(np.isfinite(x.low) & np.isfinite(x.high), False)
+    return _truth(_is_bounded(x), False)
+
+
+def sign_bit(_: Function, x: Interval) -> Interval:
+    return _truth(x.high < 0, x.low > 0)
 
 
 def monotone(
@@ -140,6 +199,47 @@ def wave(peak: float) -> Callable[[Function, Interval], Interval]:
         return _undefined_unless(~np.isnan(low), bounds)
 
     return rule
+
+
+def tangent(f: Function, x: Interval) -> Interval:
+    has_no_pole = ~_holds_zero(wave(0)(np.cos, x))
+    return _undefined_unless(has_no_pole, _hull([f(x.low), f(x.high)], _LIBRARY_ERROR))
+
+
+def log_sum(f: Function, a: Interval, b: Interval) -> Interval:
+    """Never below the larger argument. Where that is negative, the logarithm added to it may cancel it."""
+    larger = extreme(np.maximum, a, b)
+    ends = _outward(f(a.low, b.low), f(a.high, b.high), _LIBRARY_ERROR)
+    low, high = _padded(ends, _LIBRARY_ERROR * np.clip(-larger.low, 0, 1))
+    return Interval(np.maximum(low, larger.low), high)
+
+
+def times_log(edge: float) -> Callable[[Function, Interval, Interval], Interval]:
+    """The rule of x·log(y), which is 0 wherever x is. The logarithm is defined from `edge` upward."""
+
+    def rule(f: Function, x: Interval, y: Interval) -> Interval:
+        defined = (y.low >= edge) & _is_bounded(x)
+        return _undefined_unless(defined, _at_corners(f, x, y))
+
+    return rule
+
+
+def box_cox(f: Function, x: Interval, exponent: Interval) -> Interval:
+    defined = (x.low > 0) & _is_bounded(x) & _is_bounded(exponent)
+    bounds = _at_corners(f, x, exponent)
+    return _undefined_unless(defined & _is_bounded(bounds), bounds)
+
+
+def _is_moderate_and_positive(a: Interval, b: Interval) -> Any:
+    return (np.minimum(a.low, b.low) > 1e-300) & (np.maximum(a.high, b.high) < _LARGEST_BETA_ARGUMENT)
+
+
+def beta(f: Function, a: Interval, b: Interval) -> Interval:
+    return _undefined_unless(_is_moderate_and_positive(a, b), _at_corners(f, a, b, _BETA_ERROR))
+
+
+def log_beta(f: Function, a: Interval, b: Interval) -> Interval:
+    return _undefined_unless(_is_moderate_and_positive(a, b), _padded(_at_corners(f, a, b), _BETA_ERROR))
 
 
 def gamma(f: Function, x: Interval) -> Interval:

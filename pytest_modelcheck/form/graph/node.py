@@ -10,6 +10,8 @@ from itertools import islice
 from types import CodeType
 from typing import NamedTuple
 
+from .dtypes import SMALLEST_NORMAL, WRAPS_AT, DType, holds_all_of, is_integer, rounded
+
 
 class Site(NamedTuple):
     """The instruction of the user's code that made a node."""
@@ -32,7 +34,8 @@ class Site(NamedTuple):
 class Node:
     """An operation on other nodes. An `input` holds its column in `value`, a `constant` its number.
 
-    Truth is 1 and falsehood 0. A path on which the code raises has the value NaN.
+    Truth is 1 and falsehood 0. A path on which the code raises has the value NaN. `dtype` is the format of
+    the result: exact readings ignore it, and the others round or wrap to it.
     """
 
     op: str
@@ -40,6 +43,7 @@ class Node:
     value: float = 0.0
     site: Site | None = None
     expansion: "Node | None" = None
+    dtype: DType = "float64"
 
     def __add__(self, other: "Node | float") -> "Node":
         return make("add", self, other)
@@ -57,8 +61,40 @@ class Node:
         return make("negative", self)
 
 
-def make(op: str, *args: Node | float) -> Node:
-    return Node(op, tuple(a if isinstance(a, Node) else Node("constant", value=float(a)) for a in args))
+def make(op: str, *args: Node | float, dtype: DType = "float64") -> Node:
+    return Node(op, tuple(a if isinstance(a, Node) else constant(a) for a in args), dtype=dtype)
+
+
+def constant(number: float, dtype: DType = "float64") -> Node:
+    """A narrow float is held as its shortest decimal, which is the number that was meant."""
+    value = float(number)
+    if dtype in SMALLEST_NORMAL and math.isfinite(stored := rounded(value, dtype)) and stored:
+        decimals = (float(f"{value:.{digits}e}") for digits in range(17))
+        value = next(decimal for decimal in decimals if rounded(decimal, dtype) == stored)
+    return Node("constant", value=value, dtype=dtype)
+
+
+def cast(
+    node: Node,
+    dtype: DType,
+    step: Callable[..., Node] = make,
+    number: Callable[[float, DType], Node] = constant,
+) -> Node:
+    """The node converted as numpy converts. `step` and `number` make the nodes that this takes."""
+    if holds_all_of(dtype, node.dtype):
+        return node
+    if dtype == "bool":
+        return step("logical_not", step("equal", node, number(0, "float64"), dtype=dtype), dtype=dtype)
+    if node.op == "constant":
+        lowest, beyond = WRAPS_AT.get(dtype, (-math.inf, math.inf))
+        value = float(rounded(node.value, node.dtype))
+        if not is_integer(dtype) or (value.is_integer() and lowest <= value < beyond):
+            return number(value, dtype)
+    if is_integer(dtype) and not is_integer(node.dtype):
+        up, down = (step(op, node, dtype="int") for op in ("ceil", "floor"))
+        is_negative = step("less", node, number(0, "float64"), dtype="bool")
+        return cast(step("where", is_negative, up, down, dtype="int"), dtype, step, number)
+    return step("cast", node, dtype=dtype)
 
 
 def in_order(roots: Iterable[Node], parts: Callable[[Node], Sequence[Node]] = lambda n: n.args) -> list[Node]:
@@ -82,13 +118,17 @@ class Graph:
     `computed` also has the nodes that no output uses, which can still raise. The graph holds only for the
     declared values of the `assumed` columns. Where `is_surrogate`, our formula stands for a library's
     algorithm: the two agree in exact arithmetic, but round differently.
+
+    `doubt` is a reason why the graph may not be the function. Such a graph may steer a search, but it
+    proves nothing and overrules no value that the function gives.
     """
 
     outputs: Sequence[Node]
     computed: Sequence[Node] = ()
     assumed: frozenset[int] = frozenset()
     is_surrogate: bool = False
-    plans: dict[str, list[Node]] = field(default_factory=dict)
+    doubt: str = ""
+    plans: dict[str, list[Node]] = field(default_factory=dict, init=False)
 
     @cached_property
     def nodes(self) -> list[Node]:

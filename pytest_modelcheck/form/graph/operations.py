@@ -1,7 +1,8 @@
 """Each operation of the graph, defined once for every reading.
 
 An operation is named after the numpy or scipy.special function that is its floating-point reading. Where it
-gives no other reading of its own, that reading follows its `definition`.
+gives no exact reading of its own, that reading follows its `definition`. An interval has to enclose the
+floating-point function, which a definition does not follow step by step, so only a truth borrows one.
 """
 
 import math
@@ -65,6 +66,17 @@ def _log_sum(a: Node, b: Node) -> Node:
     return make("maximum", a, b) + make("log1p", _exp(-make("absolute", a - b)))
 
 
+def _half_to_even(sp: Any, x: Any) -> Any:
+    above, below = sp.floor((x + sp.S.Half) / 2), sp.ceiling((x - sp.S.Half) / 2)
+    return above + below
+
+
+def _incomplete_beta(sp: Any, a: Any, b: Any, x: Any) -> Any:
+    if a.is_nonpositive or b.is_nonpositive:
+        return sp.nan
+    return sp.betainc_regularized(a, b, 0, x)
+
+
 def _scaled(op: str, sign: int) -> Operation:
     return _defined(lambda order, x: make(op, order, x) * _exp(make("absolute", x) * sign), units="pure")
 
@@ -76,22 +88,30 @@ OPERATIONS: dict[str, Operation] = {
     "subtract": Operation(lambda a, b: a - b, lambda sp, a, b: a - b, intervals.subtract, "own"),
     "multiply": Operation(balls.multiply, lambda sp, a, b: a * b, intervals.multiply, "own"),
     "divide": Operation(balls.divide, lambda sp, a, b: a / b, intervals.divide, "own"),
+    # A change of dtype, which is the identity until the result is rounded.
+    "cast": _defined(lambda x: x, interval=lambda _, x: x, numeric=np.positive),
     "negative": Operation(lambda a: -a, lambda sp, a: -a, intervals.negative, "own"),
     "power": Operation(balls.power, "Pow", intervals.power, "own"),
     "sqrt": _defined(lambda x: make("power", x, 0.5), ball="sqrt", interval=monotone(_POSITIVE)),
     "cbrt": _defined(
         lambda x: make("sign", x) * make("power", make("absolute", x), 1 / 3), interval=monotone()
     ),
-    "hypot": _defined(lambda a, b: make("sqrt", make("power", a, 2) + make("power", b, 2))),
+    "hypot": _defined(
+        lambda a, b: make("sqrt", make("power", a, 2) + make("power", b, 2)), interval=intervals.hypot
+    ),
     "absolute": Operation(abs, "Abs", intervals.absolute, "keep"),
     "sign": Operation(balls.sign, "sign", monotone(values=_SIGNED), "drop"),
     "floor": Operation(balls.floor, "floor", monotone(exact=True), "keep"),
-    "ceil": _defined(lambda x: -make("floor", -x)),
-    "rint": Operation(balls.nearest, lambda sp, x: sp.floor(x + sp.S.Half), monotone(exact=True), "keep"),
-    "remainder": _defined(lambda a, b: a - b * make("floor", a / b), units="match"),
-    "floor_divide": _defined(lambda a, b: make("floor", a / b)),
-    "maximum": Operation(balls.maximum, "Max", intervals.maximum, "match"),
-    "minimum": _defined(lambda a, b: -make("maximum", -a, -b), symbolic="Min", units="match"),
+    "ceil": _defined(lambda x: -make("floor", -x), interval=monotone(exact=True)),
+    "rint": Operation(balls.nearest, _half_to_even, monotone(exact=True), "keep"),
+    "remainder": _defined(
+        lambda a, b: a - b * make("floor", a / b), interval=intervals.remainder, units="match"
+    ),
+    "floor_divide": _defined(lambda a, b: make("floor", a / b), interval=intervals.floor_divide),
+    "maximum": Operation(balls.maximum, "Max", intervals.extreme, "match"),
+    "minimum": _defined(
+        lambda a, b: -make("maximum", -a, -b), symbolic="Min", interval=intervals.extreme, units="match"
+    ),
     "where": Operation(
         balls.where,
         lambda sp, test, a, b: sp.Piecewise((a, sp.Ne(test, 0)), (b, True)),
@@ -114,21 +134,27 @@ OPERATIONS: dict[str, Operation] = {
         lambda a, b: make("maximum", make("logical_and", a, 1), make("logical_and", b, 1))
     ),
     "isfinite": Operation(balls.is_defined, lambda sp, x: sp.S.One, intervals.is_finite, "drop"),
+    # Tells -0.0 from 0.0, which are one number in exact arithmetic.
+    "signbit": _defined(lambda x: make("less", x, 0), interval=intervals.sign_bit, units="drop"),
     "isnan": _defined(lambda x: make("logical_not", make("isfinite", x))),
     "exp": Operation("exp", "exp", monotone(), "own"),
     "log": Operation("log", "log", monotone(_POSITIVE), "own"),
     "expm1": _defined(lambda x: _exp(x) - 1, ball=balls.expm1, interval=monotone()),
     "log1p": _defined(lambda x: _log(x + 1), ball="log1p", interval=monotone((-1, math.inf))),
-    "log10": _defined(lambda x: _log(x) / _log(10)),
-    "log2": _defined(lambda x: _log(x) / _log(2)),
-    "logaddexp": _defined(_log_sum, symbolic=lambda sp, a, b: sp.log(sp.exp(a) + sp.exp(b))),
+    "log10": _defined(lambda x: _log(x) / _log(10), interval=monotone(_POSITIVE)),
+    "log2": _defined(lambda x: _log(x) / _log(2), interval=monotone(_POSITIVE)),
+    "logaddexp": _defined(
+        _log_sum, symbolic=lambda sp, a, b: sp.log(sp.exp(a) + sp.exp(b)), interval=intervals.log_sum
+    ),
     "sin": Operation("sin", "sin", intervals.wave(math.pi / 2)),
     "cos": Operation("cos", "cos", intervals.wave(0)),
-    "tan": _defined(lambda x: make("sin", x) / make("cos", x), symbolic="tan", units="pure"),
+    "tan": _defined(
+        lambda x: make("sin", x) / make("cos", x), symbolic="tan", interval=intervals.tangent, units="pure"
+    ),
     "arcsin": Operation("asin", "asin", monotone(_SIGNED)),
     "arccos": Operation("acos", "acos", monotone(_SIGNED)),
     "arctan": Operation("atan", "atan", monotone()),
-    "arctan2": _defined(_angle, units="compare"),
+    "arctan2": _defined(_angle, interval=intervals.angle, units="compare"),
     "sinh": Operation("sinh", "sinh", monotone()),
     "cosh": Operation("cosh", "cosh", even),
     "tanh": Operation(balls.tanh, "tanh", monotone(values=_SIGNED)),
@@ -153,23 +179,30 @@ OPERATIONS: dict[str, Operation] = {
         units="pure",
     ),
     "logit": _defined(lambda p: _log(p / (-p + 1)), interval=monotone(_UNIT), units="pure"),
-    "log_expit": _defined(lambda x: -make("logaddexp", 0, -x), units="pure"),
+    "log_expit": _defined(lambda x: -make("logaddexp", 0, -x), interval=monotone(), units="pure"),
     "exprel": _defined(lambda x: _unless_zero(x, 1, make("expm1", x) / x), interval=monotone(), units="pure"),
-    "xlogy": _defined(lambda x, y: _unless_zero(x, x * 0, x * _log(y))),
-    "xlog1py": _defined(lambda x, y: _unless_zero(x, x * 0, x * make("log1p", y))),
-    "boxcox": _defined(lambda x, power: _log(x) * make("exprel", power * _log(x)), units="pure"),
+    "xlogy": _defined(lambda x, y: _unless_zero(x, x * 0, x * _log(y)), interval=intervals.times_log(0)),
+    "xlog1py": _defined(
+        lambda x, y: _unless_zero(x, x * 0, x * make("log1p", y)), interval=intervals.times_log(-1)
+    ),
+    "boxcox": _defined(
+        lambda x, power: _log(x) * make("exprel", power * _log(x)), interval=intervals.box_cox, units="pure"
+    ),
     "gamma": Operation("gamma", "gamma", intervals.gamma),
     "gammaln": Operation(balls.log_gamma, "loggamma", intervals.gamma),
-    "psi": Operation("digamma", "digamma", monotone(_POSITIVE)),
-    "beta": _defined(lambda a, b: make("gamma", a) * make("gamma", b) / make("gamma", a + b)),
-    "betaln": _defined(lambda a, b: make("gammaln", a) + make("gammaln", b) - make("gammaln", a + b)),
+    "psi": Operation("digamma", "digamma", monotone((math.ulp(0), math.inf))),
+    "beta": _defined(
+        lambda a, b: make("gamma", a) * make("gamma", b) / make("gamma", a + b), interval=intervals.beta
+    ),
+    "betaln": _defined(
+        lambda a, b: make("gammaln", a) + make("gammaln", b) - make("gammaln", a + b),
+        interval=intervals.log_beta,
+    ),
     "binom": _defined(lambda n, k: make("gamma", n + 1) * make("rgamma", k + 1) * make("rgamma", n - k + 1)),
     "rgamma": Operation("rgamma", lambda sp, x: 1 / sp.gamma(x)),
-    "gammainc": Operation(balls.lower_gamma, lambda sp, a, x: sp.lowergamma(a, x) / sp.gamma(a)),
+    "gammainc": Operation(balls.lower_gamma, lambda sp, a, x: 1 - sp.uppergamma(a, x) / sp.gamma(a)),
     "gammaincc": Operation(balls.upper_gamma, lambda sp, a, x: sp.uppergamma(a, x) / sp.gamma(a)),
-    "betainc": Operation(
-        balls.series("beta_lower", regularized=1), lambda sp, a, b, x: sp.betainc_regularized(a, b, 0, x)
-    ),
+    "betainc": Operation(balls.incomplete_beta, _incomplete_beta),
     "hyp2f1": Operation(balls.series("hypgeom_2f1"), lambda sp, a, b, c, x: sp.hyper([a, b], [c], x)),
     "hyp1f1": Operation(balls.series("hypgeom_1f1"), lambda sp, a, b, x: sp.hyper([a], [b], x)),
     "jv": Operation(balls.series("bessel_j"), "besselj"),
@@ -182,7 +215,9 @@ OPERATIONS: dict[str, Operation] = {
 }
 
 COMPARISONS = frozenset({"less", "less_equal", "equal"})
-TRUTHS = COMPARISONS | {"selects", "logical_not", "logical_and", "logical_or", "isfinite", "isnan"}
+TRUTHS = COMPARISONS | {"selects", "logical_not", "logical_and", "logical_or", "isfinite", "isnan", "signbit"}
+# These round nothing: the result is an argument, a truth or an integer.
+EXACT = TRUTHS | {"where", "maximum", "minimum", "absolute", "negative", "sign", "floor", "ceil", "rint"}
 
 
 @cache
@@ -205,6 +240,8 @@ def parts(node: Node, reading: Interpreter) -> Sequence[Node]:
 
 def is_defined(node: Node, reading: Interpreter) -> bool:
     operation = OPERATIONS[node.op]
+    if reading == "interval" and node.op not in TRUTHS:
+        return False
     return operation.definition is not None and getattr(operation, reading) is None
 
 

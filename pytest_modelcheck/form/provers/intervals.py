@@ -1,45 +1,126 @@
-"""Turn "none found" into a proof, where interval arithmetic gets there cheaply."""
+"""Prove a claim by cutting the domain into boxes, on each of which interval arithmetic shows it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 
-from ..box import Mask
+from ..box import Box, Mask
 from ..context import CheckContext
+from ..evaluator import Evaluator
+from ..graph.dtypes import LARGEST_EXACT_INTEGER
 from ..graph.floats import Floats
 from ..graph.intervals import enclose
+from ..graph.node import Graph
+from .goals import Answer, InRange, Proved, Unknown
 
-_MOST_BOXES = 512
+# For each box, given by its lowest and highest corner, whether the claim is shown on it.
+Test = Callable[[Floats, Floats], Mask]
+
+# An enclosure of this many boxes costs about twice that of one, so boxes are cut in bulk.
+_BOXES_AT_ONCE = 512
+# A claim that is still open after this many halvings has a bound that the model touches.
+_MOST_HALVINGS = 32
+# Steps of the graph, times rounds: a large graph gets few rounds, so that giving up is quick too.
 _MOST_STEPS = 3000
 _LARGEST = np.finfo(float).max
 
 
-def prove(context: CheckContext, holds: Callable[[Floats, Floats], Mask]) -> bool:
-    """Whether the whole declared domain can be cut into boxes on each of which the claim `holds`."""
-    box, graph = context.box, context.subject.graph
-    if graph is None or graph.is_surrogate:
-        return False
-    low = np.where(box.excludes_low, np.nextafter(box.true_low, np.inf), np.maximum(box.true_low, -_LARGEST))[
-        None
-    ]
-    high = np.where(
-        box.excludes_high, np.nextafter(box.true_high, -np.inf), np.minimum(box.true_high, _LARGEST)
-    )[None]
-    columns = np.flatnonzero(box.free)
-    for round_ in range(int(np.clip(_MOST_STEPS // len(graph.nodes), 1, 16))):
-        open_ = ~holds(low, high)
-        for condition in context.conditions:
-            if condition.graph is not None and not condition.graph.is_surrogate:
-                open_ &= ~(enclose(condition.graph, low, high).high == 0).any(axis=1)
-        low, high = low[open_], high[open_]
+def prove(context: CheckContext, goal: Any) -> Any:
+    """`Proved`, or `Unknown`. Finding a counterexample is left to the search."""
+    if callable(goal):
+        graph = context.subject.graph
+        return graph is not None and _is_exact(graph) and _covers(context, goal, [graph])
+    return _prove(context, goal) if isinstance(goal, InRange) else Unknown()
+
+
+def _prove(context: CheckContext, goal: InRange) -> Answer:
+    graphs = []
+    for part in (context.subject, goal.low, goal.high):
+        if isinstance(part, Evaluator):
+            if part.graph is None or not _is_exact(part.graph):
+                doubt = part.graph and part.graph.doubt
+                return Unknown(f"not proved, since {doubt}" if doubt else "")
+            graphs.append(part.graph)
+    if _covers(context, _in_range(graphs[0], goal), graphs):
+        return Proved("by interval arithmetic")
+    return Unknown()
+
+
+def _is_exact(graph: Graph) -> bool:
+    """Whether the graph is the function, rounding and all."""
+    return not graph.doubt and not graph.is_surrogate
+
+
+def _in_range(graph: Graph, goal: InRange) -> Test:
+    def ends(bound: float | Evaluator, low: Floats, high: Floats) -> tuple[Any, Any]:
+        if not isinstance(bound, Evaluator):
+            return bound, bound
+        assert bound.graph is not None
+        return enclose(bound.graph, low, high)
+
+    def holds(low: Floats, high: Floats) -> Mask:
+        output = enclose(graph, low, high)
+        floor, ceiling = ends(goal.low, low, high)[1], ends(goal.high, low, high)[0]
+        inside: Any = (output.low >= floor) & (output.high <= ceiling) & np.isfinite(output).all(axis=0)
+        return np.asarray(inside.all(axis=1))
+
+    return holds
+
+
+def _covers(context: CheckContext, holds: Test, graphs: Sequence[Graph]) -> bool:
+    """Whether the whole declared domain can be cut into boxes that `holds` or a `where` settles."""
+    box = context.box
+    conditions = [c.graph for c in context.conditions if c.graph is not None and _is_exact(c.graph)]
+    nodes = [node for graph in (*graphs, *conditions) for node in graph.nodes]
+    columns = sorted({int(node.value) for node in nodes if node.op == "input" and box.free[int(node.value)]})
+
+    def is_open(low: Floats, high: Floats) -> Mask:
+        unsettled = ~holds(low, high)
+        for condition in conditions if unsettled.any() else ():
+            unsettled &= ~(enclose(condition, low, high).high == 0).any(axis=1)
+        return unsettled
+
+    low, high = _declared_corners(box)
+    turns, halvings = cycle(columns), 0
+    for _ in range(max(1, _MOST_STEPS // len(nodes))):
+        # If the claim is not shown at a single point of an open box, no cutting will show it.
+        points = np.stack([low[0], high[-1]])
+        unsettled = is_open(np.concatenate([points, low]), np.concatenate([points, high]))
+        low, high = low[unsettled[2:]], high[unsettled[2:]]
         if not len(low):
             return True
-        if len(low) > _MOST_BOXES or not len(columns):
+        if unsettled[:2].any() or not columns or len(low) > _BOXES_AT_ONCE or halvings >= _MOST_HALVINGS:
             break
-        column = columns[round_ % len(columns)]
-        middle = low[:, column] / 2 + high[:, column] / 2
-        lower_half, upper_half = high.copy(), low.copy()
-        lower_half[:, column] = np.floor(middle) if box.integer[column] else middle
-        upper_half[:, column] = np.ceil(middle) if box.integer[column] else middle
-        low, high = np.concatenate([low, upper_half]), np.concatenate([lower_half, high])
+        for _ in range(max(1, int(np.log2(_BOXES_AT_ONCE / len(low))))):
+            low, high = _halved(box, low, high, next(turns))
+            halvings += 1
     return False
+
+
+def _declared_corners(box: Box) -> tuple[Floats, Floats]:
+    low = np.where(box.excludes_low, np.nextafter(box.true_low, np.inf), box.true_low)
+    high = np.where(box.excludes_high, np.nextafter(box.true_high, -np.inf), box.true_high)
+    return np.maximum(low, -_LARGEST)[None], np.minimum(high, _LARGEST)[None]
+
+
+def _halved(box: Box, low: Floats, high: Floats, column: int) -> tuple[Floats, Floats]:
+    """Each box cut in two across this column, unless it has only one value there."""
+    rows = low[:, column] < high[:, column]
+    start, stop = low[rows, column], high[rows, column]
+    if box.bounded[column]:
+        middle = start / 2 + stop / 2
+    else:  # by order of magnitude
+        middle = np.clip(np.sinh((np.arcsinh(start) + np.arcsinh(stop)) / 2), start, stop)
+    if (choices := box.choices.get(column)) is not None:
+        after = np.clip(np.searchsorted(choices, middle, side="right"), 1, len(choices) - 1)
+        below, above = choices[after - 1], choices[after]
+    elif box.integer[column]:
+        below = np.floor(middle)
+        above = np.where(np.abs(below) < LARGEST_EXACT_INTEGER, np.minimum(below + 1, stop), below)
+    else:
+        below = above = middle
+    lower_halves, upper_halves = high.copy(), low[rows]
+    lower_halves[rows, column], upper_halves[:, column] = below, above
+    return np.concatenate([low, upper_halves]), np.concatenate([lower_halves, high[rows]])

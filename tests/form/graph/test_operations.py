@@ -12,7 +12,7 @@ from flint import fmpq
 from pytest_modelcheck.form.graph import balls, floats, intervals, symbolic
 from pytest_modelcheck.form.graph.interval_rules import Interval
 from pytest_modelcheck.form.graph.node import Graph, Node, make
-from pytest_modelcheck.form.graph.operations import OPERATIONS
+from pytest_modelcheck.form.graph.operations import OPERATIONS, TRUTHS, numeric
 
 ORDINARY = [-7.25, -1.75, -0.375, 0.125, 0.75, 1.25, 3.625, 11.5]
 SPECIAL = [-3.0, -2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0]
@@ -28,16 +28,8 @@ BINARY = (
 ARITY = dict.fromkeys(BINARY.split(), 2) | {"where": 3, "betainc": 3, "hyp1f1": 3, "hyp2f1": 4}
 # scipy sums these term by term, which takes minutes at a huge argument.
 SERIES = ("hyp1f1", "hyp2f1")
-UNSOUND = {
-    "ball": "betainc hyp2f1 jv",
-    "interval": "multiply hypot remainder floor_divide arctan2 xlogy xlog1py boxcox psi beta",
-    "sympy": "rint gammainc betainc hyp1f1",
-}
-
-
-def rows_of(reading):
-    unsound = pytest.mark.xfail(reason="this reading is unsound")
-    return [pytest.param(op, marks=[unsound] if op in UNSOUND[reading].split() else []) for op in OPERATIONS]
+# At extremes it is scipy that is wrong: jv(1, 1e17) has no correct digit.
+ONLY_MODERATE = ("jv", "hyp2f1")
 
 
 @pytest.fixture(autouse=True)
@@ -46,8 +38,9 @@ def _no_warnings():
         yield
 
 
-def graph_of(op):
-    return Graph([make(op, *(Node("input", value=i) for i in range(ARITY.get(op, 1))))])
+def graph_of(op, dtype="float64"):
+    inputs = [Node("input", value=column, dtype=dtype) for column in range(ARITY.get(op, 1))]
+    return Graph([make(op, *inputs, dtype="bool" if op in TRUTHS else dtype)])
 
 
 def in_reach(op, values):
@@ -76,14 +69,18 @@ def by_balls(graph, point):
 
 
 def by_sympy(graph, point):
-    value = symbolic.expressions(graph, [sympy.Rational(x) for x in point])[0].evalf(20)
+    formula = symbolic.expressions(graph, [sympy.Rational(x) for x in point])[0]
+    try:
+        value = formula.evalf(20)
+    except ValueError:  # mpmath cannot sum a series to a relative accuracy where its value is 0
+        return math.nan
     return float(value) if value.is_Number and value.is_finite else math.nan
 
 
-def escapes(op):
+def escapes(op, dtype="float64"):
     """The boxes whose enclosure misses a value that the function takes in them."""
-    graph, rng = graph_of(op), np.random.default_rng(0)
-    values = np.sort(in_reach(op, [*ORDINARY, *SPECIAL, *EXTREME, *ONLY_FLOATS]))
+    graph, rng = graph_of(op, dtype), np.random.default_rng(0)
+    values = np.sort(in_reach(op, [*ORDINARY, *SPECIAL, *EXTREME, *ONLY_FLOATS])).astype(dtype).astype(float)
     first = rng.integers(len(values), size=(6000, ARITY.get(op, 1)))
     last = np.minimum(first + rng.choice([0, 0, 1, 2, 3, 4, 8, 20], first.shape), len(values) - 1)
     low, high = values[first], values[last]
@@ -93,7 +90,7 @@ def escapes(op):
         listed = values[rng.integers(first, last + 1)]
         between = np.clip(low + (high - low) * rng.random(low.shape), low, high)
         points = np.where(np.isnan(between) | (rng.random(low.shape) < 0.7), listed, between)
-        real = floats.evaluate(graph, points)
+        real = numeric(op)(*points.T.astype(dtype)).astype(float)[:, None]
         is_enclosed = (bounds.low <= real) & (real <= bounds.high)
         is_missed = ~(is_enclosed | np.isnan(bounds.low) | np.isnan(bounds.high))[:, 0]
         missed += [
@@ -103,15 +100,16 @@ def escapes(op):
     return missed
 
 
-@pytest.mark.parametrize("op", rows_of("ball"))
+@pytest.mark.parametrize("op", OPERATIONS)
 def test_the_ball_is_the_function(op):
-    points = [points_of(op, ORDINARY + SPECIAL, 200), points_of(op, ORDINARY + SPECIAL + EXTREME, 200)]
+    extreme = [] if op in ONLY_MODERATE else EXTREME
+    points = [points_of(op, ORDINARY + SPECIAL, 200), points_of(op, ORDINARY + SPECIAL + extreme, 200)]
     wrong, compared = wrong_values(op, np.concatenate(points), by_balls)
     assert not wrong, wrong[:4]
     assert compared >= 5
 
 
-@pytest.mark.parametrize("op", rows_of("sympy"))
+@pytest.mark.parametrize("op", OPERATIONS)
 def test_the_sympy_expression_is_the_function(op):
     values = ORDINARY + SPECIAL if op not in ARITY else [-1.75, -1.0, 0.0, 0.5, 1.0, 2.5]
     wrong, compared = wrong_values(op, points_of(op, values, 36), by_sympy)
@@ -119,9 +117,10 @@ def test_the_sympy_expression_is_the_function(op):
     assert compared >= 2
 
 
-@pytest.mark.parametrize("op", rows_of("interval"))
-def test_the_interval_encloses_the_function(op):
-    assert not (missed := escapes(op)), missed[:3]
+@pytest.mark.parametrize("op", OPERATIONS)
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_the_interval_encloses_the_function(op, dtype):
+    assert not (missed := escapes(op, dtype)), missed[:3]
 
 
 def test_an_enclosure_that_misses_the_dip_of_gamma_is_noticed(monkeypatch):
@@ -141,3 +140,18 @@ def test_an_enclosure_that_misses_the_dip_of_gamma_is_noticed(monkeypatch):
 def test_a_wrong_exact_reading_is_noticed(corruption, read, monkeypatch):
     monkeypatch.setitem(OPERATIONS, "sinh", dataclasses.replace(OPERATIONS["sinh"], **corruption))
     assert wrong_values("sinh", points_of("sinh", ORDINARY, 8), read)[0]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
+@pytest.mark.parametrize("op", ["add", "subtract", "multiply", "floor_divide", "remainder", "absolute"])
+def test_integers_wrap_as_in_numpy_and_are_enclosed_only_where_they_cannot(op, dtype):
+    graph, limits = graph_of(op, dtype), np.iinfo(dtype)
+    values = [x for x in (limits.min, -100, -7, -1, 1, 2, 3, 7, 16, 100, limits.max) if x >= limits.min and x]
+    points = points_of(op, values, 200).astype(float)
+    real = numeric(op)(*points.T.astype(dtype))
+    bounds = intervals.enclose(graph, points, points)
+    wraps = real != numeric(op)(*points.T)
+    assert floats.evaluate(graph, points)[:, 0].tolist() == real.tolist()
+    assert np.isnan(bounds.low[wraps]).all()
+    assert not ((bounds.low[:, 0] > real) | (bounds.high[:, 0] < real)).any()
+    assert np.isfinite(bounds.low[~wraps]).mean() > 0.9

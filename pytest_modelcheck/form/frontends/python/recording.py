@@ -14,6 +14,7 @@ import numpy as np
 from ...graph.floats import Floats
 from ...graph.intervals import enclose
 from ...graph.node import Graph, Node, Site, in_order
+from ..verification import CannotTrace as CannotTrace
 
 MOST_NODES = 20_000
 MOST_PATHS = 128
@@ -37,10 +38,6 @@ LIBRARIES = sys.stdlib_module_names | {
     ),
     *("xgboost", "lightgbm", "hypothesis", "pytest", "_pytest", "pytest_modelcheck"),
 }
-
-
-class CannotTrace(BaseException):
-    """Not an Exception, so that the user's own handlers cannot swallow it."""
 
 
 class _OutsideDomain(BaseException):

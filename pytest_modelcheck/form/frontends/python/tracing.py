@@ -8,16 +8,31 @@ import numpy as np
 
 from ....domains import ArrayOf, Choice, Drawn, Fixed
 from ...box import Box
-from ...graph import floats
 from ...graph.floats import Floats
 from ...graph.node import Graph, Node
-from ...outputs import agree, parts_of
+from ...outputs import parts_of
 from ...space import Leaf, LeafValues, Prepare, Space
+from ..base import Evaluate
+from ..verification import CannotTrace, verify
+from ..verification import disagreements as disagreements
 from .proxies import Scalar, apply, as_array, node_of, objects
 from .rebinding import Rebinder
-from .recording import CannotTrace, Recording
+from .recording import Recording
 
 Recipe = Callable[[LeafValues, Prepare], Any]
+
+
+def verified_trace(
+    recipe: Recipe,
+    space: Space,
+    box: Box,
+    real: Evaluate,
+    probes: Floats,
+    specials: Floats,
+    example: LeafValues | None = None,
+) -> Graph:
+    """The graph of `recipe`, compared with `real`, or `CannotTrace`."""
+    return verify(trace(recipe, space, box), box, real, probes, specials)
 
 
 def trace(recipe: Recipe, space: Space, box: Box) -> Graph:
@@ -60,22 +75,3 @@ def _record(recipe: Recipe, space: Space, box: Box, pinned: frozenset[int]) -> G
     if not graph.outputs:
         raise CannotTrace("it returns nothing")
     return graph
-
-
-def disagreements(graph: Graph, points: Floats, real: Floats, *, ordinary: bool) -> Any:
-    """The rows at which the graph is not the function, beyond what rounding explains.
-
-    At special points one of them may break down alone: Python raises where numpy goes on, and code may
-    catch that. At `ordinary` points the graph has to be finite wherever the function is.
-    """
-    traced = floats.evaluate(graph, points)
-    if traced.shape != real.shape:
-        return np.isfinite(real).any(axis=1)
-    differs = ~agree(traced, real, 1e-10, 1e-300) & np.isfinite(real)
-    if differs.any():
-        rng = np.random.default_rng(0)
-        noise = np.max(
-            [np.abs(floats.evaluate(graph, points, jitter=rng) - traced) for _ in range(4)], axis=0
-        )
-        differs &= ~(np.abs(traced - real) <= 100 * noise) & (ordinary | np.isfinite(traced))
-    return differs.any(axis=1)
