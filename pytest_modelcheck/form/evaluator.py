@@ -7,29 +7,27 @@ import numpy as np
 
 from ..errors import DeclarationError
 from .box import Box
-from .frontends.base import Evaluate, Frontend, Recipe
-from .frontends.plain import SCALAR_STYLES, PlainFrontend
-from .frontends.python.recording import CannotTrace
+from .frontends.base import Evaluate, Recipe, attempt
+from .frontends.selection import choose
+from .frontends.verification import CannotTrace
 from .graph import balls, floats
 from .graph.floats import Floats
 from .graph.node import Graph
-from .outputs import NotNumbers, Outcome, agree, broken, outcome_of, stacked, widened
+from .outputs import Outcome, agree, stacked, widened
 from .space import LeafValues, Space
 
 # `real` calls the user's function once a point, and `batched` calls it on arrays where that is seen to agree.
 # `fast` may read the graph in its place, and `exact` gives the formula's true value.
 Mode = Literal["fast", "batched", "real", "exact"]
 
-MOST_OUTPUTS = 100_000
-
-# Errors that come from the type of an argument, or from a mistake in the code, and not from a value.
-_USAGE_ERRORS = (TypeError, NameError, AttributeError, IndexError, KeyError, ImportError, NotNumbers)
 # Probes that are called twice, to see that the function is deterministic.
 _REPEATS = 8
 # A batch that raises is split this many ways, until calls on single points cost no more.
 _SPLITS, _SMALLEST_BATCH = 8, 16
 # From this size, two more calls to spot-check a batch cost nothing beside it.
 _SPOT_CHECKED = 1000
+# torch and JAX evaluate a larger graph sooner than we read it.
+_MOST_NODES_READ = 200
 
 
 class Evaluator:
@@ -45,43 +43,18 @@ class Evaluator:
         self.name, self.space = name, space
         self.why_untraced = ""
         self.probes, self._specials = probes, specials
-        self.frontend: Frontend
-        outcomes = self._choose([PlainFrontend(recipe, space, box, style) for style in SCALAR_STYLES])
+        self.frontend, outcomes = choose(name, recipe, space, box, probes)
         self._require_deterministic(outcomes)
         self._probed = stacked([outcome.values[None] for outcome in outcomes])
         self.width = self._probed.shape[1]
         epsilons = [np.atleast_2d(outcome.roundings) for outcome in outcomes]
-        self.roundings: Floats = widened(stacked(epsilons), self.width).max(axis=0)
+        self.roundings: Floats = widened(stacked(epsilons), self.width).max(
+            axis=0, initial=self.frontend.rounding
+        )
         self.rounding = float(self.roundings.max())
         self.is_truth = all(outcome.is_truth for outcome in outcomes if outcome.error is None)
         sizes = np.abs(self._probed[np.isfinite(self._probed) & (self._probed != 0)])
         self.typical = float(np.median(sizes)) if sizes.size else 0.0
-
-    def _choose(self, frontends: list[Frontend]) -> list[Outcome]:
-        """Keep the first frontend whose arguments the function takes, and give its outcomes at the probes."""
-        first: Exception | None = None
-        for self.frontend in frontends:
-            outcomes = [self._probe_at(point) for point in self.probes]
-            if not all(
-                isinstance(o.error, _USAGE_ERRORS) and "complex" not in str(o.error) for o in outcomes
-            ):
-                return outcomes
-            first = first or outcomes[0].error
-        if isinstance(first, NotNumbers):
-            raise DeclarationError(f"{self.name} returns {first}. It has to return a number or an array.")
-        raise DeclarationError(
-            f"{self.name} raises at every point tried: {type(first).__name__}: {first}. "
-            "Fix the error, or declare what each argument is (mc.array, mc.table, mc.fields)."
-        ) from first
-
-    def _probe_at(self, point: Floats) -> Outcome:
-        outcome = self.call(point)
-        if outcome.values.size > MOST_OUTPUTS:
-            raise DeclarationError(
-                f"{self.name} returns {outcome.values.size:,} numbers, over the limit of {MOST_OUTPUTS:,}. "
-                "In place of a whole data set, declare the ranges of its columns with mc.table."
-            )
-        return outcome
 
     def _require_deterministic(self, outcomes: list[Outcome]) -> None:
         for point, before in zip(self.probes[:_REPEATS], outcomes, strict=False):
@@ -94,16 +67,15 @@ class Evaluator:
     def values_at(self, point: Floats) -> LeafValues:
         return self.frontend.values_at(point)
 
+    def rounded(self, points: Floats) -> Floats:
+        """The points as the function gets them, which is in float32 for most of torch and JAX."""
+        return self.frontend.rounded(points)
+
     def call(self, point: Floats) -> Outcome:
-        return self.call_with(self.values_at(point))
+        return attempt(self.frontend.call_at, point)
 
     def call_with(self, values: LeafValues) -> Outcome:
-        try:
-            return outcome_of(self.frontend.call(values))
-        except DeclarationError:
-            raise
-        except Exception as error:
-            return broken(error)
+        return attempt(self.frontend.call, values)
 
     @cached_property
     def graph(self) -> Graph | None:
@@ -117,7 +89,7 @@ class Evaluator:
     @property
     def sound_graph(self) -> Graph | None:
         """The graph, unless there is a doubt that it is the function."""
-        return None if getattr(self.graph, "doubt", "") else self.graph
+        return None if self.graph is None or self.graph.doubt else self.graph
 
     @cached_property
     def _batcher(self) -> Evaluate | None:
@@ -149,12 +121,21 @@ class Evaluator:
         if not len(points):
             return np.zeros((0, self.width))
         if mode == "exact" and (graph := self.sound_graph):
-            return np.array([[balls.to_float(ball) for ball in balls.at_point(graph, p)] for p in points])
-        if mode == "fast" and (graph := self.sound_graph) and not (graph.is_surrogate and self.takes_batches):
-            return floats.evaluate(graph, points)
+            # An end of the domain, such as 0.3, may round to just outside it.
+            box = self.frontend.box
+            inside = np.clip(
+                self.rounded(points), np.fmin(box.true_low, points), np.fmax(box.true_high, points)
+            )
+            return np.array([[balls.to_float(ball) for ball in balls.at_point(graph, p)] for p in inside])
+        if mode == "fast" and (graph := self.sound_graph) and not self._prefers_batches(graph):
+            return floats.evaluate(graph, self.rounded(points))
         if mode in ("fast", "batched") and len(points) > 1 and self.takes_batches:
             return self._in_batches(points)
         return self._one_by_one(points)
+
+    def _prefers_batches(self, graph: Graph) -> bool:
+        is_network = bool(self.frontend.library) and len(graph.nodes) > _MOST_NODES_READ
+        return (graph.is_surrogate or is_network) and self.takes_batches
 
     def batched(self, points: Floats) -> Floats:
         return self.values(points, "batched")
@@ -182,12 +163,34 @@ class Evaluator:
 
     def _still_agrees(self, points: Floats, batch: Floats) -> bool:
         alone = self._one_by_one(points)
-        usable = np.isfinite(alone) & np.isfinite(batch)
-        return bool(agree(alone, batch, 1e-4, 1e-6 * self.typical)[usable].all())
+        usable, tolerance = np.isfinite(alone) & np.isfinite(batch), _tolerance(self.rounding)
+        return bool(
+            agree(alone, batch, max(1e-4, tolerance), max(1e-6, tolerance) * self.typical)[usable].all()
+        )
 
     def _batch(self, batcher: Evaluate, points: Floats) -> Floats:
-        groups = self.space.batch_groups(points)
+        points, groups = self.rounded(points), self.space.batch_groups(points)
         return stacked([batcher(points[rows]) for rows in groups])[np.argsort(np.concatenate(groups))]
+
+    def gradients(self, points: Floats, weights: Floats, mode: Mode = "fast") -> Floats:
+        """By point and column, the library's gradient of the outputs' weighted sum. NaN where that raises."""
+        if mode == "real" or len(points) <= 1 or self._batcher is None:
+            rows = [self.gradient_at(point, row).values for point, row in zip(points, weights, strict=True)]
+            return np.array([np.resize(row, points.shape[1]) for row in rows]).reshape(points.shape)
+        table = np.empty(points.shape)
+        try:
+            for group in self.space.batch_groups(points):
+                table[group] = self.frontend.gradients(
+                    self.rounded(points[group]), weights[group], self._batcher
+                )
+        except Exception:
+            for part in np.array_split(np.arange(len(points)), _SPLITS):
+                is_small = len(points) <= _SMALLEST_BATCH
+                table[part] = self.gradients(points[part], weights[part], "real" if is_small else mode)
+        return table
+
+    def gradient_at(self, point: Floats, weights: Floats) -> Outcome:
+        return attempt(self.frontend.gradients, self.rounded(point[None]), weights[None], None)
 
 
 def _same(a: Floats, b: Floats, rounding: float) -> bool:
@@ -195,4 +198,9 @@ def _same(a: Floats, b: Floats, rounding: float) -> bool:
     if a.shape != b.shape:
         return False
     size = np.median(np.abs(a[np.isfinite(a)])) if np.isfinite(a).any() else 0
-    return bool(agree(a, b, max(1e-10, 100 * rounding), 100 * rounding * size).all())
+    return bool(agree(a, b, _tolerance(rounding), _tolerance(rounding) * size).all())
+
+
+def _tolerance(rounding: float) -> float:
+    """Another order of summation leaves well over half of the digits as they are."""
+    return float(rounding**0.6)

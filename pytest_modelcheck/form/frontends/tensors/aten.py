@@ -163,7 +163,9 @@ _ELEMENTWISE: dict[str, Rule] = {
     "mm": terms.matmul,
     "bmm": terms.matmul,
     "addmm": lambda bias, a, b: terms.matmul(a, b) + bias,
-    "copy": lambda target, source, non_blocking=None: source.like(np.broadcast_to(source.nodes, target.shape)),
+    "copy": lambda target, source, non_blocking=None: source.like(
+        np.broadcast_to(source.nodes, target.shape)
+    ),
 }
 
 

@@ -14,21 +14,27 @@ from .base import site_among
 from .terms import Builder, Rule, Terms, accumulated, apply, reduced, rule, where
 
 # Primitives that only wrap another jaxpr. A custom gradient leaves the value as it is.
-_CALLS = frozenset({"jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call", "remat2", "checkpoint"})
+_CALLS = frozenset(
+    {"jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call", "remat2", "checkpoint"}
+)
 
 
-def lower(closed: Any, inputs: Sequence[Any], builder: Builder) -> list[Any]:
+def lower(closed: Any, inputs: Sequence[Any], builder: Builder, *, has_sites: bool = True) -> list[Any]:
     """The outputs of a jaxpr: `Terms`, or arrays where no input reaches them."""
     jaxpr, constants = getattr(closed, "jaxpr", closed), getattr(closed, "consts", ())
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *inputs], strict=True))
 
     def read(variable: Any) -> Any:
-        return np.asarray(variable.val, variable.aval.dtype) if isinstance(variable, Literal) else values[variable]
+        return (
+            np.asarray(variable.val, variable.aval.dtype)
+            if isinstance(variable, Literal)
+            else values[variable]
+        )
 
     outer = builder.site
     for equation in jaxpr.eqns:
         builder.spend(1)
-        builder.site = _site_of(equation) or outer
+        builder.site = (_site_of(equation) if has_sites else None) or outer
         results = _lower_equation(equation, list(map(read, equation.invars)), builder)
         values.update(zip(equation.outvars, results, strict=True))
     builder.site = outer
@@ -41,8 +47,7 @@ def as_terms(value: Any, builder: Builder) -> Terms:
 
 def _site_of(equation: Any) -> Any:
     traceback = equation.source_info.traceback
-    # JAX keeps the trace of its own jitted functions, and with it the frames of whoever called them first.
-    return traceback and site_among(zip(*traceback.raw_frames(), strict=True), jax, stops_at="cache_miss")
+    return traceback and site_among(zip(*traceback.raw_frames(), strict=True), jax)
 
 
 def _lower_equation(equation: Any, args: list[Any], builder: Builder) -> Sequence[Any]:
@@ -53,7 +58,10 @@ def _lower_equation(equation: Any, args: list[Any], builder: Builder) -> Sequenc
     if equation.effects:
         raise CannotTrace("it prints, or calls back into Python")
     if name in _CALLS:
-        return lower(options.get("jaxpr") or options["call_jaxpr"], args, builder)
+        # JAX keeps the traces of its own functions, with the frames of whoever called them first.
+        inner = options.get("jaxpr") or options["call_jaxpr"]
+        source = getattr(inner, "jaxpr", inner).debug_info.func_filename or ""
+        return lower(inner, args, builder, has_sites=not source.startswith(jax.__path__[0]))
     if name in _CONTROL:
         return _CONTROL[name](args, builder, **options)
     if not any(isinstance(arg, Terms) for arg in args):
@@ -135,7 +143,9 @@ def _select(index: Terms, *cases: Terms) -> Terms:
     return reduce(lambda rest, case: where(apply("equal", index, case[0]), case[1], rest), others, cases[0])
 
 
-def _dot_general(a: Terms, b: Terms, *, dimension_numbers: Any, preferred_element_type: Any, **_: Any) -> Terms:
+def _dot_general(
+    a: Terms, b: Terms, *, dimension_numbers: Any, preferred_element_type: Any, **_: Any
+) -> Terms:
     def as_matrices(x: Terms, summed: Sequence[int], batch: Sequence[int]) -> tuple[Any, list[int]]:
         kept = [axis for axis in range(x.ndim) if axis not in (*summed, *batch)]
         sizes = [int(np.prod([x.shape[axis] for axis in group])) for group in (batch, kept, summed)]

@@ -52,16 +52,29 @@ class Builder:
             self._nodes[key] = constant(value, dtype)
         return self._nodes[key]
 
+    def either(self, test: Node, yes: Sequence[Node], no: Sequence[Node]) -> list[Node]:
+        """The outputs of two paths through the code, joined. A path that raises has none."""
+        raises = [self.number(math.nan, "float64")] * max(len(yes), len(no))
+        if len(yes or raises) != len(no or raises):
+            raise CannotTrace("the size of its output varies")
+        pairs = zip(yes or raises, no or raises, strict=True)
+        return [
+            self.step("where", test, a, b, dtype=a.dtype if a.dtype == b.dtype else "float64")
+            for a, b in pairs
+        ]
+
     def constants(self, values: Any, dtype: DType) -> "Terms":
         if not (dtype in EPSILON or is_integer(dtype)):
             raise CannotTrace(f"it computes in {dtype}")
         return self.each(lambda value: self.number(value, dtype), dtype, np.asarray(values, float))
 
     def inputs(self, columns: NDArray[np.intp], dtype: DType) -> "Terms":
-        def input_of(column: int) -> Node:
-            return self._nodes.setdefault(column, Node("input", value=column))
+        given = "int" if is_integer(dtype) else "float64"
 
-        return self.each(input_of, "float64", columns).astype(dtype)
+        def input_of(column: int) -> Node:
+            return self._nodes.setdefault(column, Node("input", value=column, dtype=given))
+
+        return self.each(input_of, given, columns).astype(dtype)
 
     def each(self, make: Callable[..., Node], dtype: DType, *arrays: NDArray[Any]) -> "Terms":
         nodes = np.empty(np.broadcast_shapes(*(array.shape for array in arrays)), object)

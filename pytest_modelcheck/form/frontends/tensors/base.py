@@ -1,0 +1,287 @@
+"""What the frontends of tensor libraries share: turning arguments into tensors, and assembling a graph."""
+
+import contextlib
+import itertools
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from ....domains import ArrayOf, Fixed, is_number
+from ...box import Box
+from ...graph import dtypes
+from ...graph.floats import Floats
+from ...graph.node import Graph, Node, Site
+from ...outputs import stacked
+from ...space import Leaf, LeafValues, Space
+from ..base import Evaluate, Frontend, Recipe, attempt
+from ..python.audit import doubt_about
+from ..verification import CannotTrace, verify
+from .terms import Builder, Terms
+
+# A dtype for each leaf that is passed as a tensor.
+DTypes = Mapping[str, str]
+
+# The function is traced once for each combination of its choices.
+_MOST_COMBINATIONS = 16
+_PACKAGE = str(Path(__file__).parents[3])
+
+
+@dataclass(frozen=True)
+class Convention:
+    """One way to pass the arguments.
+
+    Layers take batches of vectors, so `batch_axes` axes of length 1 go before a number, and one before an array.
+    """
+
+    dtype: str
+    dtypes: DTypes
+    batch_axes: int = 0
+
+
+def conventions(space: Space, box: Box, floats: Sequence[str], integer: str) -> Iterator[Convention]:
+    """The ways in which a function may want its arguments, likeliest first.
+
+    Fixed numbers are often settings, such as an axis, so they stay as they are unless that fails.
+    """
+    kinds = {key: _kind(space, box, leaf) for key, leaf in space.leaves.items() if not leaf.in_table}
+    lowest, beyond = dtypes.WRAPS_AT[integer]
+    counts = [c for key, kind in kinds.items() if kind == "integer" for c in space.leaves[key].columns]
+    fits = (box.true_low[counts] >= lowest).all() and (box.true_high[counts] < beyond).all()
+    seen = []
+    for batch_axes, dtype in itertools.product(range(3), floats):
+        fixed = [{"fixed array": dtype}, {"fixed array": dtype, "fixed float": dtype}]
+        fixed += [{**fixed[1], "fixed integer": integer}, {}]
+        for for_fixed, for_counts in itertools.product(fixed, [integer, dtype][:: 1 if fits else -1] + [""]):
+            wanted = {"float": dtype, "integer": for_counts, **for_fixed}
+            convention = Convention(
+                dtype, {k: wanted[x] for k, x in kinds.items() if wanted.get(x)}, batch_axes
+            )
+            if convention not in seen:
+                seen.append(convention)
+                yield convention
+
+
+def _kind(space: Space, box: Box, leaf: Leaf) -> str:
+    if isinstance(leaf.domain, Fixed):
+        is_floats = isinstance(leaf.domain.value, np.ndarray) and leaf.domain.value.dtype.kind == "f"
+        return "fixed array" if is_floats else "other"
+    if not space.columns[leaf.columns.start].is_numeric:
+        return "other"
+    kind = "integer" if space.array(leaf, box.low).dtype.kind == "i" else "float"
+    if box.free[leaf.columns].any():
+        return kind
+    return "fixed array" if isinstance(leaf.domain, ArrayOf) else f"fixed {kind}"
+
+
+class TensorFrontend(Frontend):
+    """Passes the arguments by one convention. `inputs` are the tensors that hold columns of a point."""
+
+    # The packages all of whose work on tensors appears in the library's graph.
+    trusted: tuple[str, ...] = ()
+
+    def __init__(self, recipe: Recipe, space: Space, box: Box, convention: Convention) -> None:
+        super().__init__(recipe, space, box)
+        self.convention = convention
+        self.rounding = dtypes.EPSILON[convention.dtype]
+        self.inputs = {key: dtype for key, dtype in convention.dtypes.items() if space.leaves[key].columns}
+        self.float_inputs = [key for key, dtype in self.inputs.items() if dtype == convention.dtype]
+        self.differentiable = self.columns_of(self.float_inputs)
+        self.doubt = ""
+
+    @staticmethod
+    @abstractmethod
+    def float_dtypes() -> list[str]:
+        """The formats that a function may want, beginning with the one that it would meet in use."""
+
+    @staticmethod
+    def integer_dtype() -> str:
+        return "int64"
+
+    @abstractmethod
+    def tensor(self, array: Any, dtype: str) -> Any: ...
+
+    @abstractmethod
+    def stack(self, members: list[Any]) -> Any:
+        """A vector of these tensors and numbers."""
+
+    @abstractmethod
+    def follows(self, point: Floats) -> bool:
+        """Whether the library follows the arguments to the output. If not, they were meant as numbers."""
+
+    def lowered(self, point: Floats, inputs: Mapping[str, Terms], builder: Builder) -> list[Node]:
+        """The outputs as functions of `inputs`, with the other leaves as they are at `point`."""
+        raise CannotTrace(f"it is a {self.library} expression")
+
+    def values_at(self, point: Floats) -> LeafValues:
+        return self.converted(self.space.values(self.rounded(point)))
+
+    def converted(self, values: LeafValues) -> LeafValues:
+        result = dict(values)
+        for key, dtype in self.convention.dtypes.items():
+            if is_number(values[key]) or isinstance(values[key], np.ndarray):
+                array = np.asarray(values[key], float)
+                axes = min(self.convention.batch_axes, 1) if array.ndim else self.convention.batch_axes
+                result[key] = self.tensor(
+                    array.reshape((1,) * axes + array.shape), self.holding(array, dtype)
+                )
+        return result
+
+    def holding(self, array: Floats, dtype: str) -> str:
+        """`dtype`, unless it is an integer's and a check has moved the number off it, as a limit does."""
+        if dtype in dtypes.EPSILON or (dtypes.rounded(np.rint(array), dtype) == array).all():
+            return dtype
+        return self.convention.dtype
+
+    def call(self, values: LeafValues) -> Any:
+        return self.recipe(self.converted(values), self.prepare)
+
+    def prepare(self, function: Any) -> Any:
+        """Vectors and matrices are assembled from their leaves, so they become tensors only here."""
+        if function is np.array:
+            return self.stack
+        if not (callable(function) and any(leaf.in_table for leaf in self.space.leaves.values())):
+            return function
+        return lambda *args, **named: function(
+            *map(self.from_table, args), **{name: self.from_table(x) for name, x in named.items()}
+        )
+
+    def from_table(self, value: Any) -> Any:
+        is_matrix = isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind in "fiu"
+        return self.tensor(value, self.convention.dtype) if is_matrix else value
+
+    def rounded(self, points: Floats) -> Floats:
+        if self.convention.dtype == "float64":
+            return points
+        box, dtype, columns = self.box, self.convention.dtype, list(self.differentiable)
+        given, result = points[..., columns], points.copy()
+        low, high = box.true_low[columns], box.true_high[columns]
+        least = self._nearest_inside(low, box.excludes_low[columns])
+        most = -self._nearest_inside(-high, box.excludes_high[columns])
+        nearest = dtypes.rounded(given, dtype)
+        result[..., columns] = np.where(
+            (low < given) & (given < high), np.clip(nearest, least, most), nearest
+        )
+        return result
+
+    def _nearest_inside(self, low: Floats, is_excluded: Any) -> Floats:
+        """The least number of the dtype that a point above `low` may round to."""
+        dtype = self.convention.dtype
+        step = np.maximum(np.abs(low) * self.rounding, dtypes.SMALLEST_NORMAL[dtype])
+        inset = dtypes.rounded(np.where(is_excluded, dtypes.rounded(low, dtype) + step, low), dtype)
+        largest = (4 - 2 * self.rounding) / dtypes.SMALLEST_NORMAL[dtype]
+        return np.fmax(inset, -largest)  # type: ignore[no-any-return]
+
+    def columns_of(self, keys: Iterable[str]) -> list[int]:
+        return [column for key in keys for column in self.space.leaves[key].columns]
+
+    def shape_of(self, key: str) -> tuple[int, ...]:
+        domain, axes = self.space.leaves[key].domain, self.convention.batch_axes
+        return (1,) * min(axes, 1) + domain.shape if isinstance(domain, ArrayOf) else (1,) * axes
+
+    def arrays(self, points: Floats) -> dict[str, Floats]:
+        """Each input at each of the points."""
+        leaves = self.space.leaves
+        return {k: points[:, leaves[k].columns].reshape(len(points), *self.shape_of(k)) for k in self.inputs}
+
+    def tensors(self, arrays: Mapping[str, Floats]) -> dict[str, Any]:
+        return {key: self.tensor(x, self.holding(x, self.inputs[key])) for key, x in arrays.items()}
+
+    def run(self, point: Floats, tensors: Mapping[str, Any]) -> Any:
+        """The function on these tensors, with the other leaves as they are at `point`."""
+        return self.call({**self.space.values(point), **tensors})
+
+    def settings(self, points: Floats) -> Floats:
+        """The numbers that are not passed in tensors."""
+        return np.delete(points, self.columns_of(self.inputs), axis=-1)
+
+    def by_setting(self, evaluate: Callable[..., Floats], points: Floats, *more: Floats) -> Floats:
+        """`evaluate` on each group of points that differ only in their tensors."""
+        settings = self.settings(points)
+        if (settings == settings[0]).all():
+            return evaluate(points, *more)
+        labels = np.unique(settings, axis=0, return_inverse=True)[1].ravel()
+        groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+        blocks = [evaluate(points[rows], *(x[rows] for x in more)) for rows in groups]
+        return stacked(blocks)[np.argsort(np.concatenate(groups))]
+
+    def by_column(self, gradients: Mapping[str, Any], count: int) -> Floats:
+        """The gradients in each input, laid out as points are."""
+        table = np.zeros((count, len(self.box)))
+        for key, gradient in gradients.items():
+            table[:, self.space.leaves[key].columns] = np.reshape(gradient, (count, -1))
+        return table
+
+    def graph(self, real: Evaluate, probes: Floats, specials: Floats) -> Graph:
+        if self.space.pools or any(leaf.in_table for leaf in self.space.leaves.values()):
+            raise CannotTrace("an argument is a table, or comes from a Hypothesis strategy")
+        formats = {"fixed float": self.convention.dtype, "fixed integer": self.integer_dtype()}
+        kinds = {key: _kind(self.space, self.box, leaf) for key, leaf in self.space.leaves.items()}
+        fixed = {key: formats[kind] for key, kind in kinds.items() if kind in formats}
+        # Units and limits need fixed numbers as inputs too, which the code may not allow.
+        if fixed.keys() - self.inputs.keys():
+            try:
+                return self._verified({**fixed, **self.inputs}, real, probes, specials)
+            except CannotTrace:
+                pass
+        return self._verified(self.inputs, real, probes, specials)
+
+    def _verified(self, inputs: DTypes, real: Evaluate, probes: Floats, specials: Floats) -> Graph:
+        builder, self.doubt = Builder(), ""
+        terms = {
+            key: builder.inputs(np.reshape(self.space.leaves[key].columns, self.shape_of(key)), dtype)
+            for key, dtype in inputs.items()
+        }
+        assumed = frozenset(range(len(self.box))) - set(self.columns_of(inputs))
+        try:
+            outputs = self._over_choices(sorted(assumed), probes[0], terms, builder)
+        except Exception as error:
+            raise CannotTrace(f"{self.library} cannot record it ({type(error).__name__})") from error
+        graph = Graph(outputs, assumed=assumed, doubt=self.doubt or self._audit(probes[0]))
+        return verify(graph, self.box, real, self.rounded(probes), self.rounded(specials))
+
+    def _over_choices(
+        self, columns: list[int], point: Floats, inputs: Mapping[str, Terms], builder: Builder
+    ) -> list[Node]:
+        """One graph for all values of the columns that the function gets as Python objects."""
+        columns = [column for column in columns if self.box.free[column]]
+        combinations = Box([self.box.sides[column] for column in columns]).everything(_MOST_COMBINATIONS)
+        if combinations is None:
+            raise CannotTrace("it needs as a Python number an argument that has many values")
+        outputs: list[Node] = []
+        for combination in combinations:
+            chosen = point.copy()
+            chosen[columns] = combination
+            nodes = self.lowered(chosen, inputs, builder)
+            for column, value in zip(columns, combination, strict=True) if outputs else ():
+                choice = builder.inputs(np.array(column), "float64").nodes.item()
+                is_chosen = builder.step("selects", choice, builder.number(value, "float64"), dtype="bool")
+                nodes = builder.either(is_chosen, nodes, outputs)
+            outputs = nodes
+        return outputs
+
+    def _audit(self, point: Floats) -> str:
+        """What the functions can do in Python that no graph of the library records, such as draw a number."""
+        functions: list[Any] = []
+
+        def note(function: Any) -> Any:
+            functions.append(function)
+            return self.prepare(function)
+
+        attempt(self.recipe, self.values_at(point), note)
+        return next(filter(None, (doubt_about(f, trusted=self.trusted) for f in functions)), "")
+
+
+def site_among(frames: Iterable[tuple[CodeType, int]], library: ModuleType) -> Site | None:
+    """The innermost of these frames that is neither the library's nor ours, below the call that we made."""
+    folder = str(Path(library.__path__[0]))
+    for code, offset in frames:
+        if code.co_filename.startswith(_PACKAGE):
+            break
+        if not code.co_filename.startswith(folder) and code.co_filename != contextlib.__file__:
+            return Site(code, offset)
+    return None

@@ -1,0 +1,182 @@
+"""Functions written in JAX.
+
+JAX compiles for each new shape, and an eager `scan` or `cond` compiles at every call. So batches have one
+length, and a function with control flow is compiled once, with none of XLA's rewriting of formulas.
+"""
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from types import FrameType
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ...box import Box
+from ...graph.floats import Floats
+from ...graph.node import Node
+from ...outputs import parts_of, rows_of
+from ...space import Space
+from ..base import Evaluate, Recipe
+from ..verification import CannotTrace
+from . import jaxpr
+from .base import Convention, TensorFrontend
+from .terms import Builder, Terms
+
+# The length of every batch. An eager operation costs far more to dispatch than a compiled one.
+_EAGER_BATCH, _COMPILED_BATCH = 2048, 128
+# With more steps than this, compiling the whole is quicker than compiling and dispatching each.
+_MOST_EAGER_STEPS = 40
+_CONTROL_FLOW = frozenset({"scan", "while", "cond", "custom_linear_solve"})
+# XLA would turn log(exp(x)) into x, and so hide an overflow that the user's own call has.
+_AS_WRITTEN = {"xla_disable_hlo_passes": "algsimp", "xla_backend_optimization_level": 0}
+# A traced array answers these with text or an error, which code may go on from.
+_PEEKS = {"__repr__", "__str__", "__format__", "__bool__", "__float__", "__int__", "__index__", "__array__"}
+_PEEKS |= {"item", "tolist", "tobytes"}
+
+
+class JaxFrontend(TensorFrontend):
+    library = "jax"
+    trusted = ("jax", "jaxlib", "numpyro")
+
+    def __init__(self, recipe: Recipe, space: Space, box: Box, convention: Convention) -> None:
+        super().__init__(recipe, space, box, convention)
+        self._jaxprs: dict[object, Any] = {}
+        self._compiled: dict[object, Callable[..., Any]] = {}
+        self._is_traceable = self._is_compiled = self._is_long = False
+
+    @staticmethod
+    def integer_dtype() -> str:
+        return str(jax.dtypes.canonicalize_dtype(int))
+
+    @staticmethod
+    def float_dtypes() -> list[str]:
+        return [str(jax.dtypes.canonicalize_dtype(float))]
+
+    def tensor(self, array: Any, dtype: str) -> Any:
+        return jax.device_put(np.asarray(array, dtype))
+
+    def stack(self, members: list[Any]) -> Any:
+        return jnp.stack(jnp.broadcast_arrays(*members), axis=-1).astype(self.convention.dtype)
+
+    def follows(self, point: Floats) -> bool:
+        try:
+            closed = self._record(point, {key: (self.shape_of(key), x) for key, x in self.inputs.items()})
+        except jax.errors.TracerBoolConversionError:
+            return True  # it branches on an argument, which an eager gradient can follow
+        except Exception:
+            return False
+        names = [equation.primitive.name for equation in closed.eqns]
+        self._is_traceable = not self.doubt
+        self._is_compiled = self._is_traceable and not _CONTROL_FLOW.isdisjoint(names)
+        self._is_long = len(names) > _MOST_EAGER_STEPS
+        return True
+
+    def _record(self, point: Floats, inputs: Mapping[str, tuple[tuple[int, ...], str]]) -> Any:
+        """The jaxpr of the function's outputs, from inputs of these shapes and dtypes."""
+        key = (self.settings(point).tobytes(), *inputs.items())
+        if key not in self._jaxprs:
+            doubts: list[str] = []
+            with _watching(doubts):
+                closed = jax.make_jaxpr(
+                    lambda *given: self._parts(point, dict(zip(inputs, given, strict=True)))
+                )(*(jax.ShapeDtypeStruct(*form) for form in inputs.values()))
+            self._jaxprs[key] = closed, next(iter(doubts), "")
+        closed, doubt = self._jaxprs[key]
+        self.doubt = self.doubt or doubt
+        return closed
+
+    def _parts(self, point: Floats, tensors: Mapping[str, Any]) -> list[Any]:
+        return [jnp.asarray(part) for part in parts_of(self.run(point, tensors))]
+
+    def call_at(self, point: Floats) -> Any:
+        if not self._is_compiled or self.space.pools:
+            return super().call_at(point)
+        return [part[0] for part in self._in_chunks(self._parts, self.rounded(point[None]))]
+
+    def batchers(self) -> list[Evaluate]:
+        if any(leaf.in_table for leaf in self.space.leaves.values()):
+            return [self._table]
+        return [partial(self.by_setting, self._batch)] if self._is_traceable else []
+
+    def _table(self, points: Floats) -> Floats:
+        padded = np.resize(points, (4 ** math.ceil(math.log(len(points), 4)), points.shape[1]))
+        return rows_of(self.call(self.space.batch_values(padded)), len(padded))[: len(points)]
+
+    def _batch(self, points: Floats) -> Floats:
+        is_eager = not (self._is_compiled or self._is_long)
+        return rows_of(self._in_chunks(self._parts, points, is_eager=is_eager), len(points))
+
+    def _in_chunks(
+        self, function: Callable[..., list[Any]], points: Floats, *more: Floats, is_eager: bool = False
+    ) -> list[Any]:
+        """`function(point, tensors, *more)` at each of some points that share their settings."""
+        key = (function.__name__, self.settings(points[0]).tobytes())
+        if key not in self._compiled:
+            mapped = jax.vmap(partial(function, points[0].copy()))
+            self._compiled[key] = mapped if is_eager else jax.jit(mapped, compiler_options=_AS_WRITTEN)
+        length, chunks = _EAGER_BATCH if is_eager else _COMPILED_BATCH, []
+        for start in range(0, len(points), length):
+            rows = np.minimum(np.arange(start, start + length), len(points) - 1)
+            arrays = {
+                k: x.astype(self.holding(x, self.inputs[k])) for k, x in self.arrays(points[rows]).items()
+            }
+            chunks.append(self._compiled[key](arrays, *(x[rows] for x in more)))
+        return [np.concatenate(parts)[: len(points)] for parts in zip(*chunks, strict=True)]
+
+    def gradients(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
+        def pulled_back(points: Floats, weights: Floats) -> Floats:
+            if self._is_traceable:
+                found = self._in_chunks(self._pull_back, points, weights)
+            else:
+                tensors = self.tensors({key: x[0] for key, x in self.arrays(points).items()})
+                found = self._pull_back(points[0], tensors, weights[0])
+            return self.by_column(dict(zip(self.float_inputs, found, strict=True)), len(points))
+
+        return self.by_setting(pulled_back, points, weights)
+
+    def _pull_back(self, point: Floats, tensors: Mapping[str, Any], weights: Any) -> list[Any]:
+        def outputs(*leaves: Any) -> Any:
+            parts = self._parts(point, {**tensors, **dict(zip(self.float_inputs, leaves, strict=True))})
+            return jnp.concatenate([part.astype(float).ravel() for part in parts])
+
+        values, pull_back = jax.vjp(outputs, *(tensors[key] for key in self.float_inputs))
+        return list(pull_back(jnp.asarray(weights, values.dtype)))
+
+    def lowered(self, point: Floats, inputs: Mapping[str, Terms], builder: Builder) -> list[Node]:
+        try:
+            closed = self._record(point, {key: (terms.shape, terms.dtype) for key, terms in inputs.items()})
+        except jax.errors.TracerBoolConversionError as error:
+            raise CannotTrace("it branches in Python on an array; jnp.where can be traced") from error
+        results = jaxpr.lower(closed, list(inputs.values()), builder)
+        return [node for result in results for node in jaxpr.as_terms(result, builder).nodes.flat]
+
+
+@contextmanager
+def _watching(doubts: list[str]) -> Iterator[None]:
+    """Note where the user's code tells a traced array from a real one, as its jaxpr is then not all of it."""
+
+    def is_users(frame: FrameType | None) -> bool:
+        package = frame and frame.f_globals.get("__name__", "").partition(".")[0]
+        return package not in (*JaxFrontend.trusted, "pytest_modelcheck", "numpy", None)
+
+    def watch(frame: FrameType, event: str, _: Any) -> None:
+        if event != "call":
+            return
+        code = frame.f_code
+        if code.co_name in _PEEKS and isinstance(frame.f_locals.get("self"), jax.core.Tracer):
+            if is_users(frame.f_back):
+                doubts.append("it asks for the value of a traced array")
+        elif ("Tracer" in code.co_names or "is_concrete" in code.co_names) and is_users(frame):
+            doubts.append("it asks whether it is being traced")
+
+    previous = sys.getprofile()
+    sys.setprofile(watch)
+    try:
+        yield
+    finally:
+        sys.setprofile(previous)

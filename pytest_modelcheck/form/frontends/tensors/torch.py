@@ -1,0 +1,144 @@
+"""Functions and modules written in torch."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+
+from ...graph.floats import Floats
+from ...graph.node import Node
+from ...outputs import parts_of, read_part, rows_of
+from ..base import Evaluate
+from .base import TensorFrontend
+from .terms import Builder, Terms
+
+
+@contextmanager
+def evaluation_mode(function: Any) -> Iterator[None]:
+    """Put in evaluation mode each module that is called, wherever the code keeps it, and restore it after."""
+    was_training: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
+
+    def switch(module: Any, arguments: Any = None) -> None:
+        if module.training or module not in was_training:
+            for part in module.modules():
+                was_training.setdefault(part, part.training)
+            if any(part.training for part in module.modules()):
+                module.eval()
+
+    # A method such as `net.predict` is called with no hook.
+    if isinstance(owner := getattr(function, "__self__", function), torch.nn.Module):
+        switch(owner)
+    try:
+        with torch.nn.modules.module.register_module_forward_pre_hook(switch):
+            yield
+    finally:
+        for module, mode in was_training.items():
+            if mode and not module.training:
+                module.train()  # which a module may override
+        for module, mode in was_training.items():
+            module.training = mode
+
+
+@dataclass(frozen=True)
+class _Batcher:
+    """`call` runs the function on inputs whose first axis is over the points."""
+
+    frontend: "TorchFrontend"
+    call: Callable[[Floats, dict[str, Any]], Any]
+
+    def __call__(self, points: Floats) -> Floats:
+        return self.frontend.by_setting(self._values, points)
+
+    def _values(self, points: Floats) -> Floats:
+        tensors = self.frontend.tensors(self.frontend.arrays(points))
+        return rows_of(self.call(points[0], tensors), len(points))
+
+
+class TorchFrontend(TensorFrontend):
+    library = "torch"
+    trusted = ("torch",)
+
+    @staticmethod
+    def float_dtypes() -> list[str]:
+        default = str(torch.get_default_dtype()).removeprefix("torch.")
+        return list(dict.fromkeys([default, "float32", "float64", "float16", "bfloat16"]))
+
+    def tensor(self, array: Any, dtype: str) -> Any:
+        return torch.from_numpy(np.array(array, order="C")).to(getattr(torch, dtype))
+
+    def stack(self, members: list[Any]) -> Any:
+        dtype = getattr(torch, self.convention.dtype)
+        parts = torch.broadcast_tensors(*(torch.as_tensor(member, dtype=dtype) for member in members))
+        return torch.stack(parts, dim=-1)
+
+    def batchers(self) -> list[Evaluate]:
+        if any(leaf.in_table for leaf in self.space.leaves.values()):
+            return [lambda points: rows_of(self.call(self.space.batch_values(points)), len(points))]
+        return [_Batcher(self, call) for call in (self._broadcast, self._mapped, self._in_columns)]
+
+    def _broadcast(self, point: Floats, tensors: dict[str, Any]) -> Any:
+        """The points take the place of a batch axis of length 1, where an input has one."""
+        least = 2 if self.convention.batch_axes else 3
+        return self.run(point, {key: x.squeeze(1) if x.ndim >= least else x for key, x in tensors.items()})
+
+    def _mapped(self, point: Floats, tensors: dict[str, Any]) -> Any:
+        return torch.vmap(lambda given: parts_of(self.run(point, given)))(tensors)
+
+    def _in_columns(self, point: Floats, tensors: dict[str, Any]) -> Any:
+        """Numbers go in as columns, which broadcast against arrays. vmap refuses code that validates them."""
+        return self.run(point, {key: x[:, None] if x.ndim == 1 else x for key, x in tensors.items()})
+
+    def _alone(self, point: Floats, tensors: dict[str, Any]) -> Any:
+        return self.run(point, {key: x[0] for key, x in tensors.items()})
+
+    def gradients(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
+        call = batcher.call if isinstance(batcher, _Batcher) else self._alone
+
+        def pulled_back(points: Floats, weights: Floats) -> Floats:
+            found = self._pull_back(call, points, weights)
+            return self.by_column({key: read_part(x) for key, x in found.items()}, len(points))
+
+        return self.by_setting(pulled_back, points, weights)
+
+    def follows(self, point: Floats) -> bool:
+        try:
+            return bool(self._pull_back(self._alone, point[None], None))
+        except Exception:
+            return False
+
+    def _pull_back(self, call: Callable[..., Any], points: Floats, weights: Floats | None) -> dict[str, Any]:
+        """The gradient in each input that the output depends on."""
+        tensors = self.tensors(self.arrays(points))
+        leaves = {key: x.requires_grad_() for key, x in tensors.items() if x.is_floating_point()}
+        with torch.enable_grad():
+            # Copies, since the function may change its arguments in place.
+            parts = parts_of(call(points[0], {key: x.clone() for key, x in tensors.items()}))
+            blocks = [torch.as_tensor(part).double() for part in parts]
+            rows = [x.reshape(len(points), -1) if x.ndim else x.expand(len(points), 1) for x in blocks]
+            outputs = torch.cat(rows, dim=1)
+        if not outputs.requires_grad:
+            return {}
+        cotangent = torch.ones_like(outputs) if weights is None else self.tensor(weights, "float64")
+        # The graph is kept, since a part of it may belong to a tensor of the user's.
+        found = torch.autograd.grad(
+            outputs, [*leaves.values()], cotangent, retain_graph=True, allow_unused=True
+        )
+        return {key: gradient for key, gradient in zip(leaves, found, strict=True) if gradient is not None}
+
+    def lowered(self, point: Floats, inputs: Mapping[str, Terms], builder: Builder) -> list[Node]:
+        from .fx import lower_paths  # it imports torch's tracer, which takes seconds
+
+        examples = [
+            self.tensor(point[self.space.leaves[key].columns].reshape(terms.shape), terms.dtype)
+            for key, terms in inputs.items()
+        ]
+        return lower_paths(
+            lambda *tensors: parts_of(self.run(point, dict(zip(inputs, tensors, strict=True)))),
+            examples,
+            list(inputs.values()),
+            builder,
+        )
