@@ -49,6 +49,16 @@ def library_of(part: Any) -> str:
     return ""
 
 
+def tensor_text(tensor: Any) -> str:
+    """Code that makes this tensor of torch or JAX again. Their own `repr` rounds it."""
+    array = read_part(tensor)
+    # The shortest decimals that read back as the same numbers in their dtype.
+    numbers = (array.astype(str).astype(float) if array.dtype.kind == "f" else array).tolist()
+    if library_of(tensor) == "jax":
+        return f"jnp.array({numbers}, dtype=jnp.{tensor.dtype})"
+    return f"torch.tensor({numbers}, dtype={tensor.dtype})"
+
+
 def parts_of(output: Any) -> list[Any]:
     """The numbers and arrays in an output, which may be nested in tuples, lists, dicts and dataclasses."""
     if isinstance(output, Mapping):
