@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import DeclarationError
 from .box import Box
 from .frontends.base import Evaluate, Recipe, attempt
-from .frontends.selection import choose
+from .frontends.recognition import choose
 from .frontends.verification import CannotTrace
 from .graph import balls, floats
 from .graph.floats import Floats

@@ -38,10 +38,10 @@ def choose(
     name: str, recipe: Recipe, space: Space, box: Box, probes: Floats
 ) -> tuple[Frontend, list[Outcome]]:
     """The frontend for this function, and what it gives at the probes."""
-    return _Selection(name, recipe, space, box, probes).choose()
+    return _Recognition(name, recipe, space, box, probes).choose()
 
 
-class _Selection:
+class _Recognition:
     def __init__(self, name: str, recipe: Recipe, space: Space, box: Box, probes: Floats) -> None:
         self._name, self._setup, self._probes = name, (recipe, space, box), probes
         # The library whose tensor the function last returned.
