@@ -105,7 +105,7 @@ class _Recognition:
             yield kind(*self._setup, convention)
 
     def _widened(self, frontend: Any, point: Floats) -> Frontend:
-        """A function that makes float64 of float32, as a module with such weights does, is used on float64."""
+        """A function that turns float32 into float64, as such weights do, is used on float64."""
         output = frontend.call_at(point)
         if any(library_of(x) and str(x.dtype).endswith("float64") for x in parts_of(output)):
             for wider in self._frontends(frontend.library):

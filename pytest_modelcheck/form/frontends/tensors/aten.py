@@ -277,14 +277,12 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "masked_put": _masked_put,
 }
 
+_VIEWS = (
+    "alias detach view expand permute select slice squeeze unsqueeze diagonal split_with_sizes lift_fresh"
+)
 # Operations that only move elements, with the places of the arguments whose elements they move.
 _MOVES: dict[str, tuple[int, ...]] = {
-    **{
-        f"{name}{suffix}": (0,)
-        for name in ("alias", "detach", "view", "expand", "permute", "select", "slice", "squeeze")
-        + ("unsqueeze", "diagonal", "split_with_sizes", "lift_fresh")
-        for suffix in ("", "_copy")
-    },
+    **{name + suffix: (0,) for name in _VIEWS.split() for suffix in ("", "_copy")},
     **dict.fromkeys(("clone", "cat", "flip", "repeat", "index", "index_select", "gather"), (0,)),
     "constant_pad_nd": (0,),
     "select_scatter": (0, 1),

@@ -18,8 +18,7 @@ from ...graph.floats import Floats
 from ...graph.node import Graph, Node, Site
 from ...outputs import stacked
 from ...space import Leaf, LeafValues, Space
-from ..base import Evaluate, Frontend, Recipe, attempt
-from ..python.audit import doubt_about
+from ..base import Evaluate, Frontend, Recipe
 from ..verification import CannotTrace, verify
 from .terms import Builder, Terms
 
@@ -35,7 +34,8 @@ _PACKAGE = str(Path(__file__).parents[3])
 class Convention:
     """One way to pass the arguments.
 
-    Layers take batches of vectors, so `batch_axes` axes of length 1 go before a number, and one before an array.
+    Layers take batches of vectors. So `batch_axes` axes of length 1 go before a number, and at most one goes
+    before an array.
     """
 
     dtype: str
@@ -56,7 +56,8 @@ def conventions(space: Space, box: Box, floats: Sequence[str], integer: str) -> 
     for batch_axes, dtype in itertools.product(range(3), floats):
         fixed = [{"fixed array": dtype}, {"fixed array": dtype, "fixed float": dtype}]
         fixed += [{**fixed[1], "fixed integer": integer}, {}]
-        for for_fixed, for_counts in itertools.product(fixed, [integer, dtype][:: 1 if fits else -1] + [""]):
+        free = [integer, dtype, ""] if fits else [dtype, integer, ""]
+        for for_fixed, for_counts in itertools.product(fixed, free):
             wanted = {"float": dtype, "integer": for_counts, **for_fixed}
             convention = Convention(
                 dtype, {k: wanted[x] for k, x in kinds.items() if wanted.get(x)}, batch_axes
@@ -241,7 +242,7 @@ class TensorFrontend(Frontend):
             outputs = self._over_choices(sorted(assumed), probes[0], terms, builder)
         except Exception as error:
             raise CannotTrace(f"{self.library} cannot record it ({type(error).__name__})") from error
-        graph = Graph(outputs, assumed=assumed, doubt=self.doubt or self._audit(probes[0]))
+        graph = Graph(outputs, assumed=assumed, doubt=self.doubt)
         return verify(graph, self.box, real, self.rounded(probes), self.rounded(specials))
 
     def _over_choices(
@@ -263,17 +264,6 @@ class TensorFrontend(Frontend):
                 nodes = builder.either(is_chosen, nodes, outputs)
             outputs = nodes
         return outputs
-
-    def _audit(self, point: Floats) -> str:
-        """What the functions can do in Python that no graph of the library records, such as draw a number."""
-        functions: list[Any] = []
-
-        def note(function: Any) -> Any:
-            functions.append(function)
-            return self.prepare(function)
-
-        attempt(self.recipe, self.values_at(point), note)
-        return next(filter(None, (doubt_about(f, trusted=self.trusted) for f in functions)), "")
 
 
 def site_among(frames: Iterable[tuple[CodeType, int]], library: ModuleType) -> Site | None:
