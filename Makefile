@@ -6,10 +6,12 @@ BIN := $(VENV)/bin
 .PHONY: examples test lint reference wheel clean
 
 examples: $(VENV)/examples.installed
-	$(BIN)/pytest --modelcheck examples $(ARGS)
+	$(BIN)/pytest --modelcheck examples --ignore=examples/heavy $(ARGS)
 
 test: lint
+	bash .ci/install-browser
 	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --modelcheck examples/heavy
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check

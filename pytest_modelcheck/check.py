@@ -24,7 +24,11 @@ SUBJECT_OF_STAGE = {"pre": "Model", "post": "Study"}
 
 @dataclass(frozen=True)
 class Settings:
-    """How checks are run. `nodeid` is set under pytest only; `replay` is (n, replicate)."""
+    """How checks are run.
+
+    `nodeid` is set under pytest only. `replay` is (n, replicate), and `replay_truth` its place in a range of
+    truths, as pairs of a name and a value.
+    """
 
     seed: int = 0
     workers: int | None = None
@@ -33,6 +37,7 @@ class Settings:
     replay: tuple[int, int] | None = None
     nodeid: str | None = None
     cache: Path | None = None
+    replay_truth: tuple[tuple[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", require_count("seed", self.seed, at_least=0))

@@ -1,5 +1,7 @@
 """The command line and the ini settings."""
 
+import ast
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +34,9 @@ def add_options(parser: pytest.Parser) -> None:
         "--modelcheck-report", action="append", metavar="PATH", help=f"{_REPORT_HELP}; repeatable"
     )
     parser.addini("modelcheck_report", _REPORT_HELP, type="paths")
-    group.addoption("--modelcheck-replay", metavar="N:REPLICATE", help="rerun one fit in this process")
+    group.addoption(
+        "--modelcheck-replay", metavar="N:REPLICATE[:TRUTH]", help="rerun one fit in this process"
+    )
 
 
 def adjust_xdist(parsed: Any, args: list[str]) -> None:
@@ -56,8 +60,7 @@ def settings_of(config: pytest.Config) -> "Settings":
 
     names = ("seed", "workers", "scheduler", "timeout")
     chosen = {name: value for name in names if (value := _setting(config, name)) is not None}
-    replay = _replay(_given(config, "replay"))
-    return Settings(**chosen, replay=replay, cache=cache_folder(_cache_path(config)))
+    return Settings(**chosen, **_replay(_given(config, "replay")), cache=cache_folder(_cache_path(config)))
 
 
 def on_inconclusive(config: pytest.Config) -> str:
@@ -113,13 +116,16 @@ def _setting(config: pytest.Config, name: str) -> Any:
         raise pytest.UsageError(f"Write the setting as modelcheck_{name} = {metavar}: {error}") from None
 
 
-def _replay(text: str | None) -> tuple[int, int] | None:
+def _replay(text: str | None) -> dict[str, Any]:
     if text is None:
-        return None
-    size, _, replicate = text.partition(":")
-    if not (size.isdecimal() and replicate.isdecimal() and int(size) > 0):
-        raise pytest.UsageError(
-            f"--modelcheck-replay={text} must be a sample size and a replicate, such as 400:17. "
-            "Copy it from the failure's message."
-        )
-    return int(size), int(replicate)
+        return {}
+    size, _, rest = text.partition(":")
+    replicate, _, truth = rest.partition(":")
+    with suppress(ValueError, SyntaxError, AttributeError):
+        if size.isdecimal() and replicate.isdecimal() and int(size) > 0:
+            pairs = tuple(ast.literal_eval(truth or "{}").items())
+            return {"replay": (int(size), int(replicate)), "replay_truth": pairs}
+    raise pytest.UsageError(
+        f"--modelcheck-replay={text} must be a sample size and a replicate, such as 400:17, and then a dict "
+        "if the truth has a range. Copy it from the failure's message."
+    )

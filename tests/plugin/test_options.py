@@ -33,6 +33,7 @@ def test_defaults(project):
         "replay": None,
         "nodeid": "test_it.py::test_it[claim-a]",
         "cache": None,
+        "replay_truth": [],
     }
 
 
@@ -40,6 +41,7 @@ def test_the_command_line_overrides_the_ini_file(project):
     project.pytester.makeini(INI)
     chosen = settings(project, "--modelcheck-seed=0", "--modelcheck-replay=400:17")
     assert list(chosen.values())[:5] == [0, 2, 7.5, "tcp://127.0.0.1:8786", [400, 17]]
+    assert settings(project, "--modelcheck-replay=9:1:{'sd': 0.5}")["replay_truth"] == [["sd", 0.5]]
 
 
 @pytest.mark.parametrize("table", ["tool.pytest.ini_options", "tool.pytest"])
