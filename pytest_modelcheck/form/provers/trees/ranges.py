@@ -1,0 +1,40 @@
+"""Whether an ensemble stays within bounds. That is hard in general, so the answer may be neither."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...frontends.trees.ensemble import Indices, Output
+from ...graph.floats import Floats
+from .boxes import Boxes, Budget, cells_in
+from .grid import Grid
+from .leaves import Walker
+
+_STARTS = 12
+_LARGEST = float(np.finfo(float).max)
+
+
+def cells_beyond(grid: Grid, output: Output, bound: float, side: int, budget: Budget) -> Iterator[Indices]:
+    """Cells in which the output may be below the bound (`side` 1) or above it (-1). If none, it is not."""
+    ensemble, bound = grid.ensemble, float(np.clip(bound, -_LARGEST, _LARGEST))
+    values, base = side * ensemble.nodes.value @ output.weights, side * ensemble.base @ output.weights
+    least = ensemble.extremes(values)[0][ensemble.roots]
+    # Rounding cannot turn a sum of terms that are never negative.
+    floor = np.where((least >= 0).all(axis=0) & (base >= 0), 0, -np.inf)
+    rounding = grid.rounding(output)
+
+    def slack(sums: Floats) -> Floats:
+        return side * (grid.output(output, side * np.maximum(base + sums - rounding, floor)) - bound)
+
+    if slack(least.sum(axis=0)) >= 0:
+        return
+    walker = Walker(grid, budget)
+    trees = [dict(walker.leaves(root, {})) for root in ensemble.roots.tolist()]
+    leaves = [leaf for tree in trees for leaf in tree]
+    boxes = Boxes([list(tree.values()) for tree in trees], values[leaves], grid.sizes)
+    for start in grid.random_cells(_STARTS):
+        lowest, cells = boxes.descend(slack, start)
+        if lowest < 0:
+            yield cells
+    for region in boxes.regions_below_zero(slack, budget):
+        yield cells_in(region, grid.random_cells(1)[0])
