@@ -1,5 +1,6 @@
 """An ensemble on a model's domain: a step function on a grid of cells, checked against the model itself."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -44,6 +45,9 @@ class Grid:
 
     def random_cells(self, count: int) -> Indices:
         return self.rng.integers(self.sizes, size=(count, len(self.axes)))
+
+    def axes_among(self, columns: Sequence[int]) -> list[int]:
+        return [index for index, axis in enumerate(self.axes) if axis.column in columns]
 
     def axis_of(self, nodes: Indices) -> Indices:
         return self.source[self.ensemble.nodes.feature[nodes]]

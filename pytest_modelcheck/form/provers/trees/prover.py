@@ -80,17 +80,13 @@ def _breaches(grid: Grid, outputs: list[Output], goal: Goal, budget: Budget) -> 
                 assert not isinstance(bound, Evaluator)
                 yield from cells_beyond(grid, output, bound, side, budget)
         else:
-            for axis in _axes_of(grid, goal):
+            for axis in grid.axes_among(goal.columns):
                 yield from Steps(grid, output, axis, goal.sign, budget).wrong_ways()
-
-
-def _axes_of(grid: Grid, goal: Monotone) -> list[int]:
-    return [index for index, axis in enumerate(grid.axes) if axis.column in goal.columns]
 
 
 def _moves(grid: Grid, outputs: list[Output], goal: Monotone, budget: Budget) -> bool:
     """Whether some output changes along the axes. If none does, the search words that failure."""
-    for axis in _axes_of(grid, goal):
+    for axis in grid.axes_among(goal.columns):
         cells = np.repeat(grid.random_cells(_PAIRS_TRIED), 2, axis=0)
         cells[::2, axis], cells[1::2, axis] = 0, len(grid.axes[axis].lows) - 1
         sums = grid.sums(cells)

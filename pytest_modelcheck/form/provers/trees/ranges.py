@@ -28,13 +28,23 @@ def cells_beyond(grid: Grid, output: Output, bound: float, side: int, budget: Bu
 
     if slack(least.sum(axis=0)) >= 0:
         return
-    walker = Walker(grid, budget)
-    trees = [dict(walker.leaves(root, {})) for root in ensemble.roots.tolist()]
-    leaves = [leaf for tree in trees for leaf in tree]
-    boxes = Boxes([list(tree.values()) for tree in trees], values[leaves], grid.sizes)
+    boxes = _leaves(grid, values, budget)
     for start in grid.random_cells(_STARTS):
         lowest, cells = boxes.descend(slack, start)
         if lowest < 0:
             yield cells
     for region in boxes.regions_below_zero(slack, budget):
         yield cells_in(region, grid.random_cells(1)[0])
+
+
+def lowest_cells(grid: Grid, output: Output, side: int, budget: Budget) -> list[Indices]:
+    """Cells in which the output is locally lowest (`side` 1) or highest (-1)."""
+    boxes = _leaves(grid, side * grid.ensemble.nodes.value @ output.weights, budget)
+    return [boxes.descend(lambda sums: sums.sum(axis=-1), start)[1] for start in grid.random_cells(_STARTS)]
+
+
+def _leaves(grid: Grid, values: Floats, budget: Budget) -> Boxes:
+    walker = Walker(grid, budget)
+    trees = [dict(walker.leaves(root, {})) for root in grid.ensemble.roots.tolist()]
+    leaves = [leaf for tree in trees for leaf in tree]
+    return Boxes([list(tree.values()) for tree in trees], values[leaves], grid.sizes)
