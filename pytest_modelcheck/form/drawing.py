@@ -1,16 +1,21 @@
 """Values drawn from Hypothesis strategies, by our own seed."""
 
 from collections.abc import Callable
-from random import Random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
-from hypothesis import Phase, Verbosity, find, settings
-from hypothesis.errors import InvalidArgument, NoSuchExample, Unsatisfiable
+from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
+from hypothesis.errors import InvalidArgument, Unsatisfiable
 
 from ..errors import DeclarationError
 from .box import Rng
 
 POOL_SIZE = 150
+
+
+class _Found(Exception):
+    """Tells Hypothesis that an example meets the condition."""
 
 
 def find_example(
@@ -25,11 +30,23 @@ def find_example(
         deadline=None,
         derandomize=False,
         verbosity=Verbosity.quiet,
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
     )
-    try:
-        return [find(strategy, condition, settings=options, random=Random(int(rng.integers(2**62))))]
-    except (NoSuchExample, Unsatisfiable):
-        return []
+    found: list[Any] = []
+
+    def test(value: Any) -> None:
+        if condition(value):
+            found[:] = [value]
+            raise _Found
+
+    # `given` refuses to be called inside the user's own @given test, which it knows by the thread.
+    with ThreadPoolExecutor(1) as pool:
+        drawing = pool.submit(given, strategy).result()
+    strategy.validate()
+    with suppress(_Found, Unsatisfiable):
+        seed(int(rng.integers(2**62)))(options(drawing(test)))()
+    return found
 
 
 def examples(name: str, strategy: Any, rng: Rng) -> list[Any]:

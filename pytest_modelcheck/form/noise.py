@@ -72,7 +72,7 @@ def _scatter_of(stretches: Floats) -> Floats:
 
 
 class Noise:
-    """The noise of one function. Nothing is measured until it is asked for. Each answer has one per output."""
+    """The noise of each output of one function. Nothing is measured until it is asked for."""
 
     def __init__(self, context: CheckContext, evaluator: Evaluator) -> None:
         self._context, self._box, self._evaluator = context, context.box, evaluator
@@ -116,8 +116,15 @@ class Noise:
 
     def _ceiling(self, values: Floats) -> Floats:
         """The most that is believed. Noise that takes half of the usual digits is a fault of the code."""
-        share = MOST_NOISE if self.calls_solver else np.minimum(np.sqrt(self.relative), MOST_NOISE)
+        if self.calls_solver:  # its absolute tolerance is set for the largest values, and holds in a tail too
+            return np.asarray(MOST_NOISE * np.fmax(np.abs(values), self.largest))
+        share = np.minimum(np.sqrt(self.relative), MOST_NOISE)
         return np.asarray(np.maximum(share * np.fmax(np.abs(values), self.typical), self._like_ordinary))
+
+    @cached_property
+    def largest(self) -> Floats:
+        """The largest size of each output at ordinary points."""
+        return np.asarray(np.nan_to_num(np.abs(self._probed), posinf=0).max(axis=0))
 
     @cached_property
     def typical(self) -> Floats:

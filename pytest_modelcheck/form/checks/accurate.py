@@ -22,6 +22,7 @@ _INPUT_ROUNDING = 2.0**-42
 _UNDERFLOW = 1e-200
 _MOST_MOVED_ALONE = 12
 _LEAST_COMPARED = 50
+_MOST_UNSCREENED = 16
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,12 @@ class accurate(FormCheck):
     def judge(self, context: CheckContext) -> Result:
         context.require_free("accurate")
         unknown = f"not shown that {context.model.name} is accurate"
-        if context.subject.graph is None:
+        if context.subject.sound_graph is None:
+            graph = context.subject.graph
+            reason = graph.doubt if graph else context.subject.why_untraced
             return Result(
                 Status.inconclusive,
-                f"{unknown}: it cannot be traced, as {context.subject.why_untraced}\n"
+                f"{unknown}: it cannot be traced, as {reason}\n"
                 "exact arithmetic needs the formula: check the part that is one, or use known_value",
             )
         claim = Accuracy(context, self.rtol, self.atol)
@@ -75,8 +78,8 @@ class Accuracy(Claim):
 
     def __init__(self, context: CheckContext, rtol: float, atol: float) -> None:
         super().__init__(context)
-        assert self.subject.graph is not None
-        self._graph, self._rtol, self._atol = self.subject.graph, rtol, atol + _UNDERFLOW
+        assert self.subject.sound_graph is not None
+        self._graph, self._rtol, self._atol = self.subject.sound_graph, rtol, atol + _UNDERFLOW
         self._exact: dict[bytes, Floats] = {}
         self._inputs = np.flatnonzero(self.box.smooth | ~(self.box.free | self.box.integer))
         self._moves = self._input_moves()
@@ -101,7 +104,7 @@ class Accuracy(Claim):
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         points, values = stencil[0], outputs[0]
         slack, rows = np.ones(values.shape), np.arange(len(points))
-        if mode == "fast" and len(points) > 16:
+        if mode != "exact" and len(points) > _MOST_UNSCREENED:
             suspicion = self._suspicion(points)
             slack = 1 / (1 + suspicion)
             worst = suspicion.max(axis=1)
@@ -136,7 +139,7 @@ class Accuracy(Claim):
             allowed = allowed + np.nansum(np.abs(moved - exact), axis=0)
         return np.nan_to_num(error / allowed, posinf=1e300)
 
-    def is_beyond_rounding(self, trial: Floats) -> bool:
+    def is_beyond_noise(self, trial: Floats) -> bool:
         return True  # the slack was measured against the exact value
 
 

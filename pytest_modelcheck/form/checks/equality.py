@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import DeclarationError
 from ..box import Mask
 from ..context import CheckContext
 from ..differences import slopes
 from ..evaluator import Evaluator, Mode
 from ..graph.floats import Floats
-from ..messages import apart, aside
-from ..outputs import widened
+from ..messages import apart, aside, breakdown, settings
+from ..outputs import NotNumbers, widened
 from ..search.claim import Claim
 from ..search.wording import Breach, Finding, Wording
 
@@ -25,7 +26,10 @@ _INPUT_ROUNDING = 2.0**-48
 class Equality(Claim):
     """The model equals `other` at the points that `keeps` keeps. `ties` sets some columns from the rest."""
 
-    noise = 1e-7
+    # Whether it is a difference that the model has a value where `other` has none.
+    needs_other = False
+    # Whether a difference in a far corner is excused if the two formulas agree there in exact arithmetic.
+    compares_formulas = True
 
     def __init__(
         self,
@@ -34,14 +38,12 @@ class Equality(Claim):
         rtol: float,
         ties: Mapping[tuple[int, ...], Evaluator] | None = None,
         keeps: Callable[[Floats], Mask] | None = None,
-        *old: Any,
+        atol: float = 0,
     ) -> None:
-        if old:  # until reduces_to has moved
-            words, rtol, ties, keeps = rtol, ties, keeps, old[0]  # type: ignore
-            self.wording = lambda: EqualityWording(self, *words)  # type: ignore
         super().__init__(context, other)
         self.other, self._ties, self._keeps = other, ties or {}, keeps
-        self.forgiven = max(rtol, self.forgiven if self.subject.rounding > 1e-10 else 0)
+        self._rtol, self._atol = rtol, atol
+        self.lacks_other = False
         self.tied = [column for columns in self._ties for column in columns]
 
     def stencil(self, trials: Floats) -> list[Floats]:
@@ -60,7 +62,25 @@ class Equality(Claim):
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         expected = self.expected(stencil, outputs, mode)
         size = np.abs(np.where(np.isfinite(expected), expected, 0))
-        return -np.abs(outputs[0] - expected), size + 1e-280
+        slack = self._rtol * size + self._atol - np.abs(outputs[0] - expected)
+        is_lacking = np.isfinite(outputs[0]) & np.isnan(expected)
+        if self.needs_other:
+            slack[is_lacking] = -np.finfo(float).max
+        elif mode != "exact" and is_lacking.any():
+            self._require_no_mistake(stencil[0][is_lacking.any(axis=1)][0])
+        underflow = self.noises[0].underflow(size.shape[1])
+        return slack + underflow * (size < underflow), size + underflow
+
+    def _require_no_mistake(self, point: Floats) -> None:
+        """A formula may have no value at a point, as at 0 / 0. Any other error is a mistake in it."""
+        self.lacks_other = True
+        outcome = self.other.call(point)
+        if outcome.error and not isinstance(outcome.error, ArithmeticError | ValueError | NotNumbers):
+            at = settings(self.context.space, point, np.flatnonzero(self.box.free))
+            raise DeclarationError(
+                f"The expected value of {self.other.name} {breakdown(outcome)} at {at}, so the model cannot "
+                "be judged there. Fix it, or leave such points out with .where(...)."
+            ) from outcome.error
 
     def breaks_down(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> Any:
         broken = super().breaks_down(stencil, outputs, mode)
@@ -69,14 +89,21 @@ class Equality(Claim):
         broken[rows] = np.isfinite(self.other.values(stencil[0][rows], mode)).all(axis=1)
         return broken
 
-    def is_beyond_rounding(self, trial: Floats) -> bool:
+    @property
+    def noisy_columns(self) -> Mask:
+        box = self.context.box
+        # At a single point, the only way to see a solver's error is to move away from it.
+        return box.smooth if box.smooth.any() else ~(box.free | box.integer | box.nominal)
+
+    def is_beyond_noise(self, trial: Floats) -> bool:
         if self._is_input_rounding(trial):
             return False
-        if self.subject.graph is None or self.other.graph is None or self._differs_ordinarily:
-            return super().is_beyond_rounding(trial)
-        # In a far corner either side may lose its digits. That is for `accurate` to find.
-        exact = self.margins(trial[None], "exact")[0]
-        return bool(exact < 0) if np.isfinite(exact) else self.is_gross(trial[None], "real").item()
+        is_traced = self.subject.sound_graph and self.other.sound_graph
+        if self.compares_formulas and is_traced and not self._differs_ordinarily:
+            # In a far corner either side may lose its digits. That is for `accurate` to find.
+            exact = self.margins(trial[None], "exact")[0]
+            return bool(exact < 0) if np.isfinite(exact) else super().is_beyond_noise(trial)
+        return super().is_beyond_noise(trial)
 
     def _is_input_rounding(self, trial: Floats) -> bool:
         """No float is exactly √2 or a third of another, and no rtol forgives that where the value is 0."""
@@ -90,12 +117,12 @@ class Equality(Claim):
         # The gentler side, since a jump or a breakdown beside the point is no slope.
         gentler = np.nan_to_num(np.abs(sides).min(axis=0), posinf=0)
         explained = _INPUT_ROUNDING * np.abs(point[0, columns]) @ gentler
-        return bool(len(columns) and (slack + self.forgiven * size + explained >= 0).all())
+        return bool(len(columns) and (self.excess(slack, size) + explained >= 0).all())
 
     @cached_property
     def _differs_ordinarily(self) -> bool:
         probes = self.subject.probes
-        return bool(self.is_gross(probes[self.margins(probes, "real") < 0], "real").any())
+        return any(Claim.is_beyond_noise(self, probe) for probe in probes[self.margins(probes, "real") < 0])
 
 
 class EqualityWording(Wording[Equality]):
@@ -107,6 +134,13 @@ class EqualityWording(Wording[Equality]):
         super().__init__(claim, statement)
         self._denial, self._other_side, self._label = denial, other_side, label
         self.tied = claim.tied
+
+    def remarks(self) -> list[str]:
+        return (
+            ["points where the expected value is not a number were left out"]
+            if self.claim.lacks_other
+            else []
+        )
 
     def drawn_at(self, points: Floats) -> Floats:
         return self.claim.stencil(points)[0]

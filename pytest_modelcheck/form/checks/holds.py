@@ -61,7 +61,7 @@ class Holds(Claim):
             )
         self.truth = context.truth(predicate, "holds")
         super().__init__(context, self.truth)
-        graph = self.truth.graph
+        graph = self.truth.sound_graph
         self._distance = graph and Graph([_distance_from_flipping(node) for node in graph.outputs])
 
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
@@ -71,7 +71,7 @@ class Holds(Claim):
             distance = np.nan_to_num(np.abs(floats.evaluate(self._distance, stencil[0])), nan=1)
         return np.where(is_true, distance, -1.0), 0
 
-    def is_beyond_rounding(self, trial: Floats) -> bool:
+    def is_beyond_noise(self, trial: Floats) -> bool:
         return True  # the predicate has its own tolerance, or none
 
 

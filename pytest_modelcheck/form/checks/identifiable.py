@@ -1,6 +1,7 @@
 """The check that data could tell a model's parameters apart."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb, ctx
@@ -13,6 +14,7 @@ from ..graph import balls
 from ..graph.floats import Floats
 from ..graph.node import Graph
 from ..messages import aside, caveats, listed, settings
+from ..noise import Noise
 from ..search.sweep import unusual_points
 from ..search.verdict import failure
 from ..search.witness import shortened
@@ -21,6 +23,13 @@ from .base import FormCheck, require_name
 
 _DRAWS = 8
 _MOST_EXACT = 16
+# A large design is costly, so it is given up once this many settings have been flat on one.
+_MOST_LARGE = 2
+# A solver's error is mostly smooth, and up to this many times the roughness that shows. It is never taken to
+# be more than `solve_ivp`'s default tolerance.
+_SMOOTH_ERROR, _LOOSEST_SOLVER = 100, 1e-3
+# Below this share of the largest output, a solver's absolute tolerance outweighs its relative one.
+_TAIL = 1e-2
 # Exact arithmetic: bits of precision, and of the step. What is left of a tangled slope is the step squared.
 _BITS, _STEP_BITS = 1024, 200
 
@@ -56,13 +65,21 @@ class identifiable(FormCheck):
     def id_parts(self) -> list[object]:
         return list(self.parameters)
 
+    def varied(self) -> tuple[str, ...]:
+        return self.parameters
+
     def judge(self, context: CheckContext) -> Result:
         columns = self._columns(context)
-        draws = [_examine(context, point, columns) for point in shortened(context, context.ordinary(_DRAWS))]
+        precision = _precision(context)
+        draws: list[_Draw] = []
+        for point in shortened(context, context.ordinary(_DRAWS)):
+            is_settled = sum(draw.verdict == "flat" for draw in draws) >= _MOST_LARGE
+            only_small = is_settled and not context.subject.is_fast
+            draws.append(_examine(context, point, columns, precision, only_small=only_small))
         apart = sum(draw.verdict == "apart" for draw in draws)
         flat = [draw for draw in draws if draw.verdict == "flat" and (draw.is_exact or not apart)]
         if flat:
-            return _failure(context, flat[0], columns, len(flat))
+            return _failure(context, flat[0], columns, len(flat), precision)
         statement = f"{listed(self.parameters)} can be told from the output of {context.model.name}"
         untraced = caveats(context)[: context.subject.graph is None]
         if apart < _DRAWS / 2:
@@ -97,11 +114,34 @@ class _Draw:
     is_exact: bool = False
 
 
-def _examine(context: CheckContext, point: Floats, columns: list[int]) -> _Draw:
+class _Precision(NamedTuple):
+    """Rounding and a solver's error as shares of the output, and the size of each output's tail."""
+
+    rounding: float
+    solver: float = 0.0
+    tail: Floats | float = 0.0
+
+
+def _precision(context: CheckContext) -> _Precision:
+    subject = context.subject
+    noise = Noise(context, subject)
+    rounding = float(noise.relative.max())
+    if subject.sound_graph or not noise.calls_solver:
+        return _Precision(rounding)
+    tail = _TAIL * noise.largest
+    points = subject.probes[:4]
+    levels = np.abs(subject.values(points)[:, : subject.width]) + tail
+    roughness = np.nan_to_num(np.array([noise.at(point) for point in points]) / levels).max()
+    return _Precision(rounding, min(_SMOOTH_ERROR * float(roughness), _LOOSEST_SOLVER), tail)
+
+
+def _examine(
+    context: CheckContext, point: Floats, columns: list[int], precision: _Precision, *, only_small: bool
+) -> _Draw:
     """A small design settles most settings. A parameter may act on a sliver of it, so a large one follows."""
     small = 2 * len(columns) // context.subject.width + 24
     large = max(small, (20_000 if context.subject.is_fast else 200) // len(columns))
-    for count in (small, min(large, 2000 + small)):
+    for count in [small] if only_small else [small, min(large, 2000 + small)]:
         design = context.ordinary(count)
         if count > small:
             design = np.concatenate(
@@ -109,11 +149,11 @@ def _examine(context: CheckContext, point: Floats, columns: list[int]) -> _Draw:
             )
         design[:, columns] = point[columns]
         design = np.unique(design[context.allows(design)], axis=0)
-        slopes, errors = _slopes(context, design, columns)
-        draw = _in_floats(point, slopes, errors, len(design))
+        slopes, errors = _slopes(context, design, columns, precision)
+        draw = _in_floats(point, slopes, errors, len(design), precision.solver)
         if draw.verdict == "apart":
             return draw
-    graph = context.subject.graph
+    graph = context.subject.sound_graph
     if graph is None or len(columns) > _MOST_EXACT or not np.isfinite(slopes).any():
         return draw
     sizes = np.nan_to_num(np.abs(slopes)).max(axis=1)
@@ -123,12 +163,15 @@ def _examine(context: CheckContext, point: Floats, columns: list[int]) -> _Draw:
     return _exactly(graph, point, design[rows], columns, len(design)) or draw
 
 
-def _slopes(context: CheckContext, design: Floats, columns: list[int]) -> tuple[Floats, Floats]:
+def _slopes(
+    context: CheckContext, design: Floats, columns: list[int], precision: _Precision
+) -> tuple[Floats, Floats]:
     """By row, output and parameter: the relative change for a relative step, and an estimate of its error."""
     box, subject = context.box, context.subject
     if not len(design):
         return np.zeros((0, 1, len(columns))), np.zeros((0, 1, len(columns)))
-    share = 1e-4 if subject.rounding < 1e-10 else 2e-2
+    # The step at which a central difference loses as much to curvature as to rounding.
+    share = float(np.clip(6 * np.cbrt(precision.rounding), 1e-4, 5e-2))
     point = design[0]
     room = np.minimum(point - box.low, box.high - point) / (2 * share)
     units = np.minimum(np.minimum(np.abs(point) + 1e-3 * box.scale(point), box.scale(point)), room)
@@ -139,13 +182,14 @@ def _slopes(context: CheckContext, design: Floats, columns: list[int]) -> tuple[
             for side in (step, -step):
                 slope = differences.slopes(subject.values, design, values, [column], side)[:, 0]
                 estimate[..., index] += slope * units[column] / 2
-    level = np.abs(values[..., None])
+    level = (np.abs(values) + precision.tail)[..., None]
     found /= np.abs(found[0]).max(axis=2, keepdims=True) + level + 1e-290
-    rounding = subject.rounding / share * (found[0] != 0)
+    found[..., np.nan_to_num(np.abs(found[1])).max(axis=(0, 1)) <= precision.solver] = 0
+    rounding = 3 * precision.rounding / share * (found[0] != 0)
     return found[1] / units[columns], (np.abs(found[0] - found[1]) + rounding) / units[columns]
 
 
-def _in_floats(point: Floats, slopes: Floats, errors: Floats, tried: int) -> _Draw:
+def _in_floats(point: Floats, slopes: Floats, errors: Floats, tried: int, solver_error: float) -> _Draw:
     count = slopes.shape[2]
     slopes, errors = slopes.reshape(-1, count), errors.reshape(-1, count)
     usable = np.isfinite(slopes + errors).all(axis=1)
@@ -158,10 +202,12 @@ def _in_floats(point: Floats, slopes: Floats, errors: Floats, tried: int) -> _Dr
     calm = worst <= 1000 * np.quantile(worst, 0.9) + 1e-9  # a step across a kink spoils its row
     noise = np.linalg.norm(errors[calm])
     _, strengths, directions = np.linalg.svd(np.vstack([slopes[calm], np.zeros((count, count))]), False)
-    weak = strengths <= 10 * noise + 1e-12
+    weak = strengths <= 10 * noise + solver_error + 1e-12
     if not weak.any():
         return _Draw("apart", point, slopes[:0], tried)
-    directions = np.where(np.abs(directions[weak]) > 1e-3, directions[weak], 0) / lengths
+    directions = (
+        np.where(np.abs(directions[weak]) > max(1e-3, 10 * solver_error), directions[weak], 0) / lengths
+    )
     return _Draw("flat" if noise < 3e-3 else "unclear", point, directions, tried)
 
 
@@ -220,7 +266,9 @@ def _exact_slopes(graph: Graph, point: Floats, columns: list[int]) -> list[list[
     return rows
 
 
-def _failure(context: CheckContext, draw: _Draw, columns: list[int], count: int) -> Result:
+def _failure(
+    context: CheckContext, draw: _Draw, columns: list[int], count: int, precision: _Precision
+) -> Result:
     names = np.array([context.space.columns[column].name for column in columns])
     tangled = names[(draw.directions != 0).any(axis=0)].tolist()
     direction = draw.directions[0] / np.abs(draw.directions[0]).max()
@@ -232,8 +280,9 @@ def _failure(context: CheckContext, draw: _Draw, columns: list[int], count: int)
     change = listed([f"{names[i]} by {direction[i]:+.3g}·h" for i in moving])
     at = aside(settings(context.space, draw.point, columns))
     others = f" at all {draw.tried:,} settings of the other arguments" if draw.tried > 1 else ""
+    solver = f", to within its solver's error of {precision.solver:.1g}," if precision.solver else ""
     lines = [
-        f"for small h, moving {change} leaves the output unchanged{others}{at}",
+        f"for small h, moving {change} leaves the output unchanged{solver}{others}{at}",
         f"so it is at {count} of {_DRAWS} settings tried: fix a parameter, or fit their combination",
         *caveats(context)[: context.subject.graph is None],
     ]

@@ -9,7 +9,6 @@ import numpy as np
 from ...errors import DeclarationError, require_number
 from ...result import Result
 from ..context import CheckContext
-from ..evaluator import Mode
 from ..graph.floats import Floats
 from ..messages import listed
 from ..model import own_name, require_function
@@ -99,14 +98,11 @@ class invariant(FormCheck):
 
 
 class Invariance(Equality):
-    def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
-        slack, size = super().slack(stencil, outputs, mode)
-        # Having a value before the transform and none after it is a change.
-        return np.where(np.isfinite(outputs[0]) & ~np.isfinite(slack), -1e300, slack), size
+    needs_other = True
 
-    def is_beyond_rounding(self, trial: Floats) -> bool:
+    def is_beyond_noise(self, trial: Floats) -> bool:
         # The transform can push the largest values over the edge of what floats hold.
         after = self.other.call(trial)
         overflows = isinstance(after.error, OverflowError) or np.isinf(after.values).any()
         is_near_edge = np.abs(self.subject.call(trial).values).max() > 1e300
-        return not (overflows and is_near_edge) and super().is_beyond_rounding(trial)
+        return not (overflows and is_near_edge) and super().is_beyond_noise(trial)

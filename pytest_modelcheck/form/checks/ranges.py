@@ -1,30 +1,32 @@
 """Checks on the values that a model takes."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from ...domains import is_number
-from ...errors import DeclarationError
+from ...errors import DeclarationError, require_number
 from ...result import Band, Result
-from ..box import Mask
 from ..context import CheckContext, Expected, require_expected
-from ..evaluator import Mode
+from ..evaluator import Evaluator, Mode
 from ..graph import balls
 from ..graph.floats import Floats
-from ..graph.intervals import enclose
-from ..messages import apart, describe
+from ..messages import apart, breakdown, describe, settings
 from ..outputs import widened
-from ..provers.intervals import prove
-from ..search.claim import Claim
+from ..provers.goals import InRange
+from ..search.claim import Claim, Finite
 from ..search.crossings import bisect
 from ..search.falsify import falsify
-from ..search.wording import Breach, Finding, Wording
+from ..search.wording import Breach, Finding, Wording, to_within
 from .base import FormCheck
 
 _SMALLEST = 5e-324
+# A value this small may have passed through an underflow, as the square root of a tiny density does.
+_UNDERFLOW = 1e-200
+# A graph or a batch can give NaN where a single call does not, so several such points are put to the bound.
+_MOST_UNDEFINED_CHECKED = 8
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,23 @@ class finite(FormCheck):
 
 
 @dataclass(frozen=True)
-class nonnegative(FormCheck):
+class _RangeCheck(FormCheck):
+    _: KW_ONLY
+    atol: float = 0
+
+    def __post_init__(self) -> None:
+        require_number("atol", self.atol, at_least=0)
+
+
+class nonnegative(_RangeCheck):
     """The model is never below zero.
 
     The sign is judged strictly, with no allowance for rounding.
+
+    Parameters
+    ----------
+    atol : float, default 0
+        A breach to forgive, in the output's units.
 
     Examples
     --------
@@ -70,14 +85,18 @@ class nonnegative(FormCheck):
 
     def judge(self, context: CheckContext) -> Result:
         context.require_free("nonnegative")
-        return falsify(BoundedWording(Bounded(context, 0, math.inf), "is never negative"))
+        return falsify(BoundedWording(Bounded(context, 0, math.inf, self.atol), "is never negative"))
 
 
-@dataclass(frozen=True)
-class positive(FormCheck):
+class positive(_RangeCheck):
     """The model is always above zero.
 
     A positive value that only underflows to 0 is forgiven.
+
+    Parameters
+    ----------
+    atol : float, default 0
+        A breach to forgive, in the output's units.
 
     Examples
     --------
@@ -89,18 +108,22 @@ class positive(FormCheck):
 
     def judge(self, context: CheckContext) -> Result:
         context.require_free("positive")
-        return falsify(PositiveWording(Positive(context), "is positive"))
+        return falsify(PositiveWording(Positive(context, self.atol), "is positive"))
 
 
 @dataclass(frozen=True)
-class between(FormCheck):
+class between(_RangeCheck):
     """The model stays within two bounds, which it may touch.
+
+    Noise is forgiven, but not at a bound of 0: the sign is judged strictly.
 
     Parameters
     ----------
     low, high : float, array, str or callable
         Each is a number, an argument's name, or a function of the arguments that it names. For no bound
         on one side, give an infinity.
+    atol : float, default 0
+        A breach to forgive, in the output's units.
 
     Examples
     --------
@@ -114,6 +137,7 @@ class between(FormCheck):
     high: Expected
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._set(low=require_expected("low", self.low), high=require_expected("high", self.high))
         if is_number(self.low) and is_number(self.high) and self.low > self.high:
             raise DeclarationError(
@@ -127,31 +151,20 @@ class between(FormCheck):
         context.require_free("between")
         low, high = _bound_name(self.low), _bound_name(self.high)
         return falsify(
-            BoundedWording(Bounded(context, self.low, self.high), f"stays between {low} and {high}")
+            BoundedWording(
+                Bounded(context, self.low, self.high, self.atol), f"stays between {low} and {high}"
+            )
         )
-
-
-class Finite(Claim):
-    minds_poles = True
-
-    def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
-        return 1 / (1 + np.abs(outputs[0])), 0  # so that a descent heads for large values
-
-    def is_proved(self) -> bool:
-        def holds(low: Floats, high: Floats) -> Mask:
-            assert self.subject.graph is not None
-            return np.isfinite(enclose(self.subject.graph, low, high)).all(axis=(0, 2))  # type: ignore[return-value]
-
-        return prove(self.context, holds)
 
 
 class Bounded(Claim):
     minds_poles = True
 
-    def __init__(self, context: CheckContext, low: Expected, high: Expected) -> None:
-        self.declared = low, high
+    def __init__(self, context: CheckContext, low: Expected, high: Expected, atol: float) -> None:
+        self.declared, self.atol = (low, high), atol
         self.varying = [None if is_number(b) else context.comparable(b, "between") for b in self.declared]
         super().__init__(context, *filter(None, self.varying))
+        self.goal = InRange(self.varying[0] or low - atol, self.varying[1] or high + atol)
 
     def bounds(self, points: Floats, width: int, mode: Mode) -> list[Any]:
         return [
@@ -160,50 +173,47 @@ class Bounded(Claim):
         ]
 
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
-        low, high = self.bounds(stencil[0], outputs[0].shape[1], mode)
-        return np.minimum(outputs[0] - low, high - outputs[0]), np.abs(outputs[0])
+        (points,), (values,) = stencil, outputs
+        low, high = self.bounds(points, values.shape[1], mode)
+        for bound, limits in zip(self.varying, (low, high), strict=True):
+            if bound and mode != "exact":
+                self._require_defined(bound, points[(np.isnan(limits) & np.isfinite(values)).any(axis=1)])
+        above, below = values - low, high - values
+        nearer = np.where(above < below, low, high)
+        return np.fmin(above, below) + self.atol, np.where(nearer == 0, 0, np.abs(values))
 
-    def is_beyond_rounding(self, trial: Floats) -> bool:
-        output = self.subject.values(trial[None], "real")
-        low, high = self.bounds(trial[None], output.shape[1], "real")
-        has_wrong_sign = ((low == 0) & (output < 0)) | ((high == 0) & (output > 0))
-        return bool(has_wrong_sign.any()) or super().is_beyond_rounding(trial)
-
-    def is_proved(self) -> bool:
-        graphs = [bound.graph if bound else None for bound in self.varying]
-        if any(
-            bound and (graph is None or graph.is_surrogate)
-            for bound, graph in zip(self.varying, graphs, strict=True)
-        ):
-            return False
-
-        def holds(low: Floats, high: Floats) -> Mask:
-            assert self.subject.graph is not None
-            output = enclose(self.subject.graph, low, high)
-            floor = enclose(graphs[0], low, high).high if graphs[0] else self.declared[0]
-            ceiling = enclose(graphs[1], low, high).low if graphs[1] else self.declared[1]
-            inside = (output.low >= floor) & (output.high <= ceiling) & np.isfinite(output).all(axis=0)
-            return inside.all(axis=1)  # type: ignore[no-any-return]
-
-        return prove(self.context, holds)
+    def _require_defined(self, bound: Evaluator, points: Floats) -> None:
+        for point in points[:_MOST_UNDEFINED_CHECKED]:
+            outcome = bound.call(point)
+            if np.isnan(outcome.values).any() and np.isfinite(self.subject.call(point).values).all():
+                at = settings(self.context.space, point, np.flatnonzero(self.box.free))
+                raise DeclarationError(
+                    f"A bound of between {breakdown(outcome)} at {at}, so the model cannot be judged there. "
+                    "Fix the bound, or leave such points out with .where(...)."
+                ) from outcome.error
 
 
 class Positive(Bounded):
-    def __init__(self, context: CheckContext) -> None:
-        super().__init__(context, _SMALLEST, math.inf)
+    def __init__(self, context: CheckContext, atol: float) -> None:
+        super().__init__(context, _SMALLEST, math.inf, atol)
         self.underflows = False
-        self._underflow = 1e-200 if self.subject.rounding < 1e-10 else 1e-30
 
-    def is_beyond_rounding(self, trial: Floats) -> bool:
-        output = self.subject.call(trial).values
-        is_real = bool((output < 0).any()) or not self._is_underflow(trial, np.flatnonzero(output == 0))
+    def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
+        return outputs[0] + self.atol - _SMALLEST, 0
+
+    def is_beyond_noise(self, trial: Floats) -> bool:
+        output = self.subject.call(trial).values + self.atol
+        is_real = bool(self.atol or (output < 0).any()) or not self._is_underflow(
+            trial, np.flatnonzero(output == 0)
+        )
         self.underflows |= not is_real
         return is_real
 
     def _is_underflow(self, trial: Floats, zeros: Any) -> bool:
-        if self.subject.graph is not None:
-            exact = balls.at_point(self.subject.graph, trial)
-            if any(exact[i] <= 0 or exact[i] > self._underflow for i in zeros):
+        tiny = max(self.noises[0].underflow(zeros.max() + 1)[zeros].max(), _UNDERFLOW)
+        if self.subject.sound_graph is not None:
+            exact = balls.at_point(self.subject.sound_graph, trial)
+            if any(exact[i] <= 0 or exact[i] > tiny for i in zeros):
                 return False
             if all(exact[i] > 0 for i in zeros):
                 return True
@@ -216,12 +226,12 @@ class Positive(Bounded):
             return self.subject.values(points, "real")[:, zeros].min(axis=1)  # type: ignore[no-any-return]
 
         edge = bisect(lambda points: least(points) > 0, start, np.tile(trial, (len(start), 1)))
-        return bool(len(start) and 0 < least(edge.near)[0] < self._underflow)
+        return bool(len(start) and 0 < least(edge.near)[0] < tiny)
 
 
 class BoundedWording(Wording[Bounded]):
     def __init__(self, claim: Bounded, predicate: str) -> None:
-        super().__init__(claim, f"{claim.context.model.name} {predicate}")
+        super().__init__(claim, f"{claim.context.model.name} {predicate}{to_within(atol=claim.atol)}")
         if not any(claim.varying):
             self.bands = [Band("allowed", *map(float, claim.declared))]
 
@@ -240,8 +250,8 @@ class BoundedWording(Wording[Bounded]):
         declared = self.claim.declared[side]
         bound = limit if is_number(declared) else f"{_bound_name(declared)} ({limit})"
         verb = "is negative" if declared == 0 and not side else f"{('falls below', 'exceeds')[side]} {bound}"
-        evidence = f"{self.place(breach.points[0])} gives {shown}"
-        return Finding(f"{self.name(breach)} {verb}", [evidence], breach.points, breach.element)
+        evidence = [f"{self.place(breach.points[0])} gives {shown}", *self.if_slight(breach, "atol=")]
+        return Finding(f"{self.name(breach)} {verb}", evidence, breach.points, breach.element)
 
 
 class PositiveWording(BoundedWording):

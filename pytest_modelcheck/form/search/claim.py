@@ -1,7 +1,9 @@
 """A claim, as the search sees it: a margin at each trial, which is negative where the claim is broken."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,20 +11,29 @@ from ..box import Mask
 from ..context import CheckContext
 from ..evaluator import Evaluator, Mode
 from ..graph.floats import Floats
+from ..noise import MOST_NOISE, NOISES_FORGIVEN, Noise, for_each
+from ..provers.goals import Goal, InRange
 
 ROUNDINGS_FORGIVEN = 1000
 _CELLS_AT_ONCE = 2_000_000
 
 
+class Forgiven(NamedTuple):
+    """A breach that was put down to noise, first as a share of the output."""
+
+    share: float = 0.0
+    amount: float = 0.0
+
+
 class Claim(ABC):
     """What has to hold at every trial. A trial is a point of the model, then any further numbers.
 
-    A claim about single points defines only `slack`. One that compares several points also defines `extend`
-    and `stencil`, and widens `box` to hold its trials. The search calls `margins` and `fails`.
+    A claim about single points defines only `slack`. For one that compares points along an argument, see
+    `Along`. The search calls `margins` and `fails`.
     """
 
-    # A breach below this share of the output's usual size may be noise, and has to be confirmed.
-    noise = 1e-9
+    # The same claim as a prover knows it.
+    goal: Goal | None = None
     # Whether a pole that lies between two floats breaks the claim.
     minds_poles = False
 
@@ -30,15 +41,27 @@ class Claim(ABC):
         """`others` are the functions that the model is compared with. Their branches steer the search too."""
         self.context, self.subject, self.box = context, context.subject, context.box
         self.evaluators = [self.subject, *others]
-        self.forgiven = ROUNDINGS_FORGIVEN * self.subject.rounding
+        self.noises = [Noise(context, evaluator) for evaluator in self.evaluators]
+        self.forgiven = Forgiven()
 
     @abstractmethod
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
-        """For each output, how far it is from breaking the claim, and the size that rounding scales with."""
+        """For each output, how far it is from breaking the claim, and the size that its noise scales with.
+
+        Both are in the output's units. A size of 0 forgives no noise, and a slack of NaN claims nothing.
+        """
 
     def extend(self, points: Floats) -> Floats:
         """A trial at each of these points."""
         return points
+
+    def covering(self, points: Floats) -> Iterator[Floats]:
+        """Batches with a trial at each point, which together judge those points in full."""
+        yield self.extend(points)
+
+    def trial_of(self, rows: Floats) -> Floats:
+        """The trial that calls the model at the points of a prover's counterexample."""
+        return np.asarray(rows[0])
 
     def stencil(self, trials: Floats) -> list[Floats]:
         """The points at which each trial calls the model."""
@@ -52,67 +75,96 @@ class Claim(ABC):
         """What a margin is divided by, so that a descent does not gain just by taking shorter steps."""
         return 1.0
 
-    def is_proved(self) -> bool:
-        return False
+    def breaks_down(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> Any:
+        """The trials that break the claim by having no finite output."""
+        return ~np.all([np.isfinite(block).all(axis=1) for block in outputs], axis=0)
+
+    def is_beyond_noise(self, trial: Floats) -> bool:
+        """Whether a breach is larger than the noise that is measured where it is."""
+        stencil = self.stencil(trial[None])
+        slack, size = self.slack(stencil, self.outputs(stencil, "real"), "real")
+        size = np.broadcast_to(size, slack.shape)
+        width = slack.shape[1]
+        needed = np.fmax(-slack[0], 0) / NOISES_FORGIVEN
+        if ((needed > 0) & (size[0] == 0)).any():
+            return True
+        # A gross breach needs no measurement.
+        if (needed > MOST_NOISE * np.maximum(size[0], for_each(self.noises[0].largest, width))).any():
+            return True
+        unexplained = np.where(needed > self._known_noise(size)[0], needed, 0)
+        for noise in self.noises:
+            for points in stencil:
+                if unexplained.any():
+                    enough = unexplained[: noise.width] if width >= noise.width > 1 else unexplained.max()
+                    found = for_each(noise.at(points[0], self.noisy_columns, enough), width)
+                    unexplained = np.where(unexplained > found, unexplained, 0)
+        if not unexplained.any():
+            self._note_forgiven(slack, size)
+        return bool(unexplained.any())
+
+    @property
+    def noisy_columns(self) -> Mask:
+        """The columns along which noise is measured."""
+        return self.context.box.smooth
 
     @property
     def is_fast(self) -> bool:
         return self.subject.is_fast
 
+    @property
+    def takes_table(self) -> bool:
+        return any(leaf.in_table for leaf in self.context.space.leaves.values())
+
     def outputs(self, stencil: list[Floats], mode: Mode) -> list[Floats]:
         return np.split(self.subject.values(np.concatenate(stencil), mode), len(stencil))
 
+    def excess(self, slack: Floats, size: Any) -> Floats:
+        """The slack, and as much more as the noise that is known so far allows."""
+        return slack + NOISES_FORGIVEN * self._known_noise(np.broadcast_to(size, slack.shape))
+
     def margins(self, trials: Floats, mode: Mode = "fast") -> Floats:
-        """Negative where the claim is broken, -inf at a breakdown, NaN where nothing is claimed."""
+        """Negative where the claim seems broken, -inf at a breakdown, NaN where nothing is claimed."""
         if len(trials) > 1 and len(trials) * self.subject.width > _CELLS_AT_ONCE:
             return np.concatenate([self.margins(half, mode) for half in np.array_split(trials, 2)])
         stencil = self.stencil(trials)
         rows = np.flatnonzero(self.applies(stencil))
         for points in stencil if self.context.conditions else ():
-            rows = rows[self.context.allows(points[rows], "fast" if mode == "fast" else "real")]
+            rows = rows[self.context.allows(points[rows], "real" if mode == "exact" else mode)]
         margins = np.full(len(trials), np.nan)
         if len(rows):
             stencil = stencil if len(rows) == len(trials) else [points[rows] for points in stencil]
             outputs = self.outputs(stencil, mode)
             slack, size = self.slack(stencil, outputs, mode)
-            least = np.fmin.reduce(slack + self.forgiven * size, axis=1) / self.stride(stencil)
-            margins[rows] = np.where(
-                self.breaks_down(stencil, outputs, mode), -np.inf, np.maximum(least, -1e308)
-            )
+            excess = self.excess(slack, size)
+            if mode != "exact":
+                self._note_forgiven(np.where(excess >= 0, slack, 0), size)
+            least = np.fmin.reduce(excess, axis=1)
+            # However long the stride, a breach stays below zero, and apart from a breakdown.
+            least = np.clip(least / self.stride(stencil), -1e308, np.where(least < 0, -5e-324, np.inf))
+            margins[rows] = np.where(self.breaks_down(stencil, outputs, mode), -np.inf, least)
         return margins
 
-    def breaks_down(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> Any:
-        return ~np.all([np.isfinite(block).all(axis=1) for block in outputs], axis=0)
-
     def fails(self, trial: Floats) -> bool:
-        """Whether the user's own function breaks the claim here, by more than rounding."""
+        """Whether the user's own function breaks the claim here, by more than its noise."""
         margin = self.margins(trial[None], "real")[0]
-        if margin == -np.inf:
-            return all(self.subject.call(points[0]).values.size for points in self.stencil(trial[None]))
-        return bool(margin < 0) and self.is_beyond_rounding(trial)
+        return bool(margin == -np.inf or (margin < 0 and self.is_beyond_noise(trial)))
 
-    def is_beyond_rounding(self, trial: Floats) -> bool:
-        return self.is_gross(trial[None], "real").item() or self.is_confirmed(trial)
+    def _known_noise(self, size: Floats) -> Floats:
+        return reduce(np.maximum, (noise.known(size) for noise in self.noises))
 
-    def is_gross(self, trials: Floats, mode: Mode) -> Any:
-        stencil = self.stencil(trials)
-        slack, size = self.slack(stencil, self.outputs(stencil, mode), mode)
-        usual = np.maximum(size, self.subject.typical)
-        noise = max(self.noise, ROUNDINGS_FORGIVEN * self.subject.rounding)
-        return ((slack + self.forgiven * size < 0) & (slack + noise * usual < 0)).any(axis=1)
+    def _note_forgiven(self, slack: Floats, size: Any) -> None:
+        if (is_breach := slack < 0).any():
+            amounts = -slack[is_breach]
+            shares = amounts / np.maximum(np.broadcast_to(size, slack.shape)[is_breach], amounts)
+            worst = shares.argmax()
+            self.forgiven = max(self.forgiven, Forgiven(float(shares[worst]), float(amounts[worst])))
 
-    def is_confirmed(self, trial: Floats) -> bool:
-        """Whether a slight breach is in the formula. Noise does not survive exact arithmetic, or a nudge."""
-        if self.subject.graph is not None:
-            return bool(-np.inf < self.margins(trial[None], "exact")[0] < 0)
-        # What cancellation leaves, as of 1 - sf(x), is tiny and has only a few bits.
-        outputs = np.concatenate(self.outputs(self.stencil(trial[None]), "real"))
-        is_tiny = (np.abs(outputs) < self.forgiven * self.subject.typical).all()
-        if is_tiny and outputs.any() and not (np.frexp(outputs)[0] * 2**12 % 1).any():
-            return False
-        shake = 1 + 1e-3 * self.box.smooth * np.random.default_rng(0).normal(size=(12, len(trial)))
-        if not (shake * trial != trial).any():
-            return False
-        margins = self.margins(np.where(self.box.smooth, self.box.snap(trial * shake), trial), "real")
-        margins = margins[~np.isnan(margins)]
-        return len(margins) >= 6 and bool((margins < 0).all() and margins.min() > 30 * margins.max())
+
+class Finite(Claim):
+    """The model does not break down."""
+
+    goal = InRange(-np.inf, np.inf)
+    minds_poles = True
+
+    def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
+        return 1 / (1 + np.abs(outputs[0])), 0  # so that a descent heads for large values

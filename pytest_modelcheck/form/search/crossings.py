@@ -14,6 +14,8 @@ from ..graph.operations import COMPARISONS
 
 _MOST_LANDMARKS = 48
 _PAIRS_EACH = 8
+# Enough to go from the largest float to neighbouring ones near zero. Most crossings take about 55.
+_MOST_HALVINGS = 1100
 STEPPED = frozenset({"floor", "ceil", "rint", "floor_divide"})
 _SINGULAR_AT_ZERO = frozenset({"log", "log10", "log2", "sqrt", "power", "sign", "absolute", "arctan2"})
 
@@ -117,14 +119,11 @@ def find(
 
 
 def bisect(is_near: Callable[[Floats], Mask], near: Floats, far: Floats) -> Crossings:
-    for step in range(104 if len(near) else 0):
+    for step in range(_MOST_HALVINGS if len(near) else 0):
         middle = (near + far) / 2
         # Bisection towards zero never runs out of bits.
-        if (
-            step >= 48
-            and step % 8 == 0
-            and ((middle == near) | (middle == far) | (abs(far - near) < 1e-19)).all()
-        ):
+        is_done = (middle == near) | (middle == far) | (abs(far - near) < 1e-19)
+        if step >= 48 and is_done.all():
             break
         stays = is_near(middle)[:, None]
         near, far = np.where(stays, middle, near), np.where(stays, far, middle)

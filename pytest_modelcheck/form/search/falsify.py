@@ -1,11 +1,17 @@
-"""Search for a breach of a claim."""
+"""The verdict on a claim: by a proof where one can be had, and else by a search for a breach."""
+
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from ...result import Result
-from ..graph import floats
+from ..context import CheckContext
+from ..evaluator import Mode
 from ..graph.floats import Floats
+from ..provers import intervals
+from ..provers.goals import Answer, Counterexamples, Goal, Proved, Unknown
 from .claim import Claim
+from .confirmation import confirmed, first_failing
 from .database import WitnessDatabase
 from .poles import find_pole
 from .sweep import Sweep
@@ -13,113 +19,136 @@ from .verdict import Unbroken, failed_at, failure, passed, too_few_points
 from .witness import simplify
 from .wording import Finding, Wording
 
+Prover = Callable[[CheckContext, Goal], Answer]
+
+# These compare their reading with the user's function themselves, so they are asked before any trial.
+_SELF_CHECKING: tuple[Prover, ...] = ()
+# These read a trace, which never replaces the function: the corners and a small sample come first.
+_ON_A_TRACE: tuple[Prover, ...] = (intervals.prove,)
+
 # A pass over a continuous domain rests on at least this many different trials.
 _LEAST_TRIALS = 100
-_CANDIDATES = 12
+# A discrete domain of up to this many points is tried in full: more where calls can be made in batches.
+_MOST_ENUMERATED, _MOST_ENUMERATED_FAST = 2000, 20_000
 
 
 def falsify(wording: Wording[Claim]) -> Result:
-    """The verdict on the claim that `wording` tells: earlier witnesses, then the sweep, then Hypothesis."""
-    if hasattr(wording, "wording"):  # until reduces_to has moved
-        wording = wording.wording()
+    """The verdict on the claim that `wording` tells."""
     claim = wording.claim
+    search = _Search(claim)
+    search.ask(_SELF_CHECKING)
+    if search.proof and search.proof.is_verified:
+        return passed(wording, search.summary())
     database = WitnessDatabase(claim, wording.statement)
     if (trial := database.recall()) is not None:
         return failed_at(wording, trial)
-    search = _Search(claim)
     found = search.run()
     if isinstance(found, Finding):
         return failure(claim.context, found, [], wording=wording)
-    if found is None:
-        unbroken = search.summary()
-        return passed(wording, unbroken) if unbroken else too_few_points(wording, len(search.judged))
-    trial = simplify(claim, found)
-    database.keep(trial)
-    return failed_at(wording, trial)
+    if found is not None:
+        trial = simplify(claim, found)
+        database.keep(trial)
+        return failed_at(wording, trial)
+    return (
+        passed(wording, search.summary()) if search.is_enough else too_few_points(wording, len(search.judged))
+    )
 
 
 class _Search:
     def __init__(self, claim: Claim) -> None:
-        self.claim, self.context, self.rng = claim, claim.context, claim.context.rng
+        self.claim, self.context = claim, claim.context
         self.tried = 0
         self.judged: set[bytes] = set()
-        self.everything = None if self.context.space.pools else claim.box.everything(2000)
-        self.example: Floats | None = None
+        self.proof: Proved | None = None
+        self._example: Floats | None = None
+        self._is_exhaustive = False
+        self._candidates: list[Floats] = []
+        self._reasons: list[str] = []
+
+    def ask(self, provers: Iterable[Prover]) -> None:
+        for prove in provers:
+            if self.proof or self.claim.goal is None or self.context.rows_interact:
+                return
+            match prove(self.context, self.claim.goal):
+                case Proved() as proof:
+                    self.proof = proof
+                case Counterexamples(candidates):
+                    self._candidates += map(self.claim.trial_of, candidates)
+                case Unknown(reason) if reason:
+                    self._reasons.append(reason)
 
     def run(self) -> Floats | Finding | None:
+        """A trial that breaks the claim, or a pole."""
         claim = self.claim
-        if self.everything is not None:
-            margins = self._margins(self.everything, real=True)
-            return next((trial for trial in self.everything[margins < 0] if claim.fails(trial)), None)
+        if (trial := first_failing(claim, self._candidates)) is not None:
+            return trial
+        if (everything := self._everything()) is not None:
+            return self._try_all(*everything)
         sweep = Sweep(claim)
-        for trials in sweep.batches():
-            margins = self._margins(trials)
-            sweep.note(trials, margins)
-            if (trial := self._confirmed(trials, margins)) is not None:
-                return trial
+        if (trial := self._try(sweep, sweep.opening(), "batched")) is not None:
+            return trial
+        self.ask(_ON_A_TRACE)
+        if self.proof:
+            return None
+        if (trial := self._try(sweep, sweep.batches(), "fast")) is not None:
+            return trial
         for crossings in sweep.crossings if claim.minds_poles else ():
-            if pole := find_pole(self.context, crossings):
+            if pole := find_pole(claim, crossings):
                 return pole
+        if not sweep.is_steered:
+            return None
         from .strategies import hypothesis_search
 
         return hypothesis_search(claim, claim.extend(self.context.ordinary(16)))
 
-    def _margins(self, trials: Floats, *, real: bool = False) -> Floats:
-        margins = self.claim.margins(trials, "real" if real else "fast")
+    def _everything(self) -> tuple[Floats, Mode] | None:
+        """Every trial of a small discrete domain, and how to make them."""
+        context, box = self.context, self.claim.box
+        if context.space.pools or context.rows_interact or box.smooth.any():
+            return None
+        few = context.trials or _MOST_ENUMERATED
+        if not self.claim.takes_table and (trials := box.everything(few)) is not None:
+            return trials, "real"
+        takes_batches = context.subject.takes_batches and self.claim.takes_table and not context.trials
+        trials = box.everything(_MOST_ENUMERATED_FAST if takes_batches else few)
+        return None if trials is None else (trials, "batched")
+
+    def _try_all(self, trials: Floats, mode: Mode) -> Floats | None:
+        self._is_exhaustive = True
+        margins = self._margins(trials, mode)
+        return first_failing(self.claim, trials[margins < 0])
+
+    def _try(self, sweep: Sweep, batches: Iterable[Floats], mode: Mode) -> Floats | None:
+        most = self.context.trials
+        for batch in batches:
+            trials = batch if most is None else batch[: most - self.tried]
+            margins = self._margins(trials, mode)
+            sweep.note(trials, margins)
+            if (trial := confirmed(self.claim, trials, margins)) is not None:
+                return trial
+            if most is not None and self.tried >= most:
+                break
+        return None
+
+    def _margins(self, trials: Floats, mode: Mode) -> Floats:
+        margins = self.claim.margins(trials, mode)
         judged = trials[~np.isnan(margins)]
         self.tried += len(judged)
         if len(self.judged) < _LEAST_TRIALS:
             self.judged.update(trial.tobytes() for trial in judged[: 10 * _LEAST_TRIALS])
-        if self.example is None and len(judged):
-            self.example = judged[0]
+        if self._example is None and len(judged):
+            self._example = judged[0]
         return margins
 
-    def _confirmed(self, trials: Floats, margins: Floats) -> Floats | None:
-        """Only the user's own function can break a claim. The fast evaluation only says where to ask it."""
-        broken = np.flatnonzero(margins < 0)
-        for row in self._varied(trials, margins, broken) if len(broken) else ():
-            if self.claim.fails(trials[row]):
-                return trials[row]  # type: ignore[no-any-return]
-        if not self.claim.is_fast:
-            return None
-        suspects = trials[self._suspects(trials, np.flatnonzero(margins >= 0))]
-        surprises = suspects[self.claim.margins(suspects, "real") < 0]
-        return next((trial for trial in surprises[:_CANDIDATES] if self.claim.fails(trial)), None)
+    @property
+    def is_enough(self) -> bool:
+        """Whether a search without a breach has judged enough trials to pass."""
+        if self.proof or not self.claim.box.smooth.any():
+            return bool(self.judged)
+        return len(self.judged) >= min(_LEAST_TRIALS, (self.context.trials or np.inf) / 2)
 
-    def _varied(self, trials: Floats, margins: Floats, broken: np.ndarray) -> list[int]:
-        """Breaches of every sort, so that many that turn out to be rounding do not hide a real one."""
-        count = _CANDIDATES if self.claim.is_fast else _CANDIDATES // 3
-        sizes = np.abs(trials[broken][:, self.claim.box.free])
-        extremity = np.abs(np.log10(np.where(sizes == 0, 1, sizes))).max(axis=1, initial=0)
-        plainest = broken[np.argsort(extremity, kind="stable")]
-        tame = plainest[: max(count, len(plainest) // 4)]
-        rows = [*tame[np.argsort(margins[tame], kind="stable")][:1], *plainest[:count]]
-        rows += [
-            *broken[np.argsort(margins[broken], kind="stable")[:count]],
-            *self.rng.permutation(broken)[:count],
-        ]
-        return list(dict.fromkeys(rows)) + self._one_of_each_regime(trials, plainest)
-
-    def _one_of_each_regime(self, trials: Floats, rows: np.ndarray) -> list[int]:
-        if (graph := self.context.subject.graph) is None or len(rows) <= _CANDIDATES:
-            return []
-        labels = floats.regimes(graph, self.claim.stencil(trials[rows])[-1])
-        return list(rows[np.unique(labels, return_index=True)[1]][: 4 * _CANDIDATES])
-
-    def _suspects(self, trials: Floats, rows: np.ndarray) -> np.ndarray:
-        """Trials that fast evaluation passes, but on which a call with Python floats may differ."""
-        graph = self.context.subject.graph
-        rows = self.rng.permutation(rows)
-        if graph is None:
-            takes_table = any(leaf.in_table for leaf in self.context.space.leaves.values())
-            return rows[: 4 if takes_table else 48]
-        spot = rows[: 64 if graph.is_surrogate else 16]
-        risky = [rows[floats.hazards(graph, points)] for points in self.claim.stencil(trials[rows])]
-        return np.concatenate([spot, self.rng.permutation(np.concatenate(risky))[:200]])
-
-    def summary(self) -> Unbroken | None:
-        """What a search without a breach has shown, or None if it judged too few trials."""
-        if self.example is None or (len(self.judged) < _LEAST_TRIALS and self.claim.box.smooth.any()):
-            return None
-        is_exhaustive = self.everything is not None
-        return Unbroken(self.tried, self.example, is_exhaustive, is_exhaustive or self.claim.is_proved())
+    def summary(self) -> Unbroken:
+        example = self.context.subject.probes[0]
+        if self._example is not None:
+            example = self.claim.stencil(self._example[None])[0][0]
+        return Unbroken(self.tried, example, self._is_exhaustive, self.proof, self._reasons)

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..context import CheckContext
 from ..graph.floats import Floats
+from ..noise import NOISES_FORGIVEN
+from .claim import Claim
 from .crossings import Crossings
 from .wording import Finding
 
@@ -14,9 +16,9 @@ _DISTANCES = (1e2, 1e5, 1e8, 1e11)
 _GROWTH = 5
 
 
-def find_pole(context: CheckContext, found: Crossings) -> Finding | None:
+def find_pole(claim: Claim, found: Crossings) -> Finding | None:
     """A crossing inside the domain, towards which the output keeps growing as a power of the distance."""
-    subject, box = context.subject, context.box
+    context, subject, box = claim.context, claim.subject, claim.context.box
     # At an end that is excluded, a pole is outside the domain.
     moved = found.near != found.far
     is_inner = ~(
@@ -36,6 +38,8 @@ def find_pole(context: CheckContext, found: Crossings) -> Finding | None:
                 values = subject.values(np.array([line[-1, row], found.near[row]]), "real")
                 element = int(np.abs(values[1]).argmax())
                 beside, at = values[:, element]
+                if abs(at) <= NOISES_FORGIVEN * claim.noises[0].at(found.near[row])[element]:
+                    continue
                 evidence = f"it reaches {at:.3g} at the nearest float, from {beside:.3g} just beside it"
                 axis = int(np.flatnonzero(found.near[row] != found.far[row])[0])
                 return Finding(

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..context import CheckContext
 from ..graph.floats import Floats
+from .claim import Claim
 from .crossings import Crossings
 
 _CELLS = 24
@@ -14,7 +15,8 @@ _ORDER = 4
 _SMOOTH = 3e-7
 
 
-def rough_spots(context: CheckContext) -> Iterator[Crossings]:
+def rough_spots(claim: Claim) -> Iterator[Crossings]:
+    context = claim.context
     box, rng = context.box, context.rng
     columns = rng.permutation(np.flatnonzero(box.smooth))
     yield _at_constants(context, columns[:8])
@@ -25,7 +27,7 @@ def rough_spots(context: CheckContext) -> Iterator[Crossings]:
     shares[:, : max(count // 4, min(len(columns), count // 2))] = np.array([0.0, 1.0])[:, None, None]
     ends = starts.copy()
     starts[rows, column], ends[rows, column] = (box.at(share)[rows, column] for share in shares)
-    yield _zoom(context, starts, ends)
+    yield _zoom(claim, starts, ends)
 
 
 def _at_constants(context: CheckContext, columns: np.ndarray) -> Crossings:
@@ -40,8 +42,10 @@ def _at_constants(context: CheckContext, columns: np.ndarray) -> Crossings:
     return Crossings(near, far)
 
 
-def _zoom(context: CheckContext, starts: Floats, ends: Floats) -> Crossings:
-    subject = context.subject
+def _zoom(claim: Claim, starts: Floats, ends: Floats) -> Crossings:
+    context, subject = claim.context, claim.subject
+    # Differences of this order multiply noise by up to 16.
+    smooth = np.maximum(_SMOOTH, 2**_ORDER * claim.noises[0].relative)
     shares = np.linspace(0, 1, _CELLS + 1)[None, :, None]
     near, far = [starts[:0]], [ends[:0]]
     for round_ in range(48):
@@ -53,14 +57,14 @@ def _zoom(context: CheckContext, starts: Floats, ends: Floats) -> Crossings:
         values = np.full((len(flat), subject.width), np.nan)
         values[allowed] = subject.values(flat[allowed])[:, : subject.width]
         values = values.reshape(*grid.shape[:2], -1)
-        values /= np.nan_to_num(np.abs(values)).max(axis=1, keepdims=True) + subject.typical + 1e-290
+        values /= smooth * (np.nan_to_num(np.abs(values)).max(axis=1, keepdims=True) + 1e-290)
         steps, bends = (np.nan_to_num(np.abs(np.diff(values, n, axis=1))).max(axis=2) for n in (1, _ORDER))
         rows, steepest = np.arange(len(grid)), steps.argmax(axis=1)
         stands_out = steps.max(axis=1) > 10 * np.sort(steps, axis=1)[:, -2]
         first = np.where(stands_out, steepest, bends.argmax(axis=1))
         starts, ends = grid[rows, first], grid[rows, first + np.where(stands_out, 1, _ORDER)]
         roughness = bends.max(axis=1)
-        is_rough = roughness > max(_SMOOTH, 300 * subject.rounding)
+        is_rough = roughness > 1
         if round_ >= 3:  # by now the smooth lines are gone, and a few rough ones are enough
             is_rough &= roughness >= np.sort(roughness)[-(32 if subject.is_fast else 6) :][0]
         is_done = (np.abs(ends - starts) <= np.maximum(_CELLS * np.spacing(np.abs(starts)), 1e-19)).all(

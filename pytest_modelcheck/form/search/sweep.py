@@ -1,5 +1,6 @@
 """The batches of trials of a search, cheapest and most ordinary first."""
 
+import time
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -15,14 +16,26 @@ from .descent import descend
 from .near_misses import near_misses
 from .peaks import summits
 
-# Points in each batch: for code that takes arrays or has a graph, and for code called once a point.
-FAST_BATCH, SLOW_BATCH = 4096, 320
+# Points in each batch: for code that takes arrays, has a graph or is cheap, and for costly code. Two full
+# batches of ordinary points miss a fault on a thousandth of the domain once in 3,000 searches.
+FULL_BATCH, SMALL_BATCH = 4096, 320
+# Code that is called once a point is cheap if a trial takes no more CPU time than this. Formulas, root
+# finders and most quadratures are well below it, and differential equations and pandas well above.
+_CHEAP_SECONDS = 4e-4
+# Ordinary points and corners that go to the function itself before a trace is believed.
+_OPENING, _MOST_CORNERS = 64, 64
+# A round makes about this many trials for each point of its batch size.
+_TRIALS_PER_POINT = 5
+# Steering makes about this many calls besides its trials, so it is left out where fewer trials are asked for.
+_LEAST_STEERED = 1000
+# A `where` may leave most trials unjudged. This many batches in a row end the attempt to reach a count.
+_MOST_TOP_UPS = 10
 
 
 def batch_size(context: CheckContext) -> int:
-    graph = context.subject.graph
+    graph = context.subject.sound_graph
     work = len(context.box) + context.subject.width + (len(graph.nodes) // 4 if graph else 0)
-    return int(np.clip(1_000_000 // work, 256, FAST_BATCH)) if context.subject.is_fast else SLOW_BATCH
+    return int(np.clip(1_000_000 // work, SMALL_BATCH, FULL_BATCH))
 
 
 def unusual_points(context: CheckContext, base: Floats) -> Floats:
@@ -51,31 +64,66 @@ class Sweep:
 
     def __init__(self, claim: Claim) -> None:
         self.claim, self.context, self.rng = claim, claim.context, claim.context.rng
-        self.size = batch_size(self.context)
         self.crossings: list[Crossings] = []
+        self.is_steered = (self.context.trials or np.inf) >= _LEAST_STEERED
         self._starts: list[Floats] = []
 
     def note(self, trials: Floats, margins: Floats) -> None:
         unbroken = np.flatnonzero(margins >= 0)
         self._starts.append(trials[unbroken[np.argsort(margins[unbroken], kind="stable")[:3]]])
 
+    def opening(self) -> Iterator[Floats]:
+        """Most faults are wide or reach a corner, and these find them at a fraction of the cost."""
+        count = min(_OPENING, (self.context.trials or 4 * _OPENING) // 4 + 1)
+        yield self.claim.extend(self.context.ordinary(count))
+        yield self.claim.extend(self.context.box.corners(self.rng, max(min(count, _MOST_CORNERS), 2)))
+
     def batches(self) -> Iterator[Floats]:
+        full = batch_size(self.context)
+        if wanted := self.context.trials:
+            size = int(np.clip(wanted // _TRIALS_PER_POINT, 8, full))
+            yield from self._round(size, is_thorough=self.claim.is_fast)
+            yield from (self._ordinary(size) for _ in range(_MOST_TOP_UPS * wanted // size))
+            return
+        if not self.claim.is_fast:
+            # This round is the same whatever the clock says, so a fault that it finds is always found.
+            yield from self._round(SMALL_BATCH, is_thorough=False)
+            if not self._is_cheap():
+                return
+        yield self._ordinary(full // 8)
+        yield from self._round(full, is_thorough=self.claim.is_fast)
+        yield self._ordinary(full)
+
+    def _ordinary(self, count: int) -> Floats:
+        return self.claim.extend(self.context.ordinary(count))
+
+    def _is_cheap(self) -> bool:
+        """By the least CPU time of a few small batches, which a busy machine hardly changes."""
+        seconds = []
+        for trials in np.split(self._ordinary(32), 4):
+            started = time.process_time()
+            self.claim.margins(trials)
+            seconds.append((time.process_time() - started) / len(trials))
+        return min(seconds) <= _CHEAP_SECONDS
+
+    def _round(self, size: int, *, is_thorough: bool) -> Iterator[Floats]:
+        """Ordinary points, unusual ones, and then those that the code's structure and the margins lead to."""
         extend = self.claim.extend
-        # Most faults are wide, and a small first batch finds those at a fraction of the cost.
-        yield extend(self.context.ordinary(self.size // 8))
-        base = self.context.ordinary(self.size)
+        base = self.context.ordinary(size)
         yield extend(base)
         unusual = unusual_points(self.context, base)
         yield extend(unusual)
+        if not self.is_steered:
+            return
         pool = np.concatenate([base[:512], self.rng.permutation(unusual)[:1024]])
         found = crossings.landmarks([*self.claim.evaluators, *self.context.conditions], self.rng)
-        for points in self._around_crossings(pool, found[0] if found else None):
+        for points in self._around_crossings(pool, found[0] if found else None, size):
             yield extend(points)
         if found and found[1]:
             critical = Graph(found[0].outputs[: found[1]])
             yield extend(near_misses(self.context, critical, base[:256], unusual))
-        yield self._descent(extend(base[:4]))
-        if self.claim.minds_poles and self.context.subject.graph is None:
+        yield self._descent(extend(base[:4]), is_thorough=is_thorough)
+        if self.claim.minds_poles and self.context.subject.sound_graph is None:
             self.crossings.append(summits(self.context, self._highest(base[:128], pool[-128:])))
             yield self._beside(self.crossings[-1])
 
@@ -86,16 +134,16 @@ class Sweep:
             [points[np.argsort(h)[-1:]] for points, h in zip(allowed, heights, strict=True)]
         )
 
-    def _around_crossings(self, pool: Floats, graph: Graph | None) -> Iterator[Floats]:
+    def _around_crossings(self, pool: Floats, graph: Graph | None, size: int) -> Iterator[Floats]:
         box, subject = self.context.box, self.context.subject
-        if subject.graph is None:
-            allowed = pool[self.context.allows(pool)][: self.size // 4]
-            most = 64 if subject.is_fast else 3
+        if subject.sound_graph is None:
+            allowed = pool[self.context.allows(pool)][: size // 4]
+            most = size // 64 if subject.is_fast else size // 400 + 3
             self.crossings.append(crossings.find(self._signs, allowed, box.smooth, self.rng, most))
             yield self._beside(self.crossings[-1])
         for _ in range(2 if graph else 0):  # the second round starts on one surface, to meet another
             assert graph is not None
-            found = crossings.find(crossings.sides_of(graph), pool, box.smooth, self.rng, self.size // 10)
+            found = crossings.find(crossings.sides_of(graph), pool, box.smooth, self.rng, size // 10)
             if not len(found.near):
                 return
             self.crossings.append(found)
@@ -117,13 +165,13 @@ class Sweep:
         moved = np.tile(found.near != found.far, (4, 1))
         return box.flush_to_zero(np.concatenate([on, around + moved * offsets * box.scale(around)]))
 
-    def _descent(self, spare: Floats) -> Floats:
+    def _descent(self, spare: Floats, *, is_thorough: bool) -> Floats:
         def objective(trials: Floats) -> Floats:
             return self.claim.margins(trials.reshape(-1, trials.shape[2])).reshape(trials.shape[:2])
 
         starts = np.concatenate([*self._starts, spare])
-        if self.claim.is_fast:
-            rounds = 40 if self.claim.subject.graph else 20
+        if is_thorough:
+            rounds = 40 if self.claim.subject.sound_graph else 20
             return descend(objective, starts[-20:], self.claim.box, self.rng, rounds=rounds, tries=32)
-        picked = starts[[i for i in (3, 6) if i < len(starts)] or [0]]
+        picked = starts[np.argsort(self.claim.margins(starts), kind="stable")[:2]]
         return descend(objective, picked, self.claim.box, self.rng, rounds=24, tries=10)

@@ -1,5 +1,6 @@
 """The outcome of a search, written up as a result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,8 @@ from ...result import Result, Status
 from ..context import CheckContext
 from ..graph.floats import Floats
 from ..messages import aside, breakdown, caveats, reproduce, settings
-from .claim import Claim
+from ..provers.goals import Proved
+from .claim import Claim, Finite
 from .extent import Extent, extent
 from .slices import slice_through
 from .wording import Breach, Finding, Wording
@@ -16,12 +18,13 @@ from .wording import Breach, Finding, Wording
 
 @dataclass(frozen=True)
 class Unbroken:
-    """A search that found no breach. `example` is one of its trials."""
+    """A search that found no breach. `example` is one of its points. `reasons` say why it has no proof."""
 
     trials: int
     example: Floats
     is_exhaustive: bool
-    is_proved: bool
+    proof: Proved | None
+    reasons: Sequence[str]
 
 
 def too_few_points(wording: Wording[Claim], judged: int) -> Result:
@@ -34,22 +37,35 @@ def too_few_points(wording: Wording[Claim], judged: int) -> Result:
 
 def passed(wording: Wording[Claim], search: Unbroken) -> Result:
     claim, context = wording.claim, wording.context
-    if search.is_exhaustive:
-        evidence = "checked at " + (
-            "the one point" if search.trials == 1 else f"all {search.trials:,} points"
-        )
-    elif search.is_proved:
-        evidence = "proved for the whole domain by interval arithmetic"
+    details: dict[str, object] = {"trials": search.trials}
+    details["traced"] = bool(search.trials and context.subject.graph)
+    if search.proof:
+        lines = [f"proved for the whole domain {search.proof.method}", *wording.remarks()]
+    elif search.is_exhaustive:
+        count = "the one point" if search.trials == 1 else f"all {search.trials:,} points"
+        lines = [f"checked at {count}", *wording.remarks()]
     else:
-        evidence = f"no breach in {search.trials:,} trials, nor in Hypothesis's search"
-    lines = [wording.statement, evidence, *wording.remarks(), *([] if search.is_proved else caveats(context))]
+        lines = [
+            f"no breach in {search.trials:,} trials",
+            *wording.remarks(),
+            *search.reasons,
+            *caveats(context),
+        ]
+    details["forgiven"] = claim.forgiven.amount
+    lines += forgiven(claim)
     return Result(
         Status.passed,
-        "\n".join(lines),
-        proved=search.is_proved,
-        picture=slice_through(wording, claim.stencil(search.example[None])[0][0]),
-        details={"trials": search.trials, "traced": context.subject.graph is not None},
+        "\n".join(dict.fromkeys([wording.statement, *lines])),
+        proved=bool(search.proof or search.is_exhaustive),
+        picture=slice_through(wording, search.example),
+        details=details,
     )
+
+
+def forgiven(claim: Claim) -> list[str]:
+    """The line of a pass that gives the largest breach put down to noise, if there was any."""
+    share, amount = claim.forgiven
+    return [f"forgiven as noise: a breach of {amount:.2g}, or {share:.1g} of the output"] if amount else []
 
 
 def breakdown_at(context: CheckContext, point: Floats) -> Finding | None:
@@ -72,8 +88,10 @@ def failed_at(wording: Wording[Claim], trial: Floats) -> Result:
     if finding is None:
         outputs = claim.outputs(stencil, "real")
         slack, size = claim.slack(stencil, outputs, "real")
-        element = int(np.nan_to_num(slack + claim.forgiven * size, nan=np.inf)[0].argmin())
+        element = int(np.nan_to_num(claim.excess(slack, size), nan=np.inf)[0].argmin())
         finding = wording.finding(Breach(stencil, outputs, element))
+    elif len(stencil) > 1:  # the fault is at one point, whichever others it was compared with
+        claim, trial = Finite(context), finding.points[0]
     where = extent(claim, trial)
     lines = [where.text, _cause(claim, trial)]
     return failure(context, finding, lines, wording=wording, where=where)
@@ -81,7 +99,7 @@ def failed_at(wording: Wording[Claim], trial: Floats) -> Result:
 
 def _cause(claim: Claim, trial: Floats) -> str:
     """Whether the formula is wrong, or only its evaluation."""
-    if any(evaluator.graph is None for evaluator in claim.evaluators):
+    if any(evaluator.sound_graph is None for evaluator in claim.evaluators):
         return next(iter(caveats(claim.context))) if claim.subject.graph is None else ""
     exact = np.concatenate(claim.outputs(claim.stencil(trial[None]), "exact"))
     if np.isinf(exact).any():

@@ -37,14 +37,18 @@ def simplify(claim: Claim, trial: Floats) -> Floats:
         trial = shrink(claim, trial)
     box = claim.box
     movable = box.free & ~box.nominal
-    margin = claim.margins(trial[None])[0]
-    mode: Mode = "fast" if margin < 0 else "real"  # only the function itself may raise here
-    margin = claim.margins(trial[None], mode)[0]
+    # A graph goes on where the function itself raises.
+    mode: Mode = "fast" if claim.margins(trial[None])[0] < 0 else "real"
+
+    def depths(trials: Floats) -> Floats:
+        return np.asarray(claim.margins(trials, mode) * claim.stride(claim.stencil(trials)))
+
+    margin = depths(trial[None])[0]
 
     def first_failing(candidates: Floats, current: Floats) -> Floats:
         candidates = np.where(movable, candidates, current)
         candidates = candidates[(box.contains(candidates) | ~movable).all(axis=1)]
-        margins = claim.margins(candidates, mode)
+        margins = depths(candidates)
         # The same kind of failure, and not one that rounding has all but removed.
         alike = margins == -np.inf if margin == -np.inf else np.isfinite(margins) & (margins <= margin / 100)
         for candidate in candidates[alike & (margins < 0)][:3]:

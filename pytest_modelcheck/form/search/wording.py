@@ -9,10 +9,17 @@ import numpy as np
 from ...result import Band
 from ..evaluator import Mode
 from ..graph.floats import Floats
-from ..messages import output_name, settings
+from ..messages import aside, output_name, setting, settings
+from ..noise import MOST_NOISE, for_each
 from .claim import Claim
 
 SomeClaim = TypeVar("SomeClaim", bound=Claim, covariant=True)
+
+
+def to_within(**tolerances: float) -> str:
+    """The end of a statement, as in `, to rtol=0.01`. Tolerances of 0 are left out."""
+    given = [f"{name}={value:g}" for name, value in tolerances.items() if value]
+    return f", to {' and '.join(given)}" if given else ""
 
 
 @dataclass(frozen=True)
@@ -79,9 +86,24 @@ class Wording(Generic[SomeClaim]):
         """The curves that it is compared with, by label."""
         return {}
 
+    def if_slight(self, breach: Breach, option: str) -> list[str]:
+        """Advice for a breach that is small enough to be the error of a solver that the model calls."""
+        noise = self.claim.noises[0]
+        amount = -self.claim.slack(breach.stencil, breach.outputs, "real")[0][0, breach.element]
+        usual = max(*np.abs(breach.values), for_each(noise.largest, breach.element + 1)[-1])
+        if not (0 < amount < MOST_NOISE * usual and noise.calls_solver):
+            return []
+        return [f"that is a breach of {amount:.2g}: if the solver's tolerance explains it, set {option}"]
+
     def name(self, breach: Breach) -> str:
         """What to call the output that breaks the claim."""
         return output_name(self.context.model, breach.element, breach.outputs[0].shape[1])
+
+    def along(self, points: list[Floats], values: list[str], axis: int) -> str:
+        """The model's values at points that differ in one column."""
+        space = self.context.space
+        calls = [f"{setting(space, p, axis)} gives {text}" for p, text in zip(points, values, strict=True)]
+        return ", ".join(calls) + aside(self.place(points[0], without=axis))
 
     def place(self, point: Floats, without: int | None = None) -> str:
         """The free arguments at a point, as in `x = 1, y = 2`."""

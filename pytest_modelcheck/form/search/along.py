@@ -1,0 +1,121 @@
+"""Claims that compare the model at two or three values of one argument."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...domains import Range
+from ..box import Mask
+from ..context import CheckContext
+from ..evaluator import Mode
+from ..graph.floats import Floats
+from .claim import Claim
+
+# The shortest step that is drawn, as a share of the range. Without a graph nothing shows where a jump is, so
+# short steps are wasted. A bend shrinks with the square of the step.
+_SHORTEST_TRACED, _SHORTEST_SLOPE, _SHORTEST_BEND = 1e-9, 1e-5, 1e-3
+# A real row is judged over this many parts of the argument's range.
+_TILES = 8
+
+
+class Along(Claim):
+    """A trial is a point, then a second value for the argument, then which of its `columns` is varied.
+
+    The stencil is those two points in order, with one halfway between them if `count` is 3.
+    """
+
+    def __init__(self, context: CheckContext, columns: list[int], count: int) -> None:
+        super().__init__(context)
+        self.columns, self.count = np.array(columns), count
+        sides = {context.box.sides[column] for column in columns}
+        hull = Range(context.box.low[columns].min(), context.box.high[columns].max())
+        second = sides.pop() if len(sides) == 1 else hull
+        self.box = context.box.extended([second, Range(0, len(columns) - 1, integer=True)], nominal=[1])
+        # Whether any output has moved with the argument by more than rounding. None before the first trial.
+        self.moves: bool | None = None
+
+    @cached_property
+    def _shortest(self) -> float:
+        if self.subject.sound_graph:
+            return _SHORTEST_TRACED
+        return _SHORTEST_SLOPE if self.count == 2 else _SHORTEST_BEND
+
+    def extend(self, points: Floats) -> Floats:
+        rng, box, rows = self.context.rng, self.context.box, np.arange(len(points))
+        which = rng.integers(len(self.columns), size=len(points))
+        column = self.columns[which]
+        x, scale = points[rows, column], box.scale(points)[rows, column]
+        scale = np.where((rng.random(len(x)) < 0.4) & (x != 0), np.minimum(np.abs(x), scale), scale)
+        step = scale * self._shortest ** (rng.random(len(x)) ** 2)
+        step = np.where(
+            box.smooth[column], step, np.maximum(step, 1 + (rng.random(len(x)) < 0.5) * scale / 2)
+        )
+        # The point is the middle of the pair or one of its ends, since it may sit on a jump or a kink.
+        behind, ahead = np.array([[1, 1], [0, 1], [1, 0]])[rng.integers(3, size=len(x))].T
+        return self._trials(points, which, x - behind * step, x + ahead * step)
+
+    def covering(self, points: Floats) -> Iterator[Floats]:
+        """Neighbouring parts of the argument's range, cut anew for each point, and then a step at each."""
+        rng, rows = self.context.rng, np.arange(len(points))
+        which = rng.integers(len(self.columns), size=len(points))
+        offsets = rng.random((len(points), 1)) - 0.5
+        cuts = [0 * offsets, *((cut + offsets) / _TILES for cut in range(1, _TILES)), 0 * offsets + 1]
+        whole = np.ones(points.shape[1])
+        places = [self.context.box.at(cut * whole)[rows, self.columns[which]] for cut in cuts]
+        for first, second in zip(places, places[self.count - 1 :], strict=False):
+            yield self._trials(points, which, first, second)
+        yield self.extend(points)
+
+    def trials_between(self, lower: Floats, higher: Floats) -> Floats:
+        """A trial for each pair of points, which differ in one of the columns."""
+        which = (lower != higher)[:, self.columns].argmax(axis=1)
+        return np.column_stack([lower, higher[np.arange(len(higher)), self.columns[which]], which])
+
+    def trial_of(self, rows: Floats) -> Floats:
+        return np.asarray(self.trials_between(rows[:1], rows[-1:])[0])
+
+    def _trials(self, points: Floats, which: Any, first: Floats, second: Floats) -> Floats:
+        box, rows, column = self.context.box, np.arange(len(points)), self.columns[which]
+        start, end = points.copy(), points.copy()
+        start[rows, column], end[rows, column] = first, second
+        return np.column_stack([box.flush_to_zero(start), box.flush_to_zero(end)[rows, column], which])
+
+    def stencil(self, trials: Floats) -> list[Floats]:
+        rows, column = np.arange(len(trials)), self.columns[trials[:, -1].astype(int)]
+        low, high = np.sort([trials[rows, column], trials[:, -2]], axis=0)
+        stencil = []
+        for x in [low, high] if self.count == 2 else [low, (low + high) / 2, high]:
+            points = trials[:, :-2].copy()
+            points[rows, column] = x
+            if not self.context.box.smooth[self.columns].all() or len(self.columns) > 1:
+                points[rows, column] = self.context.box.snap(points)[rows, column]
+            stencil.append(points)
+        return stencil
+
+    def places(self, stencil: list[Floats]) -> list[Floats]:
+        """The value of the argument at each point of the stencil."""
+        column = self.columns[(stencil[0] != stencil[-1])[:, self.columns].argmax(axis=1)]
+        return [points[np.arange(len(points)), column] for points in stencil]
+
+    def steps(self, stencil: list[Floats]) -> list[Floats]:
+        return [after - before for before, after in pairwise(self.places(stencil))]
+
+    def applies(self, stencil: list[Floats]) -> Mask:
+        return np.asarray((np.array(self.steps(stencil)) > 0).all(axis=0))
+
+    def stride(self, stencil: list[Floats]) -> Any:
+        return np.maximum(np.prod(self.steps(stencil), axis=0), 1e-300)
+
+    def outputs(self, stencil: list[Floats], mode: Mode) -> list[Floats]:
+        outputs = super().outputs(stencil, mode)
+        if not self.moves and mode != "exact":
+            change = np.ptp(outputs, axis=0)
+            self.moves = bool((self.excess(-change, self.size(outputs)) < 0).any())
+        return outputs
+
+    def size(self, outputs: list[Floats]) -> Floats:
+        """The size that the noise of these outputs scales with."""
+        return np.asarray(np.max(np.abs(outputs), axis=0) + self.noises[0].underflow(outputs[0].shape[1]))
