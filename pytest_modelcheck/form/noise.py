@@ -5,10 +5,8 @@ computational noise", 2011), or from the exact value where there is one.
 """
 
 import math
-import sys
 from collections.abc import Iterator
 from functools import cached_property
-from types import FrameType
 
 import numpy as np
 
@@ -17,12 +15,13 @@ from .context import CheckContext
 from .evaluator import Evaluator
 from .graph.floats import Floats
 from .outputs import widened
+from .solvers import Tolerance, tolerance_in
 
 # Noise is a standard deviation. The worst of many thousand errors is about four of those, and an estimate
 # from a few points can be low by a factor of two or three.
 NOISES_FORGIVEN = 10
-# No more noise than this share of an output's size is ever believed. It is what scipy's loosest default
-# tolerance, that of `solve_ivp`, comes to.
+# No more noise than this share of an output's size is ever believed. It is what the default tolerance
+# of `solve_ivp` comes to.
 MOST_NOISE = 2e-3
 
 # A line is read in three stretches, so that a lone jump or kink, which spoils one, is not taken for noise.
@@ -40,7 +39,8 @@ _WIDE, _WIDE_OF_RANGE = (1e-3, 2e-2), (1e-4, 1e-2)
 # Without a known solver, roughness at wide spacing may be the model's own steps. It is believed up to the
 # tolerance of a typical loop to convergence, or this many times the noise seen at close range.
 _LOOP_TOLERANCE, _LIKE_ROUNDING = 2.0**-26, 30
-_SOLVERS = ("scipy.integrate", "scipy.optimize", "diffrax", "torchdiffeq")
+# A solver's error can grow to this many times its tolerance, which holds for one step.
+_MOST_TOLERANCES = 1000
 
 # Where nothing can be moved and no exact value is known: a long sum, or a special function, in float64.
 _UNMEASURED = 1e-12
@@ -77,8 +77,10 @@ class Noise:
     def __init__(self, context: CheckContext, evaluator: Evaluator) -> None:
         self._context, self._box, self._evaluator = context, context.box, evaluator
         self.width = evaluator.width
-        # What is known so far: the noise as a share of any output, and a solver's error at outputs of a size.
+        # What is known so far: noise as a share of any output, noise of a fixed size, and a solver's errors,
+        # each with the size of the output where it was seen.
         self._share = _ONE_ROUNDING * evaluator.roundings
+        self._absolute = np.zeros(self.width)
         self._solver_errors: list[tuple[Floats, Floats]] = []
         # A generator of its own, so that measuring does not change the trials of a search.
         rng = np.random.default_rng(0)
@@ -91,6 +93,10 @@ class Noise:
         """
         values = self._values(point[None])[0]
         self._share = self.relative
+        if self.tolerance:
+            self._share = np.maximum(self._share, self.tolerance.relative / NOISES_FORGIVEN)
+            # An output that is far below 1 throughout was scaled down after the solver.
+            self._absolute = self.tolerance.absolute * np.minimum(self.largest, 1) / NOISES_FORGIVEN
         noise = self.known(np.abs(values)[None])[0]
         ceiling = self._ceiling(values)
         estimates = self._estimates(point, values, self._box.smooth if moving is None else moving)
@@ -104,7 +110,7 @@ class Noise:
     def known(self, sizes: Floats) -> Floats:
         """The noise of rows of outputs of these sizes, by what has been measured so far. It makes no call."""
         sizes, width = np.minimum(sizes, np.finfo(float).max), sizes.shape[1]
-        noise = for_each(self._share, width) * sizes
+        noise = for_each(self._share, width) * sizes + for_each(self._absolute, width) * (sizes > 0)
         for error, size in self._solver_errors:
             noise = np.fmax(noise, for_each(error, width) * np.minimum(sizes / for_each(size, width), 1))
         return noise
@@ -116,9 +122,10 @@ class Noise:
 
     def _ceiling(self, values: Floats) -> Floats:
         """The most that is believed. Noise that takes half of the usual digits is a fault of the code."""
-        if self.calls_solver:  # its absolute tolerance is set for the largest values, and holds in a tail too
-            return np.asarray(MOST_NOISE * np.fmax(np.abs(values), self.largest))
         share = np.minimum(np.sqrt(self.relative), MOST_NOISE)
+        if self.tolerance:  # it is set for the largest values, and holds in a tail too
+            share = np.clip(_MOST_TOLERANCES * max(self.tolerance), share, MOST_NOISE)
+            return np.asarray(share * np.fmax(np.abs(values), self.largest))
         return np.asarray(np.maximum(share * np.fmax(np.abs(values), self.typical), self._like_ordinary))
 
     @cached_property
@@ -149,21 +156,14 @@ class Noise:
         return np.asarray(np.maximum(np.minimum(measured, MOST_NOISE), _ONE_ROUNDING * self.epsilon))
 
     @cached_property
+    def tolerance(self) -> Tolerance | None:
+        """That of the solvers that the function calls, if it calls any."""
+        evaluator = self._evaluator
+        return tolerance_in(lambda: [evaluator.call(point) for point in evaluator.probes[:3]])
+
+    @property
     def calls_solver(self) -> bool:
-        """Whether a call enters a library that solves, integrates or optimises to a tolerance."""
-        modules = set()
-
-        def note(frame: FrameType, event: str, argument: object) -> None:
-            modules.add(str(frame.f_globals.get("__name__")))
-
-        previous = sys.gettrace()
-        sys.settrace(note)
-        try:
-            for point in self._evaluator.probes[:3]:
-                self._evaluator.call(point)
-        finally:
-            sys.settrace(previous)
-        return any(module.startswith(_SOLVERS) for module in modules)
+        return self.tolerance is not None
 
     @cached_property
     def _probed(self) -> Floats:

@@ -22,7 +22,7 @@ from ..search.verdict import failure, forgiven
 from ..search.wording import Wording, to_within
 from .base import FormCheck
 
-_SWITCHES = COMPARISONS | crossings.STEPPED | {"sign"}
+_SWITCHES = COMPARISONS | crossings.STEPPED | {"sign", "signbit"}
 # Operations that switch on whether an argument is zero, and how many of their leading arguments they test.
 _TESTS_FOR_ZERO = {"arctan2": 1, "where": 1, "logical_not": 1, "logical_and": 2, "logical_or": 2}
 # Switches are bisected in groups of this size, up to this many in all.

@@ -25,9 +25,8 @@ _DRAWS = 8
 _MOST_EXACT = 16
 # A large design is costly, so it is given up once this many settings have been flat on one.
 _MOST_LARGE = 2
-# A solver's error is mostly smooth, and up to this many times the roughness that shows. It is never taken to
-# be more than `solve_ivp`'s default tolerance.
-_SMOOTH_ERROR, _LOOSEST_SOLVER = 100, 1e-3
+# A solver's error may be this many times its tolerance, but is never taken to be more than this share.
+_TOLERANCES, _MOST_ERROR = 100, 1e-3
 # Below this share of the largest output, a solver's absolute tolerance outweighs its relative one.
 _TAIL = 1e-2
 # Exact arithmetic: bits of precision, and of the step. What is left of a tangled slope is the step squared.
@@ -123,16 +122,11 @@ class _Precision(NamedTuple):
 
 
 def _precision(context: CheckContext) -> _Precision:
-    subject = context.subject
-    noise = Noise(context, subject)
+    noise = Noise(context, context.subject)
     rounding = float(noise.relative.max())
-    if subject.sound_graph or not noise.calls_solver:
+    if noise.tolerance is None:
         return _Precision(rounding)
-    tail = _TAIL * noise.largest
-    points = subject.probes[:4]
-    levels = np.abs(subject.values(points)[:, : subject.width]) + tail
-    roughness = np.nan_to_num(np.array([noise.at(point) for point in points]) / levels).max()
-    return _Precision(rounding, min(_SMOOTH_ERROR * float(roughness), _LOOSEST_SOLVER), tail)
+    return _Precision(rounding, min(_TOLERANCES * max(noise.tolerance), _MOST_ERROR), _TAIL * noise.largest)
 
 
 def _examine(

@@ -120,8 +120,8 @@ def find(
 
 def bisect(is_near: Callable[[Floats], Mask], near: Floats, far: Floats) -> Crossings:
     for step in range(_MOST_HALVINGS if len(near) else 0):
-        middle = (near + far) / 2
-        # Bisection towards zero never runs out of bits.
+        # Code often treats zero apart. Bisection would never land on it, nor run out of bits on the way.
+        middle = np.where(np.sign(near) * np.sign(far) < 0, 0, (near + far) / 2)
         is_done = (middle == near) | (middle == far) | (abs(far - near) < 1e-19)
         if step >= 48 and is_done.all():
             break

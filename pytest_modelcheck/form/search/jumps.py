@@ -54,7 +54,7 @@ class JumpFinder:
             rows += list(context.rng.permutation(np.flatnonzero(seeming == 0))[:_EXAMINED])
         for row in dict.fromkeys(rows):
             if (element := self._jumping_output(line[:, [row]])) is not None:
-                return self._finding(self._with_round_numbers(line[:, [row]], element), element)
+                return self._finding(self._simplified(line[:, [row]], element), element)
         return None
 
     def _along(self, line: Floats, mode: Mode) -> Floats:
@@ -104,6 +104,15 @@ class JumpFinder:
 
     def _is_allowed(self, points: Floats) -> bool:
         return bool(self._context.box.contains(points).all() and self._context.allows(points, "real").all())
+
+    def _simplified(self, line: Floats, element: int) -> Floats:
+        """The line along just the column that the jump depends on, if one will do."""
+        moved = np.flatnonzero(line[2, 0] != line[3, 0])
+        for column in moved[:_EXAMINED] if len(moved) > 1 else ():
+            simpler = np.where(np.arange(line.shape[2]) == column, line, line[2])
+            if self._is_allowed(simpler[:, 0]) and self._jumping_output(simpler) == element:
+                return self._with_round_numbers(simpler, element)
+        return self._with_round_numbers(line, element)
 
     def _with_round_numbers(self, line: Floats, element: int) -> Floats:
         stays = self._context.box.smooth & (line[2, 0] == line[3, 0])

@@ -11,7 +11,7 @@ from .descent import descend
 _MOST_LANDMARKS = 16
 # A landmark this near zero, as a share of its usual size, may cross it by rounding.
 _GRAZING = 1e-13
-_GRAZING_EACH, _SIBLINGS = 8, 48
+_GRAZING_EACH, _SIBLINGS = 12, 48
 
 
 def near_misses(context: CheckContext, landmarks: Graph, ordinary: Floats, unusual: Floats) -> Floats:
@@ -35,9 +35,16 @@ def near_misses(context: CheckContext, landmarks: Graph, ordinary: Floats, unusu
     reached = objective(lowest[:, None])[:, 0] / usual
     if ((reached > _GRAZING) & (reached < 1e-4)).any():
         lowest = descend(objective, lowest, context.box, context.rng, rounds=40, tries=32, first_reach=1e-3)
-    # Near round numbers such as 0 and 1 little is lost to rounding, so the others go first.
-    is_ragged = np.round(unusual, 4) != np.round(unusual, 2)
-    candidates = np.concatenate([lowest, unusual[np.argsort(-is_ragged.sum(axis=1), kind="stable")]])
+    # A contact often needs a tie and a special value together, which few of the unusual points have.
+    box, rng = context.box, context.rng
+    base = np.resize(ordinary, (len(unusual), len(box)))
+    unusual = np.concatenate([unusual, box.mix(rng, box.tied(rng, base), box.special(rng, len(base)))])
+    # Rounding tips only a few in a hundred, and none near round numbers such as 0 and 1. Points with the
+    # most digits go first.
+    unusual = rng.permutation(unusual)
+    is_ragged = unusual != np.round(unusual, 6)
+    digits = (is_ragged * np.minimum(np.abs(unusual) / box.scale(unusual), 0.1))[:, box.smooth].sum(axis=1)
+    candidates = np.concatenate([lowest, unusual[np.argsort(-digits, kind="stable")]])
     grazes = np.abs(heights(candidates)) < _GRAZING * usual
     rows = np.unique(np.concatenate([np.flatnonzero(column)[:_GRAZING_EACH] for column in grazes.T]))
     return np.concatenate([lowest, _siblings(context, np.repeat(candidates[rows], _SIBLINGS, axis=0))])
