@@ -105,7 +105,7 @@ class Noise:
             if self.calls_solver and (estimate > noise).any():
                 self._solver_errors.append((estimate, np.abs(values)))
             noise = np.maximum(noise, estimate)
-        return noise
+        return np.asarray(noise)
 
     def known(self, sizes: Floats) -> Floats:
         """The noise of rows of outputs of these sizes, by what has been measured so far. It makes no call."""
@@ -113,7 +113,7 @@ class Noise:
         noise = for_each(self._share, width) * sizes + for_each(self._absolute, width) * (sizes > 0)
         for error, size in self._solver_errors:
             noise = np.fmax(noise, for_each(error, width) * np.minimum(sizes / for_each(size, width), 1))
-        return noise
+        return np.asarray(noise)
 
     def underflow(self, width: int) -> Floats:
         """The size below which each output has no relative precision left."""
@@ -231,7 +231,7 @@ class Noise:
 
     def _allowed_values(self, points: Floats) -> Floats:
         """NaN where a point of the domain is left out by `where`."""
-        asked = ~self._box.contains(points).all(axis=1)
+        asked = np.array(~self._box.contains(points).all(axis=1))
         asked[~asked] = self._context.allows(points[~asked])
         values = np.full((len(points), self._evaluator.width), np.nan)
         values[asked] = self._values(points[asked])

@@ -93,7 +93,7 @@ class Equality(Claim):
     def noisy_columns(self) -> Mask:
         box = self.context.box
         # At a single point, the only way to see a solver's error is to move away from it.
-        return box.smooth if box.smooth.any() else ~(box.free | box.integer | box.nominal)
+        return np.asarray(box.smooth if box.smooth.any() else ~(box.free | box.integer | box.nominal))
 
     def is_beyond_noise(self, trial: Floats) -> bool:
         if self._is_input_rounding(trial):

@@ -105,7 +105,7 @@ class Claim(ABC):
     @property
     def noisy_columns(self) -> Mask:
         """The columns along which noise is measured."""
-        return self.context.box.smooth
+        return np.asarray(self.context.box.smooth)
 
     @property
     def is_fast(self) -> bool:

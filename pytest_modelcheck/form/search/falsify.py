@@ -8,7 +8,7 @@ from ...result import Result
 from ..context import CheckContext
 from ..evaluator import Mode
 from ..graph.floats import Floats
-from ..provers import intervals
+from ..provers import intervals, trees
 from ..provers.goals import Answer, Counterexamples, Goal, Proved, Unknown
 from .claim import Claim
 from .confirmation import confirmed, first_failing
@@ -22,7 +22,7 @@ from .wording import Finding, Wording
 Prover = Callable[[CheckContext, Goal], Answer]
 
 # These compare their reading with the user's function themselves, so they are asked before any trial.
-_SELF_CHECKING: tuple[Prover, ...] = ()
+_SELF_CHECKING: tuple[Prover, ...] = (trees.prove,)
 # These read a trace, which never replaces the function: the corners and a small sample come first.
 _ON_A_TRACE: tuple[Prover, ...] = (intervals.prove,)
 

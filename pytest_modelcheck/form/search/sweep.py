@@ -9,7 +9,7 @@ import numpy as np
 from ..context import CheckContext
 from ..graph.floats import Floats
 from ..graph.node import Graph
-from . import crossings
+from . import crossings, thresholds
 from .claim import Claim
 from .crossings import Crossings
 from .descent import descend
@@ -80,6 +80,8 @@ class Sweep:
 
     def batches(self) -> Iterator[Floats]:
         full = batch_size(self.context)
+        if self.is_steered:
+            yield from thresholds.batches(self.claim)
         if wanted := self.context.trials:
             size = int(np.clip(wanted // _TRIALS_PER_POINT, 8, full))
             yield from self._round(size, is_thorough=self.claim.is_fast)
