@@ -64,7 +64,6 @@ def test_a_picture_that_cannot_be_drawn_costs_only_itself():
     assert "could not be drawn" in html
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
 @pytest.mark.parametrize("width", [1280, 375])
 def test_the_page_loads_in_a_browser_with_failures_first(page, tmp_path, width):
     (tmp_path / "report.html").write_text(page, encoding="utf-8")
