@@ -7,14 +7,13 @@ import numpy as np
 
 from ...domains import is_number
 from ..box import Box
-from ..graph import floats
 from ..graph.floats import Floats
 from ..graph.node import Graph
 from ..outputs import rows_of
 from ..space import LeafValues, Space, as_is
 from .base import Evaluate, Frontend, Recipe
-from .python.recording import CannotTrace
-from .python.tracing import disagreements, trace
+from .python.tracing import trace
+from .verification import verify
 
 # Code written for arrays may not take a Python float, so a numpy scalar and an array of one are tried next.
 SCALAR_STYLES: tuple[Callable[[Any], Any], ...] = (as_is, lambda x: np.array(x)[()], lambda x: np.array([x]))
@@ -44,15 +43,5 @@ class PlainFrontend(Frontend):
         return [lambda points: rows_of(self.call(self.space.batch_values(points)), len(points))]
 
     def graph(self, real: Evaluate, probes: Floats, specials: Floats) -> Graph:
-        graph = trace(self.recipe, self.space, self.box)
-        probed = real(probes)
-        if not np.isfinite(probed).any():
-            agrees = not np.isfinite(floats.evaluate(graph, probes)).any()
-        else:
-            agrees = not (
-                disagreements(graph, probes, probed, ordinary=True).any()
-                or disagreements(graph, specials, real(specials), ordinary=False).any()
-            )
-        if not agrees:
-            raise CannotTrace("its trace does not reproduce it")
-        return graph
+        graph = trace(self.recipe, self.space, self.box, self.values_at(probes[0]))
+        return verify(graph, self.box, real, probes, specials)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import special as sp
 
-from .overloads import when_traced
 from .proxies import where
-from .recording import active
+from .recording import active, call_library
+from .stand_ins import when_traced
 
 Formula = Callable[..., Any]
 
@@ -172,12 +172,13 @@ class Distribution:
         return Distribution(self._original, *args, **options)
 
     def __getattr__(self, name: str) -> Any:
-        method = getattr(self._original, name)
-        if not callable(method):
-            return method
         if name not in _METHODS:
-            return partial(method, *self._frozen, **self._frozen_by_name)
-        either = when_traced(method, partial(_compute, FAMILIES[self._original.name], name))
+            if not (self._frozen or self._frozen_by_name):
+                return getattr(self._original, name)
+            return getattr(call_library(self._original, *self._frozen, **self._frozen_by_name), name)
+        either = when_traced(
+            getattr(self._original, name), partial(_compute, FAMILIES[self._original.name], name)
+        )
 
         def call(*args: Any, **options: Any) -> Any:
             at = args or [options.pop(variable) for variable in "xkq" if variable in options]

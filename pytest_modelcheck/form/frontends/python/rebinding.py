@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .overloads import SPECIAL_OVERLOADS, STAND_INS, when_traced, with_lists_as_arrays
-from .proxies import objects, wrap
 from .recording import is_library
+from .stand_ins import SPECIAL_OVERLOADS, STAND_INS, Ufunc, vectorized, when_traced, with_lists_as_arrays
+from .state import Watch
 
 _LARGEST_CONTAINER = 1000
 _VIEWED = ("math", "numpy", "scipy")
@@ -28,9 +28,10 @@ def codes(code: CodeType) -> Iterator[CodeType]:
 
 
 class Rebinder:
-    """Maps a value to what traced code should see in its place."""
+    """Maps a value to what traced code should see in its place. `copies` watches what it has copied."""
 
     def __init__(self) -> None:
+        self.copies = Watch()
         self._seen: dict[int, tuple[Any, Any]] = {}
         self._builtins = {name: STAND_INS.get(id(value), value) for name, value in vars(builtins).items()}
         self._builtins["__import__"] = lambda *args, **options: self(__import__(*args, **options))
@@ -42,7 +43,10 @@ class Rebinder:
             return STAND_INS[id(value)]
         if id(value) not in self._seen:
             self._remember(value, value)  # a cycle back to it finds the original
-            self._remember(value, self._replacement(value))
+            replacement = self._replacement(value)
+            self._remember(value, replacement)
+            if replacement is not value:
+                self.copies.add(replacement)
         return self._seen[id(value)][1]
 
     def _remember(self, value: Any, replacement: Any) -> None:
@@ -66,10 +70,9 @@ class Rebinder:
             keywords = {name: self(item) for name, item in value.keywords.items()}
             return functools.partial(self(value.func), *map(self, value.args), **keywords)
         if isinstance(value, np.vectorize):
-            function = self(value.pyfunc)
-            return lambda *args, **options: wrap(
-                np.frompyfunc(functools.partial(function, **options), len(args), 1)(*map(objects, args))
-            )
+            return vectorized(value, self(value.pyfunc))
+        if isinstance(value, np.ufunc):
+            return Ufunc(value)
         if hasattr(type(value), "cache_clear"):  # a cache must not keep our stand-ins
             return self(value.__wrapped__)
         if type(value) in (list, tuple, set, dict) and len(value) <= _LARGEST_CONTAINER:
@@ -97,7 +100,7 @@ class Rebinder:
         for name, cell, old in zip(
             function.__code__.co_freevars, cells, function.__closure__ or (), strict=True
         ):
-            if _is_filled(old):
+            if is_filled(old):
                 cell.cell_contents = old.cell_contents if name == "__class__" else self(old.cell_contents)
         return twin
 
@@ -144,7 +147,7 @@ def _library_function(function: Any) -> Any:
     module, name = getattr(function, "__module__", None) or "", getattr(function, "__name__", "")
     if module.startswith("scipy.special") and name in SPECIAL_OVERLOADS:
         return when_traced(function, SPECIAL_OVERLOADS[name])
-    return with_lists_as_arrays(function) if module.startswith("numpy") else function
+    return with_lists_as_arrays(function) if module.startswith(("numpy", "scipy.special")) else function
 
 
 class _ModuleView:
@@ -164,7 +167,7 @@ def numbers_in(function: Any, depth: int = 2) -> Iterator[float]:
     function = getattr(function, "func", function) if isinstance(function, functools.partial) else function
     function = function.__func__ if isinstance(function, MethodType) else function
     if isinstance(function, FunctionType) and depth and not is_library(function.__globals__.get("__name__")):
-        held = [cell.cell_contents for cell in function.__closure__ or () if _is_filled(cell)]
+        held = [cell.cell_contents for cell in function.__closure__ or () if is_filled(cell)]
         for code in codes(function.__code__):
             held += [*code.co_consts, *(function.__globals__.get(name) for name in code.co_names)]
         for value in held:
@@ -172,5 +175,5 @@ def numbers_in(function: Any, depth: int = 2) -> Iterator[float]:
                 yield from numbers_in(item, depth - 1)
 
 
-def _is_filled(cell: CellType) -> bool:
+def is_filled(cell: CellType) -> bool:
     return cell != CellType()  # an empty cell equals only another, whatever the contents' own == does

@@ -6,14 +6,12 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from numbers import Real
-from typing import NoReturn
+from typing import Any, NoReturn
 
-import numpy as np
-
+from ...graph.dtypes import DType
 from ...graph.floats import Floats
 from ...graph.intervals import enclose
-from ...graph.node import Graph, Node, Site, in_order
+from ...graph.node import Graph, Node, Site, cast, constant, in_order
 from ..verification import CannotTrace as CannotTrace
 
 MOST_NODES = 20_000
@@ -60,24 +58,28 @@ class Recording:
         self._trail: dict[Node, bool] = {}
         self._paths = self._steps = 0
         self._refusal: str | None = None
+        self._doubt = self._doubt_if_returned = ""
 
-    def input(self, column: int) -> Node:
-        return self._nodes.setdefault(column, Node("input", value=column))
+    def input(self, column: int, dtype: DType) -> Node:
+        return self._nodes.setdefault((column, dtype), Node("input", value=column, dtype=dtype))
 
-    def constant(self, number: object) -> Node:
-        if not isinstance(number, Real | np.bool_) or (
-            isinstance(number, np.floating) and number.itemsize < 8
-        ):
-            self.refuse(f"it computes with a {type(number).__name__}")
-        return self._nodes.setdefault(float(number).hex(), Node("constant", value=float(number)))
+    def constant(self, number: float, dtype: DType = "float64") -> Node:
+        key = float(number).hex(), dtype
+        if key not in self._nodes:
+            self._nodes[key] = constant(number, dtype)
+        return self._nodes[key]
 
-    def apply(self, op: str, *args: Node) -> Node:
+    def cast(self, node: Node, dtype: DType) -> Node:
+        return cast(node, dtype, self.apply, self.constant)
+
+    def apply(self, op: str, *args: Node, dtype: DType) -> Node:
         self._steps += 1
         if len(self._nodes) > MOST_NODES or self._steps > _MOST_STEPS:
             self.refuse(f"it takes over {MOST_NODES:,} operations")
-        if (op, args) not in self._nodes:
-            self._nodes[op, args] = Node(op, args, site=_user_site())
-        return self._nodes[op, args]
+        key = op, args, dtype
+        if key not in self._nodes:
+            self._nodes[key] = Node(op, args, site=_user_site(), dtype=dtype)
+        return self._nodes[key]
 
     def decide(self, condition: Node) -> bool:
         """The way that a condition goes on the path being run."""
@@ -96,9 +98,17 @@ class Recording:
             self.refuse("it counts or indexes with an argument that has many values")
         self._assumed.update(int(n.value) for n in in_order([node]) if n.op == "input")
         for integer in range(math.ceil(low), math.floor(high) + 1):
-            if self.decide(self.apply("selects", node, self.constant(integer))):
+            if self.decide(self.apply("selects", node, self.constant(integer), dtype="bool")):
                 return integer
         raise _OutsideDomain
+
+    def doubt(self, reason: str) -> None:
+        """Go on, but the graph may not be the function."""
+        self._doubt = self._doubt or reason
+
+    def doubt_unless_it_raises(self, reason: str) -> None:
+        """For what is harmless on the way to a `raise`, such as wording its message."""
+        self._doubt_if_returned = reason
 
     def refuse(self, reason: str) -> NoReturn:
         self._refusal = self._refusal or reason
@@ -113,7 +123,8 @@ class Recording:
             _ACTIVE.reset(token)
         if outputs is None:
             raise CannotTrace("it raises on every path")
-        return Graph(outputs, list(self._nodes.values()), frozenset(self._assumed), self.is_surrogate)
+        computed = list(self._nodes.values())
+        return Graph(outputs, computed, frozenset(self._assumed), self.is_surrogate, self._doubt)
 
     def _explore(self, run: Callable[[], list[Node]], forced: list[bool]) -> list[Node] | None:
         outputs = self._run_path(run, forced)
@@ -126,9 +137,10 @@ class Recording:
         self._paths += 1
         if self._paths > MOST_PATHS:
             self.refuse(f"it has over {MOST_PATHS} paths through its conditions")
-        self._forced, self._trail = forced, {}
+        self._forced, self._trail, self._doubt_if_returned = forced, {}, ""
         try:
             outputs = run()
+            self.doubt(self._doubt_if_returned)
         except _OutsideDomain:
             outputs = None
         except Exception as error:
@@ -146,7 +158,10 @@ class Recording:
         yes, no = yes or raises, no or raises
         if len(yes) != len(no):
             self.refuse("the size of its output varies")
-        joined = [self.apply("where", condition, a, b) for a, b in zip(yes, no, strict=True)]
+        joined = [
+            self.apply("where", condition, a, b, dtype=a.dtype if a.dtype == b.dtype else "float64")
+            for a, b in zip(yes, no, strict=True)
+        ]
         for node in joined:
             node.site = condition.site
         return joined
@@ -159,6 +174,32 @@ def active() -> Recording:
     if (recording := _ACTIVE.get(None)) is None:
         raise CannotTrace("it computes on another thread, or keeps its arguments between calls")
     return recording
+
+
+def doubt(reason: str, *, unless_it_raises: bool = False) -> None:
+    """Note a doubt about the trace in progress. A debugger may look at a stand-in outside any."""
+    if (recording := _ACTIVE.get(None)) is not None:
+        (recording.doubt_unless_it_raises if unless_it_raises else recording.doubt)(reason)
+
+
+def call_library(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """Call a library's function for the user's code, so that what it asks a stand-in is not taken as ours."""
+    return function(*args, **options)
+
+
+def is_asked_by_user() -> bool:
+    """Whether the stand-in that calls this is being probed by the user's code, or by a library for it."""
+    frame = inspect.currentframe()
+    for _ in range(2):
+        frame = frame and frame.f_back
+    while frame is not None and frame.f_code is not call_library.__code__:
+        module = frame.f_globals.get("__name__", "")
+        if module.startswith("pytest_modelcheck."):
+            return False
+        if not is_library(module):
+            break
+        frame = frame.f_back
+    return True
 
 
 def _user_site() -> Site | None:

@@ -1,77 +1,127 @@
-"""Trace a function of a model's arguments, and check the trace against the function itself."""
+"""Run a function of a model's arguments on stand-ins, to get its graph."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ....domains import ArrayOf, Choice, Drawn, Fixed
+from ....domains import ArrayOf, Choice, Fixed
 from ...box import Box
-from ...graph.floats import Floats
 from ...graph.node import Graph, Node
 from ...outputs import parts_of
 from ...space import Leaf, LeafValues, Prepare, Space
-from ..base import Evaluate
-from ..verification import CannotTrace, verify
+from ..base import Recipe as Recipe
+from ..verification import CannotTrace
 from ..verification import disagreements as disagreements
-from .proxies import Scalar, apply, as_array, node_of, objects
+from .arithmetic import apply
+from .audit import KEEPS_STATE, Audit
+from .kinds import Kinds, dtype_of, kind_of, widest_first
+from .proxies import Scalar, as_array, node_of, objects
 from .rebinding import Rebinder
-from .recording import Recording
-
-Recipe = Callable[[LeafValues, Prepare], Any]
-
-
-def verified_trace(
-    recipe: Recipe,
-    space: Space,
-    box: Box,
-    real: Evaluate,
-    probes: Floats,
-    specials: Floats,
-    example: LeafValues | None = None,
-) -> Graph:
-    """The graph of `recipe`, compared with `real`, or `CannotTrace`."""
-    return verify(trace(recipe, space, box), box, real, probes, specials)
+from .recording import Recording, active
+from .table import MIXES_ROWS, Table, cells_of
 
 
-def trace(recipe: Recipe, space: Space, box: Box) -> Graph:
-    """The graph of `recipe`, or `CannotTrace`."""
+def trace(recipe: Recipe, space: Space, box: Box, example: LeafValues) -> Graph:
+    """The graph of `recipe`, or `CannotTrace`. `example` has the leaves as the function really gets them."""
     if space.pools:
         raise CannotTrace("an argument comes from a Hypothesis strategy")
-    try:
-        return _record(recipe, space, box, frozenset())
-    except CannotTrace:
-        # Fixed numbers are often settings, such as a count of terms, that the code needs as they are.
-        pinned = frozenset(np.flatnonzero(~box.free).tolist())
-        if not pinned:
-            raise
-    graph = _record(recipe, space, box, pinned)
-    return replace(graph, assumed=graph.assumed | pinned)
+    if reason := getattr(space, "why_untraceable", ""):
+        raise CannotTrace(reason)
+    # Fixed numbers are often settings, such as a count of terms, that the code needs as they are.
+    fixed = frozenset(np.flatnonzero(~box.free).tolist())
+    # A real table of one row allows more than our stand-in does, but says nothing about several rows.
+    has_table = any(leaf.in_table for leaf in space.leaves.values())
+    *attempts, last = [
+        _Attempt(recipe, space, box, example, pinned, in_real_table)
+        for in_real_table in ([False, True] if has_table else [False])
+        for pinned in ([frozenset[int](), fixed] if fixed else [fixed])
+    ]
+    for attempt in attempts:
+        try:
+            return attempt.graph()
+        except CannotTrace:
+            continue
+    return last.graph()
 
 
-def _record(recipe: Recipe, space: Space, box: Box, pinned: frozenset[int]) -> Graph:
-    recording = Recording(box.true_low, box.true_high)
+class _Attempt:
+    """One way to trace. The `pinned` columns are passed as plain numbers."""
 
-    def traced(leaf: Leaf, plain: LeafValues, rebind: Rebinder) -> Any:
-        if isinstance(leaf.domain, Fixed) or pinned.issuperset(leaf.columns):
-            return rebind(plain[leaf.key])
-        inputs = [Scalar(recording.input(column)) for column in leaf.columns]
-        if isinstance(leaf.domain, ArrayOf):
-            return as_array(inputs).reshape(leaf.domain.shape)
-        if isinstance(leaf.domain, Choice) and not leaf.domain.is_numeric:
-            *first, last = leaf.domain.values
-            return rebind(next((v for i, v in enumerate(first) if apply("selects", inputs[0], i)), last))
-        assert not isinstance(leaf.domain, Drawn)
+    def __init__(
+        self,
+        recipe: Recipe,
+        space: Space,
+        box: Box,
+        example: LeafValues,
+        pinned: frozenset[int],
+        in_real_table: bool,
+    ) -> None:
+        self._recipe, self._space, self._box, self._example = recipe, space, box, example
+        self._pinned, self._in_real_table = pinned, in_real_table
+        self._audit = Audit()
+
+    def graph(self) -> Graph:
+        graph = Recording(self._box.true_low, self._box.true_high).graph(self._run)
+        if not graph.outputs:
+            raise CannotTrace("it returns nothing")
+        return replace(graph, assumed=graph.assumed | self._pinned, doubt=self._audit.doubt or graph.doubt)
+
+    def _run(self) -> list[Node]:
+        rebind = Rebinder()  # afresh, so that no path sees what another one stored
+
+        def prepare(value: Any) -> Any:
+            if getattr(value, "__name__", "") == "pandas_frame":
+                return self._table_maker(value)
+            self._audit.read(value)
+            return rebind(value)
+
+        if any(leaf.in_table for leaf in self._space.leaves.values()) and not hasattr(self._space, "tables"):
+            active().doubt(MIXES_ROWS)
+        plain = self._space.values(self._box.low)
+        values = {key: self._stand_in(leaf, plain[key], prepare) for key, leaf in self._space.leaves.items()}
+        try:
+            output = self._recipe(values, prepare)
+        finally:
+            if rebind.copies.has_changed():
+                active().doubt(KEEPS_STATE)
+        cells = [cell for part in parts_of(output) for cell in cells_of(part)]
+        return [node_of(element) for cell in cells for element in objects(cell).flat]
+
+    def _table_maker(self, real_maker: Any) -> Any:
+        if self._in_real_table:
+            active().doubt(MIXES_ROWS)
+            return real_maker
+        import pandas
+
+        return partial(Table, reserved=pandas.DataFrame)
+
+    def _stand_in(self, leaf: Leaf, plain: Any, prepare: Prepare) -> Any:
+        domain, example = leaf.domain, self._example[leaf.key]
+        if isinstance(domain, Fixed) or self._pinned.issuperset(leaf.columns):
+            return prepare(plain)
+        if isinstance(domain, Choice) and not domain.is_numeric:
+            index = _input(leaf.columns.start, (int,))
+            *first, last = domain.values
+            return prepare(next((v for i, v in enumerate(first) if apply("selects", index, i)), last))
+        inputs = [_input(column, _kinds_of_leaf(leaf, example)) for column in leaf.columns]
+        if isinstance(domain, ArrayOf) or isinstance(example, np.ndarray):
+            return as_array(inputs).reshape(np.shape(example))
         return inputs[0]
 
-    def run() -> list[Node]:
-        rebind = Rebinder()  # afresh, so that no path sees what another one stored
-        plain = space.values(box.low)
-        output = recipe({key: traced(leaf, plain, rebind) for key, leaf in space.leaves.items()}, rebind)
-        return [node_of(element) for part in parts_of(output) for element in objects(part).flat]
 
-    graph = recording.graph(run)
-    if not graph.outputs:
-        raise CannotTrace("it returns nothing")
-    return graph
+def _input(column: int, kinds: Kinds) -> Scalar:
+    # Points hold float64, and an integer of any width is one of Python's until it is computed with.
+    dtype = "int" if all(np.dtype(kind).kind != "f" for kind in kinds) else "float64"
+    return Scalar(active().input(column, "bool" if dtype_of(kinds[0]) == "bool" else dtype), kinds)
+
+
+def _kinds_of_leaf(leaf: Leaf, example: Any) -> Kinds:
+    is_numpy = isinstance(example, np.ndarray | np.generic)
+    if isinstance(leaf.domain, Choice):
+        kinds = {kind_of(value) for value in leaf.domain.values}
+        if leaf.in_table:
+            return (np.result_type(*kinds).type,)
+        return widest_first(np.dtype(kind).type if is_numpy else kind for kind in kinds)
+    return (example.dtype.type if is_numpy else kind_of(example),)

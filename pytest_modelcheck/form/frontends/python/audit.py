@@ -1,0 +1,272 @@
+"""Read all that a function can reach, for what no stand-in would notice.
+
+A stand-in sees only what is done to it. It does not see a draw of random numbers, a clock, `type(x)`, `is`,
+or an exception that is caught. So every object that the code can name has to be plain data, more code that
+passes this audit, or a function of a library that is known to be pure.
+"""
+
+import builtins
+import dis
+import functools
+import sys
+from collections.abc import Collection, Iterator
+from enum import Enum
+from fractions import Fraction
+from types import (
+    CodeType,
+    FunctionType,
+    GetSetDescriptorType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
+from typing import Any
+
+import numpy as np
+
+from .rebinding import codes, is_filled
+from .recording import is_library
+from .state import Watch, attributes_of
+
+_CONSTANTS = (type(None), type(...), int, float, complex, str, bytes, range, slice, np.generic, Fraction)
+_SLOTS = (MemberDescriptorType, GetSetDescriptorType)
+_PURE_MODULES = frozenset(
+    {"abc", "bisect", "_bisect", "collections", "copy", "dataclasses", "enum", "functools", "_functools"}
+    | {"itertools", "math", "numbers", "numpy", "operator", "_operator", "typing"}
+    | {"scipy.constants", "scipy.special"}
+)
+_PURE_BUILTINS = frozenset(
+    {"abs", "all", "any", "bool", "callable", "complex", "dict", "divmod", "enumerate", "filter", "float"}
+    | {"format", "frozenset", "hasattr", "int", "isinstance", "iter", "len", "list", "map", "max", "min"}
+    | {"next", "object", "pow", "print", "range", "repr", "reversed", "round", "set", "slice", "sorted"}
+    | {"str", "sum", "super", "tuple", "zip"}
+)
+# What is not pure in the pure modules: it draws, reads a file or the clock, or looks behind a value.
+_IMPURE_NAMES = frozenset(
+    {"rvs", "sample", "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "datetime64"}
+    | {"seterr", "seterrcall", "is_", "is_not", "attrgetter", "methodcaller", "singledispatch"}
+    | {"__class__", "__dict__", "__globals__", "__getattribute__", "__name__", "__sizeof__"}
+)
+# Python never calls these on the way to a result, or calls them only for text or a dataclass's own rules.
+_IDLE_METHODS = frozenset({"__repr__", "__annotations__", "__orig_bases__", "__parameters__", "__wrapped__"})
+KEEPS_STATE = "it keeps state between calls"
+# A larger tangle of objects is not read to its end.
+_MOST_OBJECTS = 20_000
+
+
+class _Doubt(Exception):
+    pass
+
+
+class Audit:
+    """`trusted` names further libraries whose functions are pure."""
+
+    def __init__(self, trusted: Collection[str] = ()) -> None:
+        self._pure, self._trusted = _PURE_MODULES | set(trusted), tuple(trusted)
+        self._doubt = ""
+        self._seen: dict[int, Any] = {}
+        self._watch = Watch()
+        # An attribute is reached once any code that is reached uses its name.
+        self._names: set[str] = set()
+        self._holders: list[tuple[Any, set[str]]] = []
+
+    @property
+    def doubt(self) -> str:
+        """A reason to doubt a trace of what has been read, or nothing."""
+        return self._doubt or (KEEPS_STATE if self._watch.has_changed() else "")
+
+    def read(self, root: Any) -> None:
+        pending = [root]
+        try:
+            while pending and not self._doubt:
+                value = pending.pop()
+                if id(value) not in self._seen:
+                    self._seen[id(value)] = value
+                    pending += self._parts(value)
+                if not pending:
+                    pending += self._named_attributes()
+        except _Doubt as doubt:
+            self._doubt = str(doubt)
+
+    def _named_attributes(self) -> Iterator[Any]:
+        for holder, done in self._holders:
+            for name in sorted(self._names - done):
+                done.add(name)
+                if isinstance(holder, ModuleType):
+                    yield (
+                        getattr(holder, name, None) if is_library(holder.__name__) else vars(holder).get(name)
+                    )
+                else:
+                    yield holder.get(name)
+
+    def _parts(self, value: Any) -> list[Any]:
+        """What can be reached through this object."""
+        if len(self._seen) > _MOST_OBJECTS:
+            raise _Doubt("it refers to too many objects to read")
+        kind = type(value)
+        own_class = [] if is_library(kind.__module__) else [kind]
+        if isinstance(value, _CONSTANTS + _SLOTS) and not own_class:
+            return []
+        if isinstance(value, ModuleType):
+            self._holders.append((value, set()))
+            if not is_library(value.__name__):
+                self._watch.add(value)
+            return []
+        if isinstance(value, list | tuple | set | frozenset | dict | MappingProxyType):
+            return [*own_class, *self._items(value)]
+        if isinstance(value, FunctionType) and not is_library(value.__globals__.get("__name__")):
+            return self._function_parts(value)
+        if isinstance(value, type) and not is_library(value.__module__):
+            return self._class_parts(value)
+        if (parts := _wrapped_parts(value)) is not None:
+            return parts
+        if own_class or kind is SimpleNamespace:
+            self._watch.add(value)
+            self._holders.append((attributes_of(value), set()))
+            is_trusted = any(base.__module__.startswith(self._trusted) for base in kind.__mro__)
+            return [*own_class, *(attributes_of(value).values() if is_trusted else ())]
+        return self._library_parts(value)
+
+    def _items(self, container: Any) -> list[Any]:
+        if isinstance(container, list | set | dict):
+            self._watch.add(container)
+        items = [*container, *(container.values() if hasattr(container, "values") else ())]
+        items.append(getattr(container, "default_factory", None))
+        return [item for item in items if type(item) not in _CONSTANTS]
+
+    def _function_parts(self, function: FunctionType) -> list[Any]:
+        self._watch.add(function)
+        self._holders.append((vars(function), set()))
+        parts = [function.__defaults__, function.__kwdefaults__]
+        parts += [cell.cell_contents for cell in function.__closure__ or () if is_filled(cell)]
+        for code in codes(function.__code__):
+            for instruction in _checked_instructions(code, function.__code__.co_freevars):
+                name = instruction.argval
+                if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                    parts.append(function.__globals__.get(name, vars(builtins).get(name)))
+                elif instruction.opname == "IMPORT_NAME":
+                    if name not in sys.modules:
+                        raise _Doubt(f"it imports {name or 'a module'} as it runs")
+                    parts += [sys.modules[name], sys.modules[name.partition(".")[0]]]
+                elif instruction.opcode in dis.hasname and not instruction.opname.startswith("STORE"):
+                    if name in _IMPURE_NAMES:
+                        raise _Doubt(f"it uses {name}")
+                    self._names.add(name)
+        return parts
+
+    def _class_parts(self, kind: type) -> list[Any]:
+        members = vars(kind)
+        if "__exit__" in members:
+            raise _Doubt("it may catch exceptions")
+        self._watch.add(kind)
+        self._holders.append((members, set()))
+        implicit = [
+            member
+            for name, member in members.items()
+            if (name == "forward" or (name.startswith("__") and name not in _IDLE_METHODS))
+            and isinstance(member, FunctionType | staticmethod | classmethod)
+            and not _is_generated(name, member)
+        ]
+        return [*kind.__bases__, *implicit, *([] if type(kind) is type else [type(kind)])]
+
+    def _library_parts(self, value: Any) -> list[Any]:
+        kind = type(value)
+        if kind is np.ndarray or (kind.__module__.startswith("pandas") and hasattr(kind, "iloc")):
+            self._watch.add(value)
+            return self._items(tuple(np.ravel(value))) if np.asarray(value).dtype == object else []
+        if kind.__module__.startswith(self._trusted) and not isinstance(value, type):
+            return list(attributes_of(value).values())
+        if not self._is_pure(value):
+            named = value if hasattr(value, "__qualname__") else kind
+            raise _Doubt(f"it uses {named.__qualname__}")
+        return []
+
+    def _is_pure(self, value: Any) -> bool:
+        kind = type(value)
+        if isinstance(value, np.ufunc):
+            return "O" not in value.types[0]  # `frompyfunc` makes one of any function
+        if isinstance(value, type) and issubclass(value, BaseException):
+            return True
+        if kind.__module__.startswith("scipy.stats"):
+            return hasattr(value, "cdf")
+        if (
+            kind.__module__ == "logging"
+            or isinstance(value, Enum)
+            or kind is object
+            or value is SimpleNamespace
+        ):
+            return True
+        if isinstance(value, Iterator | np.ndarray):
+            return False
+        name = getattr(value, "__name__", "")
+        module = getattr(value, "__module__", None) or kind.__module__
+        if module == "builtins":
+            return name in _PURE_BUILTINS
+        if (module.lstrip("_"), name) == ("warnings", "warn") or (
+            isinstance(value, type) and hasattr(value, "iloc")
+        ):
+            return True
+        parts = module.split(".")
+        is_listed = parts[0] in self._pure or ".".join(parts[:2]) in self._pure
+        is_container = parts[0] == "collections" and not isinstance(value, type | FunctionType)
+        return is_listed and "random" not in parts and name not in _IMPURE_NAMES and not is_container
+
+
+def doubt_about(function: Any, trusted: Collection[str] = ()) -> str:
+    """A reason why a graph of this function may not be the function, or nothing."""
+    audit = Audit(trusted)
+    audit.read(function)
+    return audit.doubt
+
+
+def _wrapped_parts(value: Any) -> list[Any] | None:
+    """What a method, a partial or the like calls."""
+    if isinstance(value, MethodType):
+        is_distribution = type(value.__self__).__module__.startswith("scipy.stats")
+        if is_distribution and value.__name__ not in _IMPURE_NAMES:
+            return [value.__self__]
+        return [value.__self__, value.__func__]
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, staticmethod | classmethod):
+        return [value.__func__]
+    if isinstance(value, property):
+        return [value.fget, value.fset]
+    if isinstance(value, functools.cached_property):
+        return [value.func]
+    if isinstance(value, np.vectorize):
+        return [value.pyfunc]
+    if hasattr(type(value), "cache_clear"):
+        return [value.__wrapped__]
+    if type(value).__name__ == "_tuplegetter":  # a field of a named tuple
+        return []
+    return None
+
+
+def _is_generated(name: str, member: Any) -> bool:
+    """Whether `dataclass`, `namedtuple` or `Enum` wrote this special method. It may still call a factory."""
+    function = getattr(member, "__func__", member)
+    if not isinstance(function, FunctionType):
+        return True
+    is_from_text = function.__code__.co_filename == "<string>" and name != "__init__"
+    return is_from_text or is_library(function.__globals__.get("__name__"))
+
+
+def _checked_instructions(code: CodeType, shared: Collection[str]) -> list[dis.Instruction]:
+    """The instructions, unless one does what a stand-in cannot see. `shared` variables outlive a call."""
+    instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+    for before, this, after in zip(instructions, instructions[1:], instructions[2:], strict=False):
+        action, _, target = this.opname.partition("_")
+        if action in ("STORE", "DELETE") and (
+            target == "GLOBAL" or (target == "DEREF" and this.argval in shared)
+        ):
+            raise _Doubt(KEEPS_STATE)
+        if this.opname == "PUSH_EXC_INFO" and after.opname != "WITH_EXCEPT_START":
+            raise _Doubt("it may catch exceptions")
+        if this.opname == "IS_OP" and (before.opname, before.argval) != ("LOAD_CONST", None):
+            raise _Doubt("it compares by identity")
+        if this.opname == "MATCH_CLASS":
+            raise _Doubt("it matches on a type")
+    return instructions
