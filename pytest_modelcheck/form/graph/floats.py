@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .dtypes import EPSILON, LARGEST_EXACT_INTEGER, rounded
+from .dtypes import EPSILON, LARGEST_EXACT_INTEGER, SMALLEST_NORMAL, rounded
 from .node import Graph, Node
 from .operations import EXACT, numeric
 
@@ -46,6 +46,8 @@ def evaluate(
 
 def _shaken(value: Any, node: Node, rng: np.random.Generator) -> Any:
     roundings = (-2.0, -1.0, 1.0, 2.0)[rng.integers(4)]
+    if node.dtype in SMALLEST_NORMAL:  # XLA flushes subnormal numbers to 0
+        value = np.where(np.abs(value) < SMALLEST_NORMAL[node.dtype], 0.0, value)
     if node.dtype in EPSILON:
         return value * (1 + roundings * EPSILON[node.dtype])
     return value * (1 + roundings * EPSILON["float64"] * (np.abs(value) > LARGEST_EXACT_INTEGER))

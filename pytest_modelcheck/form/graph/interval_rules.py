@@ -57,8 +57,15 @@ def _padded(x: Interval, margin: Any) -> Interval:
     return Interval(x.low - margin, x.high + margin)
 
 
+def _sum(a: Any, b: Any, side: int) -> Any:
+    """An exact sum is not widened, so that log(1 + x) is never negative."""
+    total = a + b
+    is_rounded = (total - a != b) | (total - b != a)
+    return total * (1 + side * _ARITHMETIC_ERROR * np.sign(total) * is_rounded)
+
+
 def add(_: Function, a: Interval, b: Interval) -> Interval:
-    total = _outward(a.low + b.low, a.high + b.high, _ARITHMETIC_ERROR)
+    total = Interval(_sum(a.low, b.low, -1), _sum(a.high, b.high, 1))
     return _undefined_unless(~np.isnan(a.low + b.high) & ~np.isnan(a.high + b.low), total)
 
 

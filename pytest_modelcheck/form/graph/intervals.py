@@ -13,7 +13,7 @@ from .node import Graph, Meaning, Node, in_order, meaning
 from .operations import EXACT, OPERATIONS, numeric, read
 
 # With Python floats these overflow quietly. Any other step raises where it is not finite.
-_QUIET = frozenset({"add", "subtract", "multiply", "negative", "absolute", "maximum", "minimum"})
+_QUIET = frozenset({"add", "subtract", "multiply", "negative", "absolute", "maximum", "minimum", "cast"})
 _CORRECTLY_ROUNDED = frozenset({"add", "subtract", "multiply", "divide", "sqrt", "cast"})
 # Errors of one step in a narrow float, in epsilons. A compiler may fuse or reorder arithmetic, and
 # vectorised special functions are polynomial fits. Half floats are computed in float32, and then rounded.

@@ -12,7 +12,7 @@ import os
 import random
 import time
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -67,7 +67,7 @@ class Pair(NamedTuple):
 @dataclass(frozen=True)
 class Decay:
     rate: float = 0.5
-    notes: object = field(default=random.Random(0))
+    notes: object = None
 
     @property
     def scale(self):
@@ -130,7 +130,7 @@ SOUND = {
     "constants": lambda x: constants.g * x * stats.norm.ppf(0.975) * Mode.FAST.value * np.pi,
     "frozen isf": lambda x: 3.1 * x / 10 + 3.1 - stats.norm(0, 1).isf(0.001),
     "named tuple": lambda x: Pair(x, 2 * x).high,
-    "method": Decay().at,
+    "method": Decay(notes=random.Random(0)).at,
     "inherited": SlowDecay().at,
     "partial": lambda x: functools.partial(np.hypot, 3.0)(x),
     "vectorize": lambda x: HALVED(x),
@@ -248,7 +248,7 @@ FAULTY = {
     "type": (lambda x: -1 if type(x) is float and x == 3.7 else x, ""),
     "identity": (lambda x: -1 if (x == 3.7) is True else x, "identity"),
     "isinstance": (lambda n: -1 if isinstance(n, int) and n == 4089 else 1, None),
-    "type that varies": (lambda x: -1 if isinstance(max(0, x - 1e-9), int) else 1, "varies"),
+    "type that varies": (lambda x: -1 if isinstance(max(0, x - 5), int) and x == 3.7 else 1, "varies"),
     "hasattr": (lambda x: -1 if hasattr(x, "hex") and x == 3.7 else x, None),
     "through super": (ThroughSuper().at, "type"),
     "match": (matched, "type"),
@@ -256,7 +256,7 @@ FAULTY = {
     "suppressed": (suppressed, "suppress"),
     "errstate": (strict, "floating-point errors"),
     "random": (lambda x: x if random.random() > 1e-9 else -1, "random"),
-    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "rand"),
+    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "Rand"),
     "generator": (lambda x: x if RNG.random() > 1e-9 else -1, "Generator"),
     "rvs": (lambda x: x if stats.norm.rvs() < 6 else -1, "rvs"),
     "imported late": (imported_late, "random"),

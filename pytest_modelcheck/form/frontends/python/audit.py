@@ -176,12 +176,35 @@ class Audit:
         if kind is np.ndarray or (kind.__module__.startswith("pandas") and hasattr(kind, "iloc")):
             self._watch.add(value)
             return self._items(tuple(np.ravel(value))) if np.asarray(value).dtype == object else []
-        if kind.__module__.startswith(self._trusted) and not isinstance(value, type):
-            return list(attributes_of(value).values())
+        home = value.__globals__.get("__name__", "") if isinstance(value, FunctionType) else kind.__module__
+        if home.startswith(self._trusted) and "random" not in home and not isinstance(value, type):
+            return self._held_by_trusted(value)
         if not self._is_pure(value):
             named = value if hasattr(value, "__qualname__") else kind
             raise _Doubt(f"it uses {named.__qualname__}")
         return []
+
+    def _held_by_trusted(self, value: Any) -> list[Any]:
+        """The user's code in a transformed function or a layer. The library's own workings are not read."""
+        held = list(attributes_of(value).values())
+        if isinstance(value, FunctionType):
+            held += [cell.cell_contents for cell in value.__closure__ or () if is_filled(cell)]
+        found = []
+        while held:
+            item = held.pop()
+            if isinstance(item, list | tuple | dict):
+                held += item.values() if isinstance(item, dict) else item
+            elif isinstance(item, functools.partial | MethodType):
+                held += _wrapped_parts(item) or ()
+            elif callable(item) and not isinstance(item, type):
+                home = (
+                    item.__globals__.get("__name__")
+                    if isinstance(item, FunctionType)
+                    else type(item).__module__
+                )
+                if not is_library(home) or home.startswith(self._trusted):
+                    found.append(item)
+        return found
 
     def _is_pure(self, value: Any) -> bool:
         kind = type(value)

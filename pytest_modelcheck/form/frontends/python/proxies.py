@@ -102,7 +102,7 @@ class Scalar(Traced):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance` asks for this whenever the stand-in's own class is not the one in question."""
-        if is_asked_by_user():
+        if is_asked_by_user(type_test=True):
             doubt("it asks for the type of an argument")
         return Scalar
 

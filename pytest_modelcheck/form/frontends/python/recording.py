@@ -30,6 +30,7 @@ LIBRARIES = sys.stdlib_module_names | {
         "statsmodels",
         "torch",
         "jax",
+        "jaxlib",
         "numba",
         "sympy",
         "pint",
@@ -187,11 +188,17 @@ def call_library(function: Callable[..., Any], *args: Any, **options: Any) -> An
     return function(*args, **options)
 
 
-def is_asked_by_user() -> bool:
-    """Whether the stand-in that calls this is being probed by the user's code, or by a library for it."""
+def is_asked_by_user(*, type_test: bool = False) -> bool:
+    """Whether the stand-in that calls this is being probed by the user's code, or by a library for it.
+
+    Copied code has an `isinstance` of ours, so a `type_test` straight from it is numpy ordering operands.
+    """
     frame = inspect.currentframe()
     for _ in range(2):
         frame = frame and frame.f_back
+    is_copy = frame is not None and frame.f_builtins.get("isinstance") is not isinstance
+    if type_test and frame is not None and (is_copy or frame.f_code is call_library.__code__):
+        return False
     while frame is not None and frame.f_code is not call_library.__code__:
         module = frame.f_globals.get("__name__", "")
         if module.startswith("pytest_modelcheck."):

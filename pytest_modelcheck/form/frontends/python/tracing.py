@@ -77,7 +77,9 @@ class _Attempt:
             self._audit.read(value)
             return rebind(value)
 
-        if any(leaf.in_table for leaf in self._space.leaves.values()) and not hasattr(self._space, "tables"):
+        if any(leaf.in_table for leaf in self._space.leaves.values()) and not hasattr(
+            Space, "why_untraceable"
+        ):
             active().doubt(MIXES_ROWS)
         plain = self._space.values(self._box.low)
         values = {key: self._stand_in(leaf, plain[key], prepare) for key, leaf in self._space.leaves.items()}
