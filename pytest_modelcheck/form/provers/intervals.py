@@ -13,7 +13,7 @@ from ..graph.dtypes import LARGEST_EXACT_INTEGER
 from ..graph.floats import Floats
 from ..graph.intervals import enclose
 from ..graph.node import Graph
-from .goals import Answer, InRange, Proved, Unknown
+from .goals import Answer, Goal, InRange, Proved, Unknown
 
 # For each box, given by its lowest and highest corner, whether the claim is shown on it.
 Test = Callable[[Floats, Floats], Mask]
@@ -27,15 +27,10 @@ _MOST_STEPS = 3000
 _LARGEST = np.finfo(float).max
 
 
-def prove(context: CheckContext, goal: Any) -> Any:
+def prove(context: CheckContext, goal: Goal) -> Answer:
     """`Proved`, or `Unknown`. Finding a counterexample is left to the search."""
-    if callable(goal):
-        graph = context.subject.graph
-        return graph is not None and _is_exact(graph) and _covers(context, goal, [graph])
-    return _prove(context, goal) if isinstance(goal, InRange) else Unknown()
-
-
-def _prove(context: CheckContext, goal: InRange) -> Answer:
+    if not isinstance(goal, InRange):
+        return Unknown()
     graphs = []
     for part in (context.subject, goal.low, goal.high):
         if isinstance(part, Evaluator):

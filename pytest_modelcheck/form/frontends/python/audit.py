@@ -47,10 +47,8 @@ _PURE_BUILTINS = frozenset(
 _IMPURE_NAMES = frozenset(
     {"rvs", "sample", "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "datetime64"}
     | {"seterr", "seterrcall", "is_", "is_not", "attrgetter", "methodcaller", "singledispatch"}
-    | {"__class__", "__dict__", "__globals__", "__getattribute__", "__name__", "__sizeof__"}
+    | {"__class__", "__dict__", "__globals__", "__getattribute__", "__sizeof__", "__wrapped__"}
 )
-# Python never calls these on the way to a result, or calls them only for text or a dataclass's own rules.
-_IDLE_METHODS = frozenset({"__repr__", "__annotations__", "__orig_bases__", "__parameters__", "__wrapped__"})
 KEEPS_STATE = "it keeps state between calls"
 # A larger tangle of objects is not read to its end.
 _MOST_OBJECTS = 20_000
@@ -153,7 +151,8 @@ class Audit:
                 elif instruction.opcode in dis.hasname and not instruction.opname.startswith("STORE"):
                     if name in _IMPURE_NAMES:
                         raise _Doubt(f"it uses {name}")
-                    self._names.add(name)
+                    if not name.startswith("__"):  # special methods are read with their class
+                        self._names.add(name)
         return parts
 
     def _class_parts(self, kind: type) -> list[Any]:
@@ -165,7 +164,7 @@ class Audit:
         implicit = [
             member
             for name, member in members.items()
-            if (name == "forward" or (name.startswith("__") and name not in _IDLE_METHODS))
+            if (name == "forward" or name.startswith("__"))
             and isinstance(member, FunctionType | staticmethod | classmethod)
             and not _is_generated(name, member)
         ]
