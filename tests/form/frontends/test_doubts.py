@@ -256,7 +256,7 @@ FAULTY = {
     "suppressed": (suppressed, "suppress"),
     "errstate": (strict, "floating-point errors"),
     "random": (lambda x: x if random.random() > 1e-9 else -1, "random"),
-    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "Rand"),
+    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "rand"),
     "generator": (lambda x: x if RNG.random() > 1e-9 else -1, "Generator"),
     "rvs": (lambda x: x if stats.norm.rvs() < 6 else -1, "rvs"),
     "imported late": (imported_late, "random"),
@@ -285,7 +285,7 @@ FAULTY = {
     "running total": (lambda df: 15 - df["price"].cumsum(), "rows"),
     "shifted": (lambda df: 20 - df.price - 2 * df.price.shift(7).fillna(0), ""),
     "length": (lambda df: df.price - len(df) + 1, "rows"),
-    "centred": (lambda df: df.price - np.mean(df.price) + 1, "rows"),
+    "centred": (lambda df: df.price - np.mean(df.price) + 1, ""),
     "summed by Python": (lambda df: 11 - sum(df.price) + 0 * df.price, "rows"),
     "first row": (lambda df: df.price - df.price.to_numpy()[0] + 1, "rows"),
 }

@@ -143,6 +143,9 @@ def _on_arrays(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> An
     else:
         rule = np.frompyfunc(functools.partial(_on_elements, ufunc), ufunc.nin, 1, identity=ufunc.identity)
         result = wrap(getattr(rule, method)(*map(objects, inputs), **options))
+    if any(type(x) is np.ndarray and x.dtype == object for x in inputs):  # as inside pandas
+        doubt("it computes on an array of objects")
+        result = objects(result) if isinstance(result, Array) else result
     if out is None:
         return result
     if mask is not True:

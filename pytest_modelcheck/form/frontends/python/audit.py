@@ -27,7 +27,7 @@ from typing import Any
 import numpy as np
 
 from .rebinding import codes, is_filled
-from .recording import is_library
+from .recording import is_library, module_of
 from .state import Watch, attributes_of
 
 _CONSTANTS = (type(None), type(...), int, float, complex, str, bytes, range, slice, np.generic, Fraction)
@@ -104,7 +104,7 @@ class Audit:
         if len(self._seen) > _MOST_OBJECTS:
             raise _Doubt("it refers to too many objects to read")
         kind = type(value)
-        own_class = [] if is_library(kind.__module__) else [kind]
+        own_class = [] if is_library(module_of(kind)) else [kind]
         if isinstance(value, _CONSTANTS + _SLOTS) and not own_class:
             return []
         if isinstance(value, ModuleType):
@@ -116,14 +116,14 @@ class Audit:
             return [*own_class, *self._items(value)]
         if isinstance(value, FunctionType) and not is_library(value.__globals__.get("__name__")):
             return self._function_parts(value)
-        if isinstance(value, type) and not is_library(value.__module__):
+        if isinstance(value, type) and not is_library(module_of(value)):
             return self._class_parts(value)
         if (parts := _wrapped_parts(value)) is not None:
             return parts
         if own_class or kind is SimpleNamespace:
             self._watch.add(value)
             self._holders.append((attributes_of(value), set()))
-            is_trusted = any(base.__module__.startswith(self._trusted) for base in kind.__mro__)
+            is_trusted = any(module_of(base).startswith(self._trusted) for base in kind.__mro__)
             return [*own_class, *(attributes_of(value).values() if is_trusted else ())]
         return self._library_parts(value)
 
@@ -140,20 +140,39 @@ class Audit:
         parts = [function.__defaults__, function.__kwdefaults__]
         parts += [cell.cell_contents for cell in function.__closure__ or () if is_filled(cell)]
         for code in codes(function.__code__):
-            for instruction in _checked_instructions(code, function.__code__.co_freevars):
-                name = instruction.argval
-                if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-                    parts.append(function.__globals__.get(name, vars(builtins).get(name)))
-                elif instruction.opname == "IMPORT_NAME":
-                    if name not in sys.modules:
-                        raise _Doubt(f"it imports {name or 'a module'} as it runs")
-                    parts += [sys.modules[name], sys.modules[name.partition(".")[0]]]
-                elif instruction.opcode in dis.hasname and not instruction.opname.startswith("STORE"):
-                    if name in _IMPURE_NAMES:
-                        raise _Doubt(f"it uses {name}")
-                    if not name.startswith("__"):  # special methods are read with their class
-                        self._names.add(name)
+            parts += self._named_in(code, function)
         return parts
+
+    def _named_in(self, code: CodeType, function: FunctionType) -> list[Any]:
+        """The objects that this code names. Of `np.linalg.norm`, that is the function and not the modules."""
+        named: list[Any] = []
+        is_in_library = False
+        for instruction in _checked_instructions(code, function.__code__.co_freevars):
+            action, name = instruction.opname, instruction.argval
+            if instruction.opcode not in dis.hasname or action.startswith("STORE"):
+                is_in_library = False
+                continue
+            if action in ("LOAD_GLOBAL", "LOAD_NAME"):
+                named.append(function.__globals__.get(name, vars(builtins).get(name)))
+            elif action == "IMPORT_NAME":
+                if name not in sys.modules:
+                    raise _Doubt(f"it imports {name or 'a module'} as it runs")
+                named += [sys.modules[name], sys.modules[name.partition(".")[0]]]
+            elif name in _IMPURE_NAMES:
+                raise _Doubt(f"it uses {name}")
+            elif is_in_library and not instruction.is_jump_target:
+                named[-1] = getattr(named[-1], name, None)
+            else:
+                if not name.startswith("__"):  # special methods are read with their class
+                    self._names.add(name)
+                is_in_library = False
+                continue
+            is_in_library = (
+                action != "IMPORT_NAME"
+                and isinstance(named[-1], ModuleType)
+                and is_library(named[-1].__name__)
+            )
+        return named
 
     def _class_parts(self, kind: type) -> list[Any]:
         members = vars(kind)
@@ -172,10 +191,10 @@ class Audit:
 
     def _library_parts(self, value: Any) -> list[Any]:
         kind = type(value)
-        if kind is np.ndarray or (kind.__module__.startswith("pandas") and hasattr(kind, "iloc")):
+        if kind is np.ndarray or (module_of(kind).startswith("pandas") and hasattr(kind, "iloc")):
             self._watch.add(value)
             return self._items(tuple(np.ravel(value))) if np.asarray(value).dtype == object else []
-        home = value.__globals__.get("__name__", "") if isinstance(value, FunctionType) else kind.__module__
+        home = value.__globals__.get("__name__", "") if isinstance(value, FunctionType) else module_of(kind)
         if home.startswith(self._trusted) and "random" not in home and not isinstance(value, type):
             return self._held_by_trusted(value)
         if not self._is_pure(value):
@@ -199,7 +218,7 @@ class Audit:
                 home = (
                     item.__globals__.get("__name__")
                     if isinstance(item, FunctionType)
-                    else type(item).__module__
+                    else module_of(type(item))
                 )
                 if not is_library(home) or home.startswith(self._trusted):
                     found.append(item)
@@ -211,10 +230,10 @@ class Audit:
             return "O" not in value.types[0]  # `frompyfunc` makes one of any function
         if isinstance(value, type) and issubclass(value, BaseException):
             return True
-        if kind.__module__.startswith("scipy.stats"):
+        if module_of(kind).startswith("scipy.stats"):
             return hasattr(value, "cdf")
         if (
-            kind.__module__ == "logging"
+            module_of(kind) == "logging"
             or isinstance(value, Enum)
             or kind is object
             or value is SimpleNamespace
@@ -223,7 +242,7 @@ class Audit:
         if isinstance(value, Iterator | np.ndarray):
             return False
         name = getattr(value, "__name__", "")
-        module = getattr(value, "__module__", None) or kind.__module__
+        module = getattr(value, "__module__", None) or module_of(kind)
         if module == "builtins":
             return name in _PURE_BUILTINS
         if (module.lstrip("_"), name) == ("warnings", "warn") or (
@@ -246,7 +265,7 @@ def doubt_about(function: Any, trusted: Collection[str] = ()) -> str:
 def _wrapped_parts(value: Any) -> list[Any] | None:
     """What a method, a partial or the like calls."""
     if isinstance(value, MethodType):
-        is_distribution = type(value.__self__).__module__.startswith("scipy.stats")
+        is_distribution = module_of(type(value.__self__)).startswith("scipy.stats")
         if is_distribution and value.__name__ not in _IMPURE_NAMES:
             return [value.__self__]
         return [value.__self__, value.__func__]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .recording import is_library
+from .recording import is_library, module_of
 from .stand_ins import SPECIAL_OVERLOADS, STAND_INS, Ufunc, vectorized, when_traced, with_lists_as_arrays
 from .state import Watch
 
@@ -63,7 +63,7 @@ class Rebinder:
             return _ModuleView(value, self) if is_viewed else value
         if isinstance(value, MethodType):
             owner = self(value.__self__)
-            if type(value.__self__).__module__.startswith("scipy.stats"):
+            if module_of(type(value.__self__)).startswith("scipy.stats"):
                 return getattr(owner, value.__name__)
             return MethodType(self(value.__func__), owner)
         if isinstance(value, functools.partial):
@@ -106,14 +106,14 @@ class Rebinder:
 
     def _class(self, kind: type) -> type:
         """A subclass whose methods are copies. A class that watches its subclasses is left alone."""
-        own = [base for base in kind.__mro__ if not is_library(base.__module__)]
+        own = [base for base in kind.__mro__ if not is_library(module_of(base))]
         is_watched = type(kind) not in (type, ABCMeta) or any(
             "__init_subclass__" in vars(base) for base in own
         )
         if not own or is_watched or issubclass(kind, BaseException):
             return kind
         members = {name: member for base in reversed(own) for name, member in vars(base).items()}
-        namespace = {"__slots__": (), "__module__": kind.__module__}
+        namespace = {"__slots__": (), "__module__": module_of(kind)}
         twin = new_class(kind.__name__, (kind,), exec_body=lambda body: body.update(namespace))
         self._remember(kind, twin)
         self._originals[twin] = kind
@@ -127,7 +127,7 @@ class Rebinder:
         return twin
 
     def _instance(self, value: Any) -> Any:
-        if type(value).__module__.startswith("scipy.stats"):
+        if module_of(type(value)).startswith("scipy.stats"):
             from .distributions import stand_in
 
             return stand_in(value) or value
@@ -144,7 +144,7 @@ class Rebinder:
 
 
 def _library_function(function: Any) -> Any:
-    module, name = getattr(function, "__module__", None) or "", getattr(function, "__name__", "")
+    module, name = module_of(function), getattr(function, "__name__", "")
     if module.startswith("scipy.special") and name in SPECIAL_OVERLOADS:
         return when_traced(function, SPECIAL_OVERLOADS[name])
     return with_lists_as_arrays(function) if module.startswith(("numpy", "scipy.special")) else function

@@ -43,6 +43,12 @@ class _OutsideDomain(BaseException):
     """This path is taken only by values that the domain does not have."""
 
 
+def module_of(value: object) -> str:
+    """The module that defines a class or a function. Compiled ones may name none."""
+    module = getattr(value, "__module__", None)
+    return module if isinstance(module, str) else "builtins"
+
+
 def is_library(module: str | None) -> bool:
     return module != "__main__" and (module or "").partition(".")[0] in LIBRARIES
 
