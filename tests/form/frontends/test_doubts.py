@@ -256,7 +256,7 @@ FAULTY = {
     "suppressed": (suppressed, "suppress"),
     "errstate": (strict, "floating-point errors"),
     "random": (lambda x: x if random.random() > 1e-9 else -1, "random"),
-    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "rand"),
+    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "andom"),
     "generator": (lambda x: x if RNG.random() > 1e-9 else -1, "Generator"),
     "rvs": (lambda x: x if stats.norm.rvs() < 6 else -1, "rvs"),
     "imported late": (imported_late, "random"),

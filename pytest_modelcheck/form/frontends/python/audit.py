@@ -216,7 +216,7 @@ class Audit:
                 held += _wrapped_parts(item) or ()
             elif callable(item) and not isinstance(item, type):
                 home = (
-                    item.__globals__.get("__name__")
+                    item.__globals__.get("__name__", "")
                     if isinstance(item, FunctionType)
                     else module_of(type(item))
                 )

@@ -27,8 +27,7 @@ _EXACT_ON_OBJECTS = frozenset(
     | {np.swapaxes, np.moveaxis, np.atleast_1d, np.atleast_2d, np.broadcast_to, np.broadcast_arrays}
     | {np.concatenate, np.stack, np.hstack, np.vstack, np.column_stack, np.append, np.split, np.delete}
     | {np.flip, np.roll, np.tile, np.repeat, np.take, np.meshgrid, np.diag, np.diagonal, np.trace}
-    | {np.sort, np.argmax, np.argmin, np.diff, np.dot, np.inner, np.outer, np.cross, np.polyval}
-    | {np.trapezoid}
+    | {np.sort, np.argmax, np.argmin, np.diff, np.dot, np.inner, np.outer, np.cross, np.trapezoid}
 )
 
 
@@ -74,6 +73,14 @@ def _variance(x: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = False
 
 def _norm(x: Any, *, axis: Any = None) -> Any:
     return np.sqrt(np.sum(np.square(_as_floats(x)), axis=axis))
+
+
+def _polynomial(p: Any, x: Any) -> Any:
+    x = as_array(x)
+    value = np.zeros_like(x)
+    for coefficient in as_array(p):
+        value = value * x + coefficient
+    return value
 
 
 def _round(x: Any, decimals: int = 0) -> Any:
@@ -139,6 +146,7 @@ _OVERLOADS: dict[Any, Overload] = {
     np.var: _variance,
     np.std: lambda *args, **options: np.sqrt(_variance(*args, **options)),
     np.linalg.norm: _norm,
+    np.polyval: _polynomial,
     np.sinc: lambda x: where(x == 0, 1, np.sin(math.pi * x) / (math.pi * x)),
     np.real: lambda x: x,
     np.isclose: _is_close,

@@ -18,7 +18,7 @@ from .recording import active, doubt, is_asked_by_user
 # Filled by `arithmetic` and `overloads`, which are written in terms of these classes.
 PROTOCOLS: dict[str, Callable[..., Any]] = {}
 
-OPERATORS = {
+OPERATORS: dict[str, np.ufunc] = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
@@ -30,7 +30,7 @@ OPERATORS = {
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
 }
-COMPARISONS = {
+COMPARISONS: dict[str, np.ufunc] = {
     "lt": np.less,
     "le": np.less_equal,
     "gt": np.greater,
@@ -38,7 +38,12 @@ COMPARISONS = {
     "eq": np.equal,
     "ne": np.not_equal,
 }
-UNARY_OPERATORS = {"neg": np.negative, "pos": np.positive, "abs": np.absolute, "invert": np.invert}
+UNARY_OPERATORS: dict[str, np.ufunc] = {
+    "neg": np.negative,
+    "pos": np.positive,
+    "abs": np.absolute,
+    "invert": np.invert,
+}
 
 # What numpy does by itself on an array of objects as it would on numbers, or hands to our ufuncs.
 _EXACT_ATTRIBUTES = frozenset(
@@ -83,11 +88,11 @@ class Scalar(Traced):
     def __round__(self, digits: int | None = None) -> Any:
         if digits is None:
             return relabelled(np.rint(converted(self, float)), int)
-        nearest = np.round(self, digits)
+        nearest: Any = np.round(self, digits)
         return Scalar(nearest.node, self.kinds)
 
     def __divmod__(self, other: Any) -> Any:
-        return self // other, self % other  # type: ignore[operator]
+        return self // other, self % other
 
     def __rdivmod__(self, other: Any) -> Any:
         return other // self, other % self
@@ -180,7 +185,7 @@ class Array(Traced, np.ndarray):
         objects(self)[_known(key)] = boxed[()] if boxed.ndim == 0 else boxed
 
     @property
-    def dtype(self) -> Any:  # type: ignore[override]
+    def dtype(self) -> Any:
         return np.dtype(kinds_of(objects(self).flat[0])[0] if self.size else float)
 
     def astype(self, dtype: Any, *, copy: bool = True) -> Any:  # type: ignore[override]
