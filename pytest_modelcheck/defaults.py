@@ -1,9 +1,14 @@
 """The checks that run when none is named. Each half of the package loads only for its own subject."""
 
+from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any
 
-from .check import Check
+from .check import Check, Context
+from .result import Result
+
+# The checks of what happens as n grows need sizes up to this many times the study's.
+_GROWTH = 16
 
 
 @singledispatch
@@ -25,4 +30,27 @@ def _for_a_study(study: Any) -> list[Check]:
 
     if not study.truth_is_explicit and study.only_predicts():
         return [improves_with_data()]
-    return [unbiased(0.5), variance_rate(), consistent()]
+    if study.max_n is None or _GROWTH * study.n <= study.max_n:
+        return [unbiased(0.5), variance_rate(), consistent()]
+    left_out = (
+        "left out of the standard set: variance_rate and consistent, which need sizes up to "
+        f"{_GROWTH * study.n:,}, but {study.cap_explained()}"
+    )
+    return [_WithNote(unbiased(0.5), left_out)]
+
+
+@dataclass(frozen=True)
+class _WithNote(Check):
+    """A check by simulation, whose message ends in a note."""
+
+    stage = "post"
+    check: Check
+    note: str
+
+    @property
+    def id(self) -> str:
+        return self.check.id
+
+    def evaluate(self, subject: Any, context: Context) -> Result:
+        result = self.check.evaluate(subject, context)
+        return replace(result, message=f"{result.message}\n{self.note}")

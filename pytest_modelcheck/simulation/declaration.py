@@ -134,6 +134,11 @@ class StudyDeclaration(Subject):
         return {label: law for label, law in self._varying.items() if is_range(law)}
 
     @property
+    def priors(self) -> dict[str, Any]:
+        """The priors that are not yet pinned, by label."""
+        return {label: law for label, law in self._varying.items() if not is_range(law)}
+
+    @property
     def range_count(self) -> int:
         """How many ranges are not yet pinned."""
         return len(self.ranges)

@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from numbers import Real
 from typing import Any
@@ -12,8 +13,12 @@ import numpy as np
 from ..errors import DeclarationError, require_count
 from .adapters import as_fit, as_matrix, predictions
 from .adapters.distributions import parameter_names, with_names
+from .adapters.inspection import mentioned_names
 from .adapters.predictors import is_sklearn, is_torch_module
+from .adapters.regression import optional
+from .adapters.tuples import recognised
 from .memo import Memo
+from .reuse import ReuseGuard
 from .values import as_floats
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -68,6 +73,8 @@ class Estimator:
         self.seed_arguments = [p.name for p in parameters if p.name in _SEED_NAMES and p.default is None]
         self.unseeded = _unseeded(self.fit) if self.is_sklearn else []
         self.output_names = parameter_names(fit)
+        self._calls_leastsq = "leastsq" in mentioned_names(fit)
+        self._guard = ReuseGuard(fit)
         self._holds_only_settings = self.is_sklearn and _holds_only_settings(self.fit)
         self._validated: Memo[str, bool] = Memo()
 
@@ -79,10 +86,12 @@ class Estimator:
         arguments = data if self.unpacks and isinstance(data, tuple) else (data,)
         if self.is_object:
             return self._fit_object(arguments, rng)
-        output = self._call(self.fit, arguments, rng)
-        if hasattr(output, "state_dict") or hasattr(output, "warm_start"):
-            _require_fresh(self.fit, output)
-        return with_names(output, self.output_names) if self.output_names else output
+        output = self._guard.call(partial(self._call, self.fit, arguments, rng))
+        if type(output) is not tuple:
+            return output
+        if self.output_names:
+            return with_names(output, self.output_names)
+        return recognised(output, data, calls_leastsq=self._calls_leastsq)
 
     def _call(self, function: Callable[..., Any], arguments: tuple[Any, ...], rng: Any) -> Any:
         if rng is None:
@@ -145,17 +154,6 @@ def _seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
 
 
-def _require_fresh(fit: Any, model: Any) -> None:
-    """A model that goes on learning from one replicate to the next would look better than it is."""
-    if inspect.isfunction(fit) and (is_torch_module(model) or getattr(model, "warm_start", False)):
-        outer = [*fit.__globals__.values(), *inspect.getclosurevars(fit).nonlocals.values()]
-        if any(model is value for value in outer):
-            raise DeclarationError(
-                f"fit trains the same {type(model).__name__} in every replicate, so each would start from "
-                "what the last has learnt. Build the model inside fit, or train a copy.deepcopy of it."
-            )
-
-
 def _unfitted(estimator: Any) -> Any:
     try:
         from sklearn.base import clone
@@ -214,7 +212,7 @@ class best_of:
 def _training_loss(output: Any, data: Any) -> float:
     for name, sign in _OBJECTIVES.items():
         is_setting = is_sklearn(output) and not name.endswith("_")
-        if not is_setting and isinstance(value := getattr(output, name, None), Real):
+        if not is_setting and isinstance(value := optional(partial(getattr, output, name)), Real):
             return sign * float(value)
     predict = as_fit(output).predict
     if predict is None or not (isinstance(data, tuple) and len(data) >= 2):

@@ -102,7 +102,10 @@ def as_floats(value: Any) -> Floats:
 def column_names(table: Any) -> list[Any]:
     if isinstance(table, np.ndarray):
         return list(table.dtype.names or ())
-    return list(table if isinstance(table, Mapping) else getattr(table, "columns", ()))
+    if isinstance(table, Mapping):
+        return list(table)
+    # The `columns` of an Arrow table are its arrays.
+    return list(table.column_names if hasattr(type(table), "column_names") else getattr(table, "columns", ()))
 
 
 def named_entries(value: Any) -> Mapping[Any, Any] | None:

@@ -183,3 +183,12 @@ def test_a_model_that_learns_on_across_replicates_is_a_mistake():
 def test_a_mistake_in_a_fit_object(arguments, words):
     with pytest.raises(mc.DeclarationError, match=words):
         mc.Fit(**arguments)
+
+
+def test_on_a_fixed_design_the_standard_set_names_what_it_left_out():
+    weeks = mc.fixed({"week": np.arange(156.0)})
+    data = mc.Simulator(lambda week, a, b: a + b * week, {"a": 1, "b": 2}, features=weeks, noise=1)
+    (result,) = mc.run(mc.Study(data, LinearRegression()), workers=1)
+    assert (result.check, result.status) == ("unbiased-0.5", "passed")
+    assert "variance_rate and consistent" in result.message and "fixed design" in result.message
+    assert mc.run(mc.Study(data, lambda X, y: [1.5, y[-1] / 155]), workers=1)[0].status == "failed"

@@ -2,11 +2,11 @@
 
 import dis
 import inspect
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 from ..values import Values
+from .inspection import named_in
 
 
 class FittedDistribution(tuple[float, ...]):
@@ -39,7 +39,7 @@ def parameter_names(fit: Any) -> list[str]:
     if inspect.ismethod(function) and function.__name__ == "fit":
         owners = [function.__self__]
     else:
-        owners = _named_in(function) if _returns_a_fit(function) else []
+        owners = named_in(function) if _returns_a_fit(function) else []
     found = {id(each): each for each in owners if hasattr(type(each), "fit_loc_scale")}
     if len(found) != 1:
         return []
@@ -54,16 +54,3 @@ def _returns_a_fit(function: Any) -> bool:
     steps = [step.opname for step in dis.get_instructions(function)]
     last = [before for before, step in pairwise(steps) if step == "RETURN_VALUE"]
     return "UNPACK_SEQUENCE" not in steps and all(step.startswith("CALL") for step in last)
-
-
-def _named_in(function: Any) -> list[Any]:
-    """The objects that a function names, also through modules, as in `scipy.stats.gamma`."""
-    names = function.__code__.co_names
-    found = [function.__globals__[name] for name in names if name in function.__globals__]
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # not yet assigned
-            found.append(cell.cell_contents)
-    for _ in range(2):
-        modules = [vars(each) for each in found if inspect.ismodule(each)]
-        found += [module[name] for module in modules for name in names if name in module]
-    return found

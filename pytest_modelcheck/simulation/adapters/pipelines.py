@@ -15,6 +15,7 @@ from .predictors import as_matrix, is_torch_module
 
 _MOST_PROBED = 2000  # columns; a probe is a square matrix
 _STEP = 2.0**40  # large, so that subtracting the offset loses no digits of the slopes
+_TRUE_INTERCEPTS = ("sklearn.linear_model", "sklearn.svm")
 _BIAS = "1"  # the column of ones that PolynomialFeatures adds
 
 
@@ -100,7 +101,7 @@ def linear_form(fitted: Any) -> Linear | None:
             return None
     try:
         slopes = np.atleast_2d(as_floats(model.coef_))
-        intercept = _intercept(model, len(slopes))
+        intercept = _intercept(model, slopes)
         given = getattr(fitted, "feature_names_in_", None)
         width: Any = getattr(fitted, "n_features_in_", slopes.shape[1])
         names = inputs = [f"x{k}" for k in range(width)] if given is None else list(given)
@@ -110,7 +111,7 @@ def linear_form(fitted: Any) -> Linear | None:
             intercept = shift + intercept if intercept is not None else shift if shift.any() else None
             names, slopes = features.names, slopes @ features.matrix.T
         for step in reversed(response_steps):
-            slopes, intercept = _in_units_of_y(step, slopes, intercept)
+            slopes, intercept = _in_units_of_y(step, model, slopes, intercept)
     except (_Opaque, TypeError, ValueError):
         return None
     if slopes.shape[1:] != (len(names),):
@@ -118,10 +119,36 @@ def linear_form(fitted: Any) -> Linear | None:
     return Linear(names, slopes, intercept, inputs, unnamed=given is None)
 
 
-def _intercept(model: Any, outputs: int) -> Floats | None:
+def _intercept(model: Any, slopes: Floats) -> Floats | None:
     if getattr(model, "intercept_", None) is None or not getattr(model, "fit_intercept", True):
         return None
-    return np.zeros(outputs) + as_floats(model.intercept_).ravel()
+    # Elsewhere `intercept_` may be for centred columns, as in PLS, or leave out a base score, as in XGBoost.
+    if not type(model).__module__.startswith(_TRUE_INTERCEPTS) and (at_zero := _own_line(model)) is not None:
+        return at_zero
+    return np.zeros(len(slopes)) + as_floats(model.intercept_).ravel()
+
+
+def _own_line(model: Any) -> Floats | None:
+    """What a model predicts where every column is 0, if its predictions are a line with slopes `coef_`."""
+    slopes = np.atleast_2d(as_floats(model.coef_))
+    # Along the slopes, far enough for a link to show, and near enough for float32.
+    direction = slopes[0] / max(slopes[0] @ slopes[0], np.finfo(float).tiny)
+    try:
+        at_zero = _outputs(model, "predict", np.zeros((1, len(direction))))[0]
+        points = np.outer([-1, 2], direction) * max(1, np.abs(at_zero).max())
+        rises, expected = _outputs(model, "predict", points) - at_zero, points @ slopes.T
+    except Exception:  # it does not predict numbers, or not from these
+        return None
+    return at_zero if np.abs(rises - expected).max() <= 1e-4 * np.abs(expected).max() else None
+
+
+def _outputs(step: Any, method: str, points: Any) -> Floats:
+    """A row for each point."""
+    rows = len(points)
+    if hasattr(step, "feature_names_in_"):
+        points = as_matrix(dict(zip(step.feature_names_in_, points.T, strict=True)))
+    with warnings.catch_warnings(action="ignore"):
+        return as_floats(getattr(step, method)(points)).reshape(rows, -1)
 
 
 def _torch_layer(module: Any) -> Linear | None:
@@ -132,12 +159,17 @@ def _torch_layer(module: Any) -> Linear | None:
     return Linear(names, as_floats(module.weight), bias, names, unnamed=True)
 
 
-def _in_units_of_y(step: Any, slopes: Floats, intercept: Floats | None) -> tuple[Floats, Floats | None]:
+def _in_units_of_y(
+    step: Any, model: Any, slopes: Floats, intercept: Floats | None
+) -> tuple[Floats, Floats | None]:
     if (affine := _affine(step, len(slopes), "inverse_transform")) is None:
         if _is_fixed(step):  # such as a log, which is the scale that the truth is on
             return slopes, intercept
         raise _Opaque
     matrix, offset = affine
+    is_changed = offset.any() or not np.allclose(matrix, np.eye(len(matrix)))
+    if is_changed and _own_line(model) is None:  # under a link, scaling y does not scale the coefficients
+        raise _Opaque
     return matrix.T @ slopes, offset if intercept is None else offset + intercept @ matrix
 
 
@@ -196,12 +228,9 @@ def _affine(step: Any, width: int, method: str = "transform") -> tuple[Floats, F
     trials = (
         np.sin(np.arange(1.0, 1 + 6 * width)).reshape(6, width) * np.c_[[1, -1, 1e3, -1e3, _STEP, -_STEP]]
     )
-    points: Any = np.vstack([np.zeros(width), _STEP * np.eye(width), trials])
-    if hasattr(step, "feature_names_in_"):
-        points = as_matrix(dict(zip(step.feature_names_in_, points.T, strict=True)))
+    points = np.vstack([np.zeros(width), _STEP * np.eye(width), trials])
     try:
-        with warnings.catch_warnings(action="ignore"):
-            images = as_floats(getattr(step, method)(points)).reshape(len(points), -1)
+        images = _outputs(step, method, points)
     except Exception:  # it takes no such numbers, as a log or an encoder does not
         return None
     if not np.isfinite(images).all():

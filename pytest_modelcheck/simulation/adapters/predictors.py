@@ -4,7 +4,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ def predictions(predict: Callable[[Any], Any], features: Any) -> Floats:
     if is_torch_module(predict):
         output = _torch_predictions(predict, features)
     elif not is_sklearn(owner := getattr(predict, "__self__", None)):
-        output = predict(features)
+        output = predict(_for_booster(owner, features)) if _is_booster(owner) else predict(features)
     elif predict.__name__ == "predict_proba":
         output = _probability(owner, features)
     else:
@@ -38,7 +38,21 @@ def predictions(predict: Callable[[Any], Any], features: Any) -> Floats:
 
 
 def is_sklearn(candidate: Any) -> bool:
-    return hasattr(candidate, "get_params") and not inspect.isclass(candidate)
+    if not hasattr(candidate, "get_params") or inspect.isclass(candidate):
+        return False
+    return _lists_its_settings(candidate.__class__)
+
+
+@lru_cache(maxsize=64)
+def _lists_its_settings(kind: type) -> bool:
+    """Other libraries have a `get_params` too, which wants an argument."""
+    try:
+        inspect.signature(kind.get_params).bind("self")  # type: ignore[attr-defined]
+    except TypeError:
+        return False
+    except AttributeError:  # a wrapper, which hands on the attributes of an estimator
+        pass
+    return True
 
 
 def is_torch_module(candidate: Any) -> bool:
@@ -63,22 +77,41 @@ def select(features: Any, names: Sequence[str]) -> Any:
     """Those columns in that order, as a fit may have picked them, or None if the features lack any."""
     if not names or not set(names) <= set(column_names(features)):
         return None
-    return (
-        {name: features[name] for name in names} if isinstance(features, Mapping) else features[list(names)]
-    )
+    if isinstance(features, Mapping):
+        return {name: features[name] for name in names}
+    return features.select(names) if hasattr(type(features), "column_names") else features[list(names)]
 
 
 def statsmodels_predictions(result: Any, features: Any) -> Any:
     model = result.model
+    for name in ("offset", "exposure"):
+        if (given := getattr(model, name, None)) is not None and np.any(given):
+            raise DeclarationError(
+                f"The {type(model).__name__} has an {name}, which is unknown for fresh rows. Return "
+                f"mc.Fit(predict=lambda X: result.predict(X, {name}=...))."
+            )
+    extra = {}
+    if (inflation := getattr(model, "exog_infl", None)) is not None:
+        names = [name.removeprefix("inflate_") for name in model.exog_names[: inflation.shape[1]]]
+        is_named = set(names) & set(column_names(features))
+        extra["exog_infl"] = _design(model, inflation, names if is_named else [], features)
     if getattr(model, "formula", None) is not None:
-        return result.predict(_for_formula(model, features))
-    is_one = (model.exog == 1).all(axis=0)
-    named = select(features, [name for name, one in zip(model.exog_names, is_one, strict=False) if not one])
-    matrix = as_floats(as_matrix(features if named is None else named))
+        return result.predict(_for_formula(model, features), **extra)
+    # Not `exog_names`, which in some models also names parameters that have no column.
+    return result.predict(_design(model, model.exog, column_names(model.data.orig_exog), features), **extra)
+
+
+def _design(model: Any, fitted: Floats, names: Sequence[Any], features: Any) -> Floats:
+    """The features in the form of the matrix that the model was `fitted` on."""
+    is_one = (fitted == 1).all(axis=0)
+    if is_one.all():
+        return np.ones((len(as_matrix(features)), len(is_one)))
+    varying = [name for name, one in zip(names, is_one, strict=False) if not one]
+    matrix = as_floats(as_matrix(_columns_for(model, varying, features)))
     if is_one.any() and matrix.shape[1] == len(is_one) - 1:  # the fit called add_constant
         matrix = np.insert(matrix, is_one.argmax(), 1, axis=1)
     _require_width(model, len(is_one), matrix)
-    return result.predict(matrix)
+    return matrix
 
 
 def _for_formula(model: Any, features: Any) -> dict[Any, Any]:
@@ -101,10 +134,46 @@ def _require_width(model: Any, width: int | None, matrix: Any) -> None:
 
 
 def _for_estimator(estimator: Any, features: Any) -> Any:
-    named = select(features, list(getattr(estimator, "feature_names_in_", ())))
+    named = select(features, _as_in(features, list(getattr(estimator, "feature_names_in_", ()))))
     matrix = as_matrix(features if named is None else named)
     _require_width(estimator, getattr(estimator, "n_features_in_", None), matrix)
     return matrix
+
+
+def _is_booster(owner: Any) -> bool:
+    """What `train` returns in LightGBM and XGBoost."""
+    return type(owner).__name__ == "Booster" and hasattr(owner, "predict")
+
+
+def _for_booster(booster: Any, features: Any) -> Any:
+    """LightGBM takes columns by their place, whatever their names. XGBoost takes only its own matrix."""
+    is_lightgbm = hasattr(booster, "feature_name")
+    names = _as_in(features, (booster.feature_name() if is_lightgbm else booster.feature_names) or [])
+    is_numbered = names == [f"Column_{k}" for k in range(len(names))]
+    matrix = as_matrix(features if is_numbered else _columns_for(booster, names, features))
+    return matrix if is_lightgbm else sys.modules["xgboost"].DMatrix(matrix, enable_categorical=True)
+
+
+def _as_in(features: Any, names: Sequence[str]) -> list[str]:
+    """The names as the features spell them. LightGBM writes an underscore for each space."""
+    own = column_names(features)
+    spelt = {str(name).replace(" ", "_"): name for name in own}
+    return [name if name in own else spelt.get(name, name) for name in names]
+
+
+def _columns_for(model: Any, names: Sequence[Any], features: Any) -> Any:
+    """The columns that a model was fitted on, in its order. Without names on both sides, all of them."""
+    if (named := select(features, names)) is not None:
+        return named
+    given = column_names(features)
+    if given and all(isinstance(name, str) for name in [*given, *names]):
+        for name in names:
+            if name not in given:
+                raise DeclarationError(
+                    f"The {type(model).__name__} was fitted on {name!r}, which is no column of X. "
+                    + _OWN_PREDICT
+                )
+    return features
 
 
 def _torch_predictions(module: Any, features: Any) -> Any:

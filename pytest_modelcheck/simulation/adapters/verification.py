@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError
+from ..fit import Fit
 from ..values import Floats, Probe, Term, Values, labels_of, link_scales
 from .coefficients import Coefficients, Placing, places_of_terms
 from .predictors import predictions
@@ -24,7 +25,14 @@ _SPELLING = {"C", "I", "Q", "T", "np", "numpy", "power"}
 
 
 class Misread(DeclarationError):
-    """The coefficients do not mean what the parameters that they were matched with mean."""
+    """The fit's numbers do not mean what they would be compared with. Checks that need no truth can go on.
+
+    `fit` is what was read, if reading it again without a probe would raise again.
+    """
+
+    def __init__(self, message: str, fit: Fit | None = None) -> None:
+        super().__init__(message)
+        self.fit = fit
 
 
 def verify(

@@ -1,10 +1,12 @@
 """The columns of any data set as numpy arrays, and a copy of it with some of them changed.
 
-A data set is an array, a list, a pandas or polars series or table, or a tuple or dict of those.
-A column's path is the positions and names that lead to it.
+A data set is an array, a list, a series or table, or a tuple or dict of those. A column's path is the
+positions and names that lead to it. Tables go through narwhals, but for those of pandas: narwhals has no
+index, and refuses a label that occurs twice.
 """
 
 import sys
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -12,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import DeclarationError, suggest
+from .frames import Frame, as_frame, holds_all
 
 Path = tuple[Hashable, ...]
 Column = Any  # a one-dimensional numpy array of any dtype
@@ -26,15 +29,15 @@ def columns_of(data: Any) -> dict[Path, Column]:
         return {
             (key, *path): column for key, part in parts.items() for path, column in columns_of(part).items()
         }
-    found: dict[Path, Column] = {}
-    if _library(data) == "pandas" and data.index.dtype.kind == "M":
-        found[(INDEX,)] = data.index.to_numpy()
-    if _is_table(data):
-        return {(name,): data[name].to_numpy() for name in data.columns} | found
+    if _library(data) == "pandas":
+        found = {path: series.to_numpy() for path, series in _pandas_columns(data).items()}
+        return found | {(INDEX,): data.index.to_numpy()} if data.index.dtype.kind == "M" else found
+    if frame := as_frame(data):
+        return {_path(frame, name): column for name, column in frame.arrays().items()}
     values = np.asarray(data)
     if values.ndim > 1:
         return {index: values[(slice(None), *index)] for index in np.ndindex(values.shape[1:])}
-    return {(): values} | found if values.ndim else {}
+    return {(): values} if values.ndim else {}
 
 
 def with_columns(data: Any, changes: Mapping[Path, Column]) -> Any:
@@ -46,10 +49,9 @@ def with_columns(data: Any, changes: Mapping[Path, Column]) -> Any:
         return _rebuilt(data, {key: with_columns(part, within[key]) for key, part in parts.items()})
     if _library(data) == "pandas":
         return _changed_pandas(data, changes)
-    if _library(data) == "polars":
-        if not _is_table(data):
-            return _polars_series(data, changes[()])
-        return data.with_columns(_polars_series(data[name], new) for (name,), new in changes.items())
+    if frame := as_frame(data):
+        names = {_path(frame, name): name for name in frame.names}
+        return frame.changed({names[path]: new for path, new in changes.items()})
     values = np.asarray(data)
     values = values.astype(np.result_type(values, *changes.values()))
     for path, new in changes.items():
@@ -61,11 +63,11 @@ def take_rows(data: Any, rows: NDArray[np.intp], *, of: int) -> Any:
     """These rows of every part that has `of` rows."""
     if (parts := _parts(data)) is not None:
         return _rebuilt(data, {key: take_rows(part, rows, of=of) for key, part in parts.items()})
+    if frame := as_frame(data):
+        return frame.taken(rows) if frame.rows == of else data
     if np.shape(data)[:1] != (of,):
         return data
-    if _library(data) == "pandas":
-        return data.iloc[rows]
-    return data[rows] if _library(data) == "polars" else _like(data, np.asarray(data)[rows])
+    return data.iloc[rows] if _library(data) == "pandas" else _like(data, np.asarray(data)[rows])
 
 
 def row_count(data: Any) -> int:
@@ -121,20 +123,30 @@ def _like(data: Any, values: Column) -> Any:
 
 def _library(data: Any) -> str | None:
     kinds = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
-    return next(iter(kinds & {"pandas", "polars", "torch"}), None)
+    return next(iter(kinds & {"pandas", "torch"}), None)
 
 
-def _is_table(data: Any) -> bool:
-    return _library(data) in ("pandas", "polars") and len(data.shape) == 2
+def _path(frame: Frame, name: str) -> Path:
+    return () if frame.is_series else (name,)
+
+
+def _pandas_columns(data: Any) -> dict[Path, Any]:
+    """A label that occurs twice has its position before it."""
+    if data.ndim == 1:
+        return {(): data}
+    counts = Counter(data.columns)
+    return {
+        (name,) if counts[name] == 1 else (k, name): series for k, (name, series) in enumerate(data.items())
+    }
 
 
 def _changed_pandas(data: Any, changes: Mapping[Path, Column]) -> Any:
     changed = _pandas_series(data, changes[()]) if () in changes else data.copy()
-    for path, new in changes.items():
-        if path == (INDEX,):
-            changed.index = type(data.index)(new, name=data.index.name)
-        elif path:
-            changed[path[0]] = _pandas_series(data[path[0]], new).array
+    for place, (path, old) in enumerate(_pandas_columns(data).items()):
+        if path and path in changes:
+            changed.isetitem(place, _pandas_series(old, changes[path]).array)
+    if (INDEX,) in changes:
+        changed.index = type(data.index)(changes[INDEX,], name=data.index.name)
     return changed
 
 
@@ -144,14 +156,8 @@ def _pandas_series(old: Any, values: Column) -> Any:
     if isinstance(old.dtype, pandas.CategoricalDtype):
         levels = dict.fromkeys([*old.cat.categories, *new.dropna()])
         return new.astype(pandas.CategoricalDtype(list(levels), old.cat.ordered))
-    fits = old.dtype.kind not in "iub" or (new.dropna() % 1 == 0).all()
-    return new.astype(old.dtype) if fits and not isinstance(old.dtype, np.dtype) else new
-
-
-def _polars_series(old: Any, values: Column) -> Any:
-    polars = sys.modules["polars"]
-    new = polars.Series(old.name, values.tolist() if values.dtype.kind in "OU" else values, nan_to_null=True)
-    if isinstance(old.dtype, polars.Enum):
-        return new.cast(polars.Enum(list(dict.fromkeys([*old.dtype.categories, *new.drop_nulls()]))))
-    fits = not old.dtype.is_integer() or (new.drop_nulls() % 1 == 0).all()
-    return new.cast(old.dtype) if fits else new
+    if isinstance(old.dtype, np.dtype):
+        return new
+    if old.dtype.kind in "iu" and not holds_all(old.dtype.numpy_dtype, new.dropna().to_numpy()):
+        return new
+    return new.astype(old.dtype)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .frames import as_frame
+
 
 def fingerprint(data: Any) -> bytes | None:
     """A digest of the contents of a data set, or None if they cannot be seen."""
@@ -27,8 +29,10 @@ def _parts(data: Any, depth: int = 6) -> Iterator[np.ndarray[Any, Any] | None]:
     """The arrays inside a data set, with None for each part that is opaque."""
     if data is None:
         return
-    if hasattr(data, "columns") and hasattr(data, "to_numpy"):
-        yield from (data[name].to_numpy() for name in data.columns)
+    if hasattr(data, "iloc") and data.ndim == 2:
+        yield from (column.to_numpy() for _, column in data.items())
+    elif frame := as_frame(data):
+        yield from frame.arrays().values()
     elif hasattr(data, "detach"):
         yield np.asarray(data.detach().cpu().double() if data.is_floating_point() else data.cpu())
     elif (

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...errors import DeclarationError, require_count, require_number, suggest
 from ..values import Floats, Indices, as_floats, column_names
+from .frames import as_frame
 from .knowledge import Cap, Knowledge, knowledge_of, tightest
 from .network import Network
 
@@ -269,9 +270,11 @@ def _require_within(n: int, cap: Cap | None) -> None:
 
 
 def _as_table(table: Any) -> Any:
-    if isinstance(table, Mapping):
+    if frame := as_frame(table):
+        table = frame.collected()
+    elif isinstance(table, Mapping):
         table = {name: np.asarray(column) for name, column in table.items()}
-    elif isinstance(table, tuple) and all(np.ndim(part) for part in table):
+    elif isinstance(table, tuple) and all(as_frame(part) or np.ndim(part) for part in table):
         table = tuple(map(_as_table, table))
     elif not hasattr(table, "shape"):
         table = np.asarray(table)
@@ -302,7 +305,7 @@ def _take(table: Any, rows: Indices, keep_index: bool = False) -> Any:
     if isinstance(table, tuple):
         return tuple(_take(part, rows, keep_index) for part in table)
     if not hasattr(table, "iloc"):
-        return table[rows]
+        return frame.taken(rows) if (frame := as_frame(table)) else table[rows]
     taken = table.take(rows)
     if not keep_index:  # repeated labels would break the fit's joins and assignments
         taken.index = range(len(rows))

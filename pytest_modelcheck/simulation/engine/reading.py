@@ -23,14 +23,15 @@ def read(
     study: StudyDeclaration, output: Any, truth: Values | None, level: float, replicate: int
 ) -> tuple[Fit, Record]:
     """The fit in its library's terms, but for its draws, and its numbers in the terms of the truth."""
-    explicit, misread = study.truth_is_explicit, None
-    if replicate < VERIFIED_FITS and truth and truth.terms and study.known.probe:
-        try:
-            fit = as_fit(output, truth._replace(probe=partial(study.known.probe, study.n)), level, explicit)
-        except Misread as error:
-            fit, misread = as_fit(output, truth, level, explicit), str(error)
-    else:
-        fit = as_fit(output, truth, level, explicit)
+    explicit, is_verified, misread = study.truth_is_explicit, replicate < VERIFIED_FITS, None
+    probed = truth
+    if is_verified and truth and truth.terms and study.known.probe:
+        probed = truth._replace(probe=partial(study.known.probe, study.n))
+    try:
+        fit = as_fit(output, probed, level, explicit)
+    except Misread as error:
+        fit = error.fit or as_fit(output, truth, level, explicit)
+        misread = str(error) if is_verified else None
     draws = None if fit.draws is None else read_draws(fit.draws, truth)
     if draws:
         fit = summarised(fit, draws, level)

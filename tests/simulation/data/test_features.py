@@ -109,7 +109,6 @@ def test_groups_stay_whole_and_n_counts_them(table, by):
         (lambda: mc.resample(COLUMNS, by="shop", block=2), "not both"),
         (lambda: mc.resample(COLUMNS, block=13), "from 1 to 12"),
         (lambda: mc.resample("sales.csv"), "must be a DataFrame"),
-        (lambda: mc.resample(TABLES[2].lazy()), "must be a DataFrame"),
         (lambda: mc.resample(pd.DataFrame({"x": []})), "has 0 rows"),
         (lambda: mc.fixed({"x": [1], "y": [1, 2]}), "has 1 and 2 rows"),
         (lambda: mc.correlated([[1, 2], [2, 1]]), "no negative eigenvalue"),

@@ -6,13 +6,19 @@ from typing import Any
 
 from ...fit import Fit
 from ...values import Values
-from . import lifelines, lmfit, pandas, scipy, statsmodels
+from . import arviz, doubleml, emcee, lifelines, linearmodels, lmfit, numpyro, pandas, scipy, statsmodels
 
 # From a result, the truth and the level of intervals. None for a result that the reader does not know.
 Reader = Callable[[Any, Values | None, float], Fit | None]
 
 # By the package that defines a result's class or one of its bases. The first row that applies wins.
 _READERS: dict[str, Reader] = {
+    "arviz": arviz.read,
+    "xarray": arviz.read,
+    "numpyro": numpyro.read,
+    "emcee": emcee.read,
+    "doubleml": doubleml.read,
+    "linearmodels": linearmodels.read,
     "lmfit": lmfit.read,
     "lifelines": lifelines.read,
     "statsmodels": statsmodels.read,

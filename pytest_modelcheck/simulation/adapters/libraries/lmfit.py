@@ -8,12 +8,15 @@ import numpy as np
 
 from ...fit import Fit
 from ...values import Values, as_floats
+from ..convergence import warn_unconverged
 from ..predictors import as_matrix, select
 
 
 def read(result: Any, truth: Values | None, level: float) -> Fit | None:
     if not isinstance(given := getattr(result, "params", result), Mapping):
         return None
+    if not getattr(result, "success", True) or getattr(result, "aborted", False):
+        warn_unconverged(getattr(result, "message", "no convergence"))
     asked = truth.names if truth else []
     true = dict(zip(asked, truth.numbers.tolist(), strict=False)) if truth else {}
     # A parameter that is held at its true value is not being estimated.
