@@ -1,16 +1,15 @@
 """The random streams of a replicate. They depend on the seed, n and the replicate's number alone."""
 
 import hashlib
-import random
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
+
+from ..global_seeds import globals_restored as globals_restored
+from ..global_seeds import seed_globals_with
 
 
 class Stream(IntEnum):
@@ -33,6 +32,11 @@ class _HashedSeed(ISpawnableSeedSequence):
         digest = hashlib.shake_128(repr(self.key).encode()).digest(8 * n_words)
         return np.frombuffer(digest, dtype, n_words)
 
+    @property
+    def state(self) -> dict[str, Any]:
+        """The arguments of a `SeedSequence` of numpy's own, from which PyMC copies a generator."""
+        return {"entropy": self.generate_state(4).tolist(), "n_children_spawned": self.children}
+
     def spawn(self, n_children: int) -> list[Any]:
         first, self.children = self.children, self.children + n_children
         return [_HashedSeed((*self.key, child)) for child in range(first, self.children)]
@@ -45,31 +49,9 @@ def generator(seed: int, stream: Stream, n: int, replicate: int) -> np.random.Ge
 def seed_globals(seed: int, n: int, replicate: int) -> None:
     """Seed the global state of numpy, `random` and torch, for code that draws from it."""
     # Consecutive, since 32-bit seeds drawn at random would collide in 3% of the longest runs.
-    word = (_first_global_seed(seed, n) + replicate) % 2**32
-    np.random.seed(word)
-    random.seed(word)
-    if torch := sys.modules.get("torch"):
-        # torch runs the same generator as numpy: the same seed would tie a network's start to its data.
-        torch.default_generator.manual_seed(word ^ 0x9E3779B9)
-        if torch.cuda.is_initialized():
-            torch.cuda.manual_seed_all(word)
+    seed_globals_with((_first_global_seed(seed, n) + replicate) % 2**32)
 
 
 @lru_cache(maxsize=64)
 def _first_global_seed(seed: int, n: int) -> int:
     return int(generator(seed, Stream.globals, n, 0).integers(2**32))
-
-
-@contextmanager
-def globals_restored() -> Iterator[None]:
-    """Leave the global random state as it was found."""
-    torch = sys.modules.get("torch")
-    numpy_state, python_state = np.random.get_state(legacy=False), random.getstate()
-    torch_state = torch.get_rng_state() if torch else None
-    try:
-        yield
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
-        if torch:
-            torch.set_rng_state(torch_state)

@@ -2,9 +2,7 @@
 
 import copy
 import time
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError
-from ...native_threads import one_thread
 from ..adapters import predictions
 from ..declaration import StudyDeclaration
 from ..error_text import describe, first_line
 from ..estimator import Estimator
 from ..fit import Fit
-from ..streams import Stream, generator, globals_restored, seed_globals
+from ..streams import Stream, generator, seed_globals
 from ..values import Floats, Values
+from .isolation import isolated as isolated
 from .reading import read
 from .records import Record
 
@@ -31,7 +29,7 @@ class Job:
     """What each replicate of a study does.
 
     `rival` fits in place of the study's own estimator. `level` is that of the intervals asked of library
-    results. `measure(trial)` returns anything small that can be pickled, and is kept with the replicate.
+    results. `measure(trial)` returns a few numbers, in arrays, tuples or dicts, to keep with the replicate.
     """
 
     study: StudyDeclaration
@@ -171,12 +169,3 @@ class Trial:
                 "a function of the features, or mc.Fit(estimate, predict=...)."
             )
         return predictions(self.fit.predict, features)
-
-
-@contextmanager
-def isolated() -> Iterator[list[warnings.WarningMessage]]:
-    """Run user code alike in every process: one BLAS thread, warnings collected, global seeds put back."""
-    with globals_restored(), one_thread():  # noqa: SIM117
-        with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
-            warnings.simplefilter("always")
-            yield caught

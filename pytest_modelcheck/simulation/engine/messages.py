@@ -8,10 +8,13 @@ from typing import Any
 
 from ...check import Settings
 from ...result import Result, Status
+from ..truths import Point, point_text
 from ..values import Flags
+from .forecast import Forecast
 from .records import Record
 from .store import Arm
 
+KEPT = "the fits so far are in the cache, and the next run goes on from there"
 _MOST_WARNINGS_KEPT = 10
 
 
@@ -23,22 +26,25 @@ class FitAddress:
     n: int
     replicate: int
     arm: Arm
+    point: Point
 
     @property
     def witness(self) -> dict[str, Any]:
         """The arguments of `Study.replay` and `Study.data`."""
-        return {"n": self.n, "replicate": self.replicate, "seed": self.settings.seed}
+        truth = {"truth": dict(self.point)} if self.point else {}
+        return {"n": self.n, "replicate": self.replicate, "seed": self.settings.seed, **truth}
 
     @property
     def replay_line(self) -> str:
         settings, n, replicate, arm = self.settings, self.n, self.replicate, self.arm
         if settings.nodeid is not None:
             seed = f" --modelcheck-seed={settings.seed}" if settings.seed else ""
-            is_plain = not set(settings.nodeid) & set('$"\\!`')  # double quotes work in Windows shells too
-            test = f'"{settings.nodeid}"' if is_plain else shlex.quote(settings.nodeid)
-            return f"replay one fit: pytest --modelcheck {test} --modelcheck-replay={n}:{replicate}{seed}"
+            option = f"--modelcheck-replay={n}:{replicate}"
+            option = _quoted(f"{option}:{dict(self.point)}") if self.point else option
+            return f"replay one fit: pytest --modelcheck {_quoted(settings.nodeid)} {option}{seed}"
         study = "study" if arm.rival is None else "study.with_fit(rival)"
         extras = f", seed={settings.seed}" if settings.seed else ""
+        extras += f", truth={dict(self.point)}" if self.point else ""
         extras += "" if arm.contamination is None else ", contamination=contamination"
         return f"replay one fit: {study}.replay({n}, {replicate}{extras})"
 
@@ -47,9 +53,10 @@ def failed_fits(first: FitAddress, reason: str, ok: Flags, allowed: float) -> Re
     """More fits failed than the study allows. `reason` is that of the first."""
     who = "the fit" if first.arm.rival is None else "the rival"
     data = "" if first.arm.contamination is None else " on contaminated data"
+    truth = f" where {point_text(first.point)}" if first.point else ""
     lines = [
         f"{who} {reason}",
-        f"{(~ok).sum():,} of {len(ok):,} fits failed{data} at n = {first.n:,}, "
+        f"{(~ok).sum():,} of {len(ok):,} fits failed{data} at n = {first.n:,}{truth}, "
         f"the first in replicate {first.replicate}",
         first.replay_line,
         f"that is more than max_failure_rate={allowed:g} allows"
@@ -74,17 +81,31 @@ def next_look(more: int, n: int, seconds: float = 0) -> str:
     return f"the next look needs {more:,} more fits at n = {n:,}{_about(seconds)}"
 
 
-def fits_to_pass(more: int, seconds: float) -> str:
-    return f"a pass needs at least {more:,} more fits{_about(seconds)}"
+def progress_line(n: int, done: int, count: int, forecast: Forecast | None) -> str:
+    line = f"n = {n:,}: {done:,} of {count:,} fits"
+    return f"{line}; {_typically(forecast)}" if forecast else line
 
 
-def hopeless(so_far: Result, pace: float) -> Result:
+def with_forecast(result: Result, forecast: Forecast, looser: str, cheaper: str) -> Result:
+    advice = f"{looser} is a looser claim that would fit the time limit" if looser else cheaper
+    details = {**result.details, "forecast": forecast._asdict()}
+    return replace(with_lines(result, _typically(forecast), advice), details=details)
+
+
+def out_of_reach(so_far: Result, pace: float, *, has_looked: bool) -> Result:
+    finding = "no gross fault, but no pass is likely" if has_looked else "no verdict is possible"
     lines = [
-        f"no verdict is possible within the time limit: a fit takes {pace:.2g} s",
+        f"{finding} within the time limit: a fit takes {pace:.2g} s",
         so_far.message,
-        "allow longer with check.timeout(seconds) or --modelcheck-timeout, or add workers",
+        "allow longer with check.timeout(seconds) or --modelcheck-timeout, add workers, "
+        "or spread the fits over several runs with --modelcheck-cache",
     ]
-    return replace(so_far, message="\n".join(lines))
+    return replace(so_far, status=Status.inconclusive, message="\n".join(filter(None, lines)))
+
+
+def with_setbacks(result: Result, serial_reason: str | None, uncached_reason: str | None) -> Result:
+    serial = f"ran in one process: {serial_reason}" if serial_reason else ""
+    return with_lines(result, f"not cached: {uncached_reason}" if uncached_reason else "", serial)
 
 
 def with_lines(result: Result, *lines: str) -> Result:
@@ -104,5 +125,16 @@ def with_tally(result: Result, records: Sequence[Record], failed: int, allowed: 
     return replace(with_lines(result, *lines), fits=result.fits or fits, details=details)
 
 
+def _quoted(argument: str) -> str:
+    """Double quotes where they suffice, since they work in Windows shells too."""
+    return shlex.quote(argument) if set(argument) & set('$"\\!`') else f'"{argument}"'
+
+
+def _typically(forecast: Forecast) -> str:
+    return f"a pass typically takes {forecast.fits:,} fits{_about(forecast.seconds)}"
+
+
 def _about(seconds: float) -> str:
+    if seconds >= 120:
+        return f", about {seconds / 60:,.0f} minutes"
     return f", about {seconds:,.0f} s" if seconds >= 1 else ""

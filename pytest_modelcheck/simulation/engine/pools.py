@@ -1,30 +1,36 @@
 """Where payloads run: in joblib's processes on this machine, or on a Dask cluster."""
 
+import faulthandler
 import math
 import multiprocessing
 import socket
+import threading
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from ...errors import DeclarationError
 from ..error_text import describe
+from .chunks import ChunkResult, Order, run_order
 from .crashes import fatal_replicate
-from .serialization import ChunkResult, Content, Payload, run_payload
+from .serialization import Content, Payload
 
 ChunkResults = Generator[ChunkResult | str, None, None]
 Outcome = TypeVar("Outcome")
-Task = Callable[[bytes, Content, int, Sequence[int]], Outcome]
+Task = Callable[[Order, Content, Sequence[int]], Outcome]
 
 _IDLE_SECONDS = 60
 _CONNECT_SECONDS = 5
 _FIRST_WORKER_SECONDS = 30  # a cluster that scales itself starts none until it is given work
+_GRACE_SECONDS = 20  # past the time limit, in which a sound fit may finish and spare its worker
+_STANDARD_ERROR = 2
 _SUSPECT_CHUNKS = 16  # for each process: how far the others may have run ahead of a slow chunk
 
 
@@ -47,7 +53,7 @@ class Processes:
     def are_running() -> bool:
         return time.monotonic() - Processes._idle_since < _IDLE_SECONDS
 
-    def map(self, payload: Payload, n: int, chunks: Sequence[Sequence[int]]) -> ChunkResults:
+    def map(self, payload: Payload, order: Order, chunks: Sequence[Sequence[int]]) -> ChunkResults:
         """A result for each chunk, in order. Stopping early, for whatever reason, kills the processes."""
         from joblib import Parallel, delayed, parallel_config
 
@@ -56,12 +62,12 @@ class Processes:
         with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=idle):
             parallel = Parallel(self.count, batch_size=1, return_as="generator")
         Processes._idle_since, done = -math.inf, 0
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _quiet_shutdown():
             # Under -W error these would break joblib's own thread. It replaces a worker whose memory grows.
             warnings.filterwarnings("ignore", module="joblib")
             try:
                 with closing(
-                    parallel(delayed(run_payload)(*payload, n, chunk) for chunk in chunks)
+                    parallel(delayed(run_order)(order, payload.content, chunk) for chunk in chunks)
                 ) as results:
                     for result in results:
                         done += 1
@@ -72,11 +78,30 @@ class Processes:
                 raise WorkerLost([replicate for chunk in suspects for replicate in chunk]) from None
         Processes._idle_since = time.monotonic()
 
-    def fatal_replicate(self, payload: Payload, n: int, suspects: Sequence[int]) -> int | None:
-        return fatal_replicate(payload.content, n, suspects)
+    def fatal_replicate(self, payload: Payload, order: Order, suspects: Sequence[int]) -> int | None:
+        return fatal_replicate(payload.content, order.n, suspects)
 
     def close(self) -> None:
         pass
+
+
+@contextmanager
+def _quiet_shutdown() -> Iterator[None]:
+    """Having killed its processes, loky's thread may look up a task that it has just dropped.
+
+    That is harmless, but pytest would report the thread's exception against the user's test.
+    """
+    previous = threading.excepthook
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        if failure.exc_type is not KeyError or getattr(failure.thread, "name", "") != "ExecutorManagerThread":
+            previous(failure)
+
+    threading.excepthook = hook
+    try:
+        yield
+    finally:
+        threading.excepthook = previous
 
 
 class Cluster:
@@ -88,21 +113,21 @@ class Cluster:
         self._stored: dict[bytes, Any] = {}
         self.count = max(1, len(self._client.nthreads()))
 
-    def map(self, payload: Payload, n: int, chunks: Sequence[Sequence[int]]) -> ChunkResults:
+    def map(self, payload: Payload, order: Order, chunks: Sequence[Sequence[int]]) -> ChunkResults:
         """A result for each chunk, in order."""
-        with closing(self._run(run_payload, payload, n, chunks)) as results:
+        with closing(self._run(run_order, payload, order, chunks)) as results:
             yield from results
 
-    def fatal_replicate(self, payload: Payload, n: int, suspects: Sequence[int]) -> int | None:
+    def fatal_replicate(self, payload: Payload, order: Order, suspects: Sequence[int]) -> int | None:
         """The search runs on the cluster, since the cause may be a worker's memory or libraries."""
         try:
-            (replicate,) = self._run(_search, payload, n, [suspects])
+            (replicate,) = self._run(_search, payload, order, [suspects])
         except WorkerLost:
             return None
         return replicate
 
     def _run(
-        self, task: Task[Outcome], payload: Payload, n: int, chunks: Sequence[Sequence[int]]
+        self, task: Task[Outcome], payload: Payload, order: Order, chunks: Sequence[Sequence[int]]
     ) -> Generator[Outcome, None, None]:
         from distributed import KilledWorker
 
@@ -110,7 +135,7 @@ class Cluster:
         try:
             content = self._store(payload)
             names = [f"modelcheck-{uuid.uuid4().hex}" for _ in chunks]
-            arguments = {"task": task, "digest": payload.digest, "content": content, "n": n}
+            arguments = {"task": partial(task, order), "content": content, "seconds": order.seconds_left}
             futures = self._client.map(_run_once, names, chunks, pure=False, **arguments)
             for future in futures:
                 yield future.result()
@@ -146,7 +171,12 @@ class _AlreadyTried(Exception):
 
 
 def _run_once(
-    name: str, replicates: Sequence[int], *, task: Task[Outcome], digest: bytes, content: Content, n: int
+    name: str,
+    replicates: Sequence[int],
+    *,
+    task: Callable[[Content, Sequence[int]], Outcome],
+    content: Content,
+    seconds: float,
 ) -> Outcome:
     """In a Dask worker. Dask retries a task whose worker died, so one fit would kill four of them."""
     from distributed import Event
@@ -156,13 +186,33 @@ def _run_once(
         if under_way.is_set():
             raise _AlreadyTried
         under_way.set()
-        return task(digest, content, n, replicates)
+        with _ended_after(seconds):
+            return task(content, replicates)
     finally:
         under_way.clear()
 
 
-def _search(digest: bytes, content: Content, n: int, suspects: Sequence[int]) -> int | None:
-    return fatal_replicate(content, n, suspects)
+@contextmanager
+def _ended_after(seconds: float) -> Iterator[None]:
+    """Dask cannot cancel a task that is running. This timer needs no GIL, so it ends a hang in C code too.
+
+    Only a worker that a nanny will start again is ended.
+    """
+    from distributed import get_worker
+
+    if math.isinf(seconds) or get_worker().nanny is None:
+        yield
+        return
+    timeout = min(max(seconds, 0) + _GRACE_SECONDS, threading.TIMEOUT_MAX)
+    faulthandler.dump_traceback_later(timeout, exit=True, file=_STANDARD_ERROR)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _search(order: Order, content: Content, suspects: Sequence[int]) -> int | None:
+    return fatal_replicate(content, order.n, suspects)
 
 
 def _connect(address: str) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...errors import require_count
 from ..declaration import StudyDeclaration
-from ..streams import globals_restored
+from .isolation import reproducible
 from .job import Contamination, Job
 
 
@@ -12,7 +12,7 @@ def data_of(
     study: StudyDeclaration, n: int, replicate: int, seed: int, contamination: Contamination | None
 ) -> Any:
     job, n, replicate = _validated(study, n, replicate, seed, contamination)
-    with globals_restored():
+    with reproducible():
         return job.training_data(n, replicate)
 
 
@@ -20,7 +20,7 @@ def replay_of(
     study: StudyDeclaration, n: int, replicate: int, seed: int, contamination: Contamination | None
 ) -> Any:
     job, n, replicate = _validated(study, n, replicate, seed, contamination)
-    with globals_restored():
+    with reproducible():
         return job.fit(job.training_data(n, replicate), n, replicate)
 
 

@@ -1,10 +1,11 @@
 """The fits of one check: it asks for them, and failed ones are never dropped in silence."""
 
+import copy
 import math
 import time
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,18 +15,21 @@ from ...result import Result, Status
 from ..data.contents import arrays_in
 from ..decision.rule import LEAST_FITS, LOOKS, SURPRISE, clopper_pearson, share_evidence
 from ..declaration import LARGEST_N, StudyDeclaration
+from ..truths import Point
 from ..values import Flags, Floats
 from . import messages
 from .driver import Driver
-from .job import Job, isolated
+from .forecast import Budget
+from .forecast import Workload as Workload
+from .isolation import isolated
+from .job import Job
 from .measurements import Measurements, Reader, places, truths
 from .records import Record, Replicates
-from .store import Arm
+from .store import Arm, cache_of
 from .validation import refuse_usage_errors, require_distinct
 from .workers import Workers
 
 PLAIN = Arm()
-_HOPELESS = 3  # times the seconds left: a busy machine can misjudge the pace by less than that
 
 
 class Stop(Exception):
@@ -58,12 +62,25 @@ class Sample:
         return truths(self.replicates)[self.ok][:, places(self.names, self.replicates.names)]
 
 
-@dataclass(frozen=True)
-class Workload:
-    """The fewest fits on which a check can pass, and how to ask less of a slow fit."""
+class _Reading(NamedTuple):
+    """The latest sample of one series, but for its numbers."""
 
-    fits: int = LEAST_FITS
-    cheaper: str = ""
+    sampler: "Sampler"
+    n: int
+    read: Reader
+    arm: Arm
+    ok: Flags
+
+
+@dataclass
+class _Progress:
+    """What the samplers of one check, one for each truth, have in common. The dicts are by series."""
+
+    used: dict[Hashable, list[Record]] = field(default_factory=dict)
+    cached: dict[Hashable, int] = field(default_factory=dict)
+    readings: dict[Hashable, _Reading] = field(default_factory=dict)
+    latest: tuple[Hashable, Sample] | None = None
+    waiting_for: str = ""
 
 
 class Sampler:
@@ -78,30 +95,42 @@ class Sampler:
         show: Callable[[str], None],
         workload: Workload,
     ) -> None:
-        self.study, self.context = study, context
-        self._driver = Driver(study, context, workers)
-        self.store = self._driver
-        self.so_far: Callable[[], Result] | None = None  # set by the check, as evidence comes in
+        self.context = context
+        driver = Driver(study, context, workers, cache_of(study, context))
+        self._driver = driver.at(context.settings.replay_truth)
         self._workers, self._parameters, self._show = workers, parameters, show
-        self._used: dict[Hashable, list[Record]] = {}
-        self._read: dict[Hashable, tuple[int, Reader, Arm, Flags]] = {}
-        self._workload = workload
-        self._latest: tuple[Hashable, Sample] | None = None
-        self._waiting_for = ""
+        self._budget = Budget(workload, context)
+        self._progress = _Progress()
+        self._pinned: dict[Point, Self] = {}
+        self._is_part = False
+        self.so_far: Callable[[], Result] | None = None  # set by the check, as evidence comes in
+
+    @property
+    def study(self) -> StudyDeclaration:
+        return self._driver.study
 
     @property
     def fits(self) -> int:
-        return sum(map(len, self._used.values()))
+        return sum(map(len, self._progress.used.values()))
+
+    def at(self, point: Point) -> Self:
+        """The sampler of one truth of the study's ranges. Its fits and its time count for this check."""
+        if point and point not in self._pinned:
+            pinned = self._pinned[point] = copy.copy(self)
+            pinned._driver, pinned._pinned = self._driver.at(point), {}
+            pinned.so_far, pinned._is_part = None, True
+        return self._pinned[point] if point else self
 
     def job(self, n: int, arm: Arm = PLAIN) -> Job:
         return self._driver.job(n, arm)
 
     def sample(self, n: int, count: int, read: Reader, arm: Arm = PLAIN) -> Sample:
         """Raises `Stop` if more fits fail than the study allows."""
-        if self._latest is None or self._latest[0] != (n, count, read, arm.key):
-            self._latest = None  # so that two large samples are not held at once
-            self._latest = (n, count, read, arm.key), self._sample(n, count, read, arm)
-        return self._latest[1]
+        progress, request = self._progress, (self._series(n, arm), count, read)
+        if progress.latest is None or progress.latest[0] != request:
+            progress.latest = None  # so that two large samples are not held at once
+            progress.latest = request, self._sample(n, count, read, arm)
+        return progress.latest[1]
 
     def _sample(self, n: int, count: int, read: Reader, arm: Arm) -> Sample:
         try:
@@ -114,9 +143,9 @@ class Sampler:
             measured = Measurements(("estimate",), np.full((count, 1), np.nan))
         ok = np.asarray(np.isfinite(measured.values).all(axis=1))
         sample = Sample(measured.names, measured.values, ok, replicates)
-        if (n, arm.key) not in self._read and arm.rival is None:
+        if self._series(n, arm) not in self._progress.readings and arm.rival is None:
             require_distinct(self.job(n, arm), replicates)
-        self._read[n, arm.key] = n, read, arm, ok
+        self._progress.readings[self._series(n, arm)] = _Reading(self, n, read, arm, ok)
         if not ok.all() and self._too_many_fail(ok):
             raise Stop(self._failure(sample, measured.missing, arm))
         return sample
@@ -151,7 +180,8 @@ class Sampler:
     def require_few_failures(self) -> None:
         """Show that `max_failure_rate` holds, at the first size and at any other where a fit failed."""
         allowed = self.study.max_failure_rate
-        for place, (n, read, arm, ok) in enumerate(list(self._read.values()) if allowed else ()):
+        readings = [each for each in self._progress.readings.values() if allowed and each.sampler is self]
+        for place, (_, n, read, arm, ok) in enumerate(readings):
             if place > 0 and ok.all():
                 continue
             for count in [len(ok), *(look for look in LOOKS if look > len(ok))]:
@@ -163,19 +193,27 @@ class Sampler:
                 raise Stop(messages.undecided_failure_rate(failed, n, allowed, evidence.reach[1][0]))
 
     def interim(self) -> Result:
-        """What has been shown, when time runs out."""
-        result = self.so_far() if self.so_far else Result(Status.inconclusive, "")
-        if result.message:
-            return messages.with_lines(result, self._waiting_for)
-        return messages.with_lines(result, self._waiting_for, self._needs(), self._workload.cheaper)
+        """What has been shown, when time runs out. The outlook is given once, for all the truths."""
+        return self._shown() if self._is_part else self._with_outlook(self._shown())
+
+    def _shown(self) -> Result:
+        return self.so_far() if self.so_far else Result(Status.inconclusive, "")
+
+    def _with_outlook(self, result: Result) -> Result:
+        result = messages.with_lines(result, self._progress.waiting_for)
+        if (forecast := self._budget.forecast()) and forecast.fits > self.fits:
+            looser, cheaper = self._budget.looser_claim(), self._budget.workload.cheaper
+            result = messages.with_forecast(result, forecast, looser, cheaper)
+        return messages.with_lines(result, messages.KEPT if self._driver.is_keeping else "")
 
     def finished(self, result: Result) -> Result:
-        """The result with what the engine adds: its count of fits, failed fits, warnings and where it ran."""
-        records = [record for used in self._used.values() for record in used]
-        failed = sum(int((~ok).sum()) for *_, ok in self._read.values())
+        """The result with its count of fits, failed fits and warnings, and what the engine could not do."""
+        progress = self._progress
+        records = [record for used in progress.used.values() for record in used]
+        failed = sum(int((~reading.ok).sum()) for reading in progress.readings.values())
         result = messages.with_tally(result, records, failed, self.study.max_failure_rate)
-        reason = self._workers.serial_reason
-        return messages.with_lines(result, f"ran in one process: {reason}" if reason else "")
+        result = messages.with_setbacks(result, self._workers.serial_reason, self._driver.uncached_reason)
+        return replace(result, cached_fits=sum(progress.cached.values()))
 
     def replay_line(self, n: int, replicate: int, arm: Arm = PLAIN) -> str:
         return self._address(n, replicate, arm).replay_line
@@ -185,56 +223,64 @@ class Sampler:
         return self._address(n, replicate, PLAIN).witness
 
     def _address(self, n: int, replicate: int, arm: Arm) -> messages.FitAddress:
-        return messages.FitAddress(self.context.settings, n, replicate, arm)
+        return messages.FitAddress(self.context.settings, n, replicate, arm, self.study.point)
+
+    def _series(self, n: int, arm: Arm) -> Hashable:
+        return self.study.point, n, arm.key
 
     def _count(self, records: list[Record], n: int, arm: Arm) -> None:
-        if not arm.ideal and len(records) > len(self._used.get((n, arm.key), ())):
-            self._used[n, arm.key] = records
+        series = self._series(n, arm)
+        if not arm.ideal and len(records) > len(self._progress.used.get(series, ())):
+            self._progress.used[series] = records
+            self._progress.cached[series] = min(len(records), self._driver.cached_count(n, arm))
 
     def _fit(self, records: list[Record], n: int, count: int, arm: Arm) -> None:
-        start = len(records)
-        self._waiting_for = messages.next_look(count - start, n)
-        started, pace = time.monotonic(), math.inf
+        start, started = len(records), time.monotonic()
+        self._count(records[:], n, arm)
+        self._progress.waiting_for = messages.next_look(count - start, n)
+        self._keep_to_time(records, count - start, arm)
         for chunk in self._driver.extend(n, count, arm):
             done = len(records)
             self._refuse_usage_errors(records, arm)
             self._count(records[:], n, arm)
-            self._show(f"n = {n:,}: {done:,} of {count:,} fits")
-            # The quickest fit, since the first may pay for imports and a busy machine slows any of them.
-            pace = min([pace, *(record.seconds for record in chunk if record.failure is None)])
+            if not arm.ideal:
+                self._observe(chunk)
+            self._show(messages.progress_line(n, done, count, self._budget.forecast()))
             ahead = (count - done) * (time.monotonic() - started) / (done - start)
-            self._waiting_for = messages.next_look(count - done, n, ahead)
+            self._progress.waiting_for = messages.next_look(count - done, n, ahead)
             if done < count:
-                self._keep_to_time(
-                    records, count - done, pace if done - start > 1 and pace < math.inf else 0, arm
-                )
-        self._waiting_for = ""
+                self._keep_to_time(records, count - done, arm)
+        self._progress.waiting_for = ""
 
-    def _keep_to_time(self, records: list[Record], more: int, pace: float, arm: Arm) -> None:
-        """Stop now if waiting for the time limit would show nothing more."""
-        left = max(self.context.seconds_left, 0)
-        affordable = left * self._workers.count / pace if pace else math.inf
-        if more > affordable and not (arm.ideal or self.study.max_failure_rate):  # noqa: SIM102
-            if any(record.failure and not record.is_usage_error for record in records):
-                raise FitFailed
-        to_pass = self._workload.fits - self.fits
-        # Fewer than the least fits would not even show a looser claim.
-        if to_pass > _HOPELESS * affordable and LEAST_FITS - self.fits > affordable:
-            self._waiting_for = ""
-        elif more <= _HOPELESS * affordable:
+    def _observe(self, chunk: list[Record]) -> None:
+        seconds = max(min(record.seconds for record in chunk), self._workers.latest_pace)
+        # A fit that fails may do so at once, so it cannot lower the pace.
+        is_timed = any(record.failure is None for record in chunk)
+        if is_timed or self._budget.forecast():
+            self._budget.observe(seconds if is_timed else self._budget.pace, self._workers.count)
+
+    def _keep_to_time(self, records: list[Record], more: int, arm: Arm) -> None:
+        """Stop now if waiting for the time limit would show nothing more, and fill no cache."""
+        if arm.ideal:  # it fits nothing
             return
-        raise Stop(messages.hopeless(self.interim(), pace))
-
-    def _needs(self) -> str:
-        times = [record.seconds for used in self._used.values() for record in used]
-        if (more := self._workload.fits - len(times)) <= 0:
-            return ""
-        seconds = more * float(np.median(times or [0])) / self._workers.count
-        return messages.fits_to_pass(more, seconds)
+        budget = self._budget
+        if budget.pass_is_out_of_reach(self.fits):
+            is_first = self.so_far is None and self.fits < LEAST_FITS
+            goes_on = budget.may_look_for_a_gross_fault(self.fits, more, is_first=is_first)
+        else:
+            goes_on = not budget.look_is_hopeless(more)
+        is_cut_short = not goes_on or more > budget.affordable()
+        if is_cut_short and not self.study.max_failure_rate and any(map(_is_a_finding, records)):
+            raise FitFailed
+        if not (goes_on or self._driver.is_keeping):
+            if budget.pass_is_out_of_reach(self.fits):
+                self._progress.waiting_for = ""
+            so_far = self._with_outlook(self._shown())
+            raise Stop(messages.out_of_reach(so_far, budget.pace, has_looked=self.so_far is not None))
 
     def _refuse_usage_errors(self, records: list[Record], arm: Arm) -> None:
         # A fit that has worked on other data is declared rightly, so its TypeError here is a finding.
-        worked = any(used[0].failure is None for used in self._used.values())
+        worked = any(used[0].failure is None for used in self._progress.used.values())
         if arm.rival is not None or not (worked or arm.ideal):
             refuse_usage_errors(records, role="fit" if arm.rival is None else "rival")
 
@@ -257,6 +303,10 @@ class Sampler:
         reason = sample.replicates.failures.get(replicate) or missing.format(name)
         address = self._address(n, replicate, arm)
         return messages.failed_fits(address, reason, sample.ok, self.study.max_failure_rate)
+
+
+def _is_a_finding(record: Record) -> bool:
+    return record.failure is not None and not record.is_usage_error
 
 
 def _columns(parameter: str | int, names: tuple[str, ...]) -> list[int]:

@@ -10,7 +10,7 @@ import numpy as np
 from ...result import Result, Status
 from ..adapters import as_fit
 from ..error_text import describe
-from .job import isolated
+from .isolation import isolated
 from .probes import mostly_waits, seconds_of
 from .reading import record_of
 from .sampler import Sampler, Stop

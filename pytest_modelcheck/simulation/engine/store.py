@@ -6,6 +6,8 @@ from typing import Any
 
 from ...check import Context
 from ..declaration import StudyDeclaration
+from .cache.recorder import Recorder
+from .cache.study_cache import Entry, StudyCache
 from .job import Contamination, Trial
 from .records import Record
 
@@ -30,25 +32,30 @@ class Arm:
 
 @dataclass
 class Series:
-    """Replicates 0, 1, ... of one arm at one size."""
+    """Replicates 0, 1, ... of one arm at one size and truth. The first `cached_count` came from disk."""
 
     arm: Arm  # held, so that the ids in its key are not given to other objects
     study: StudyDeclaration
     records: list[Record] = field(default_factory=list)
+    cached_count: int = 0
+    entry: Entry | None = None
 
 
-class Store:
-    """The series of one subject under one seed."""
+def series_of(context: Context) -> dict[Hashable, Series]:
+    """Those of this subject and seed, by truth, size and arm."""
+    series: dict[Hashable, Series] = context.shared.setdefault((Series, context.settings.seed), {})
+    return series
 
-    def __init__(self, context: Context) -> None:
-        self._series: dict[Hashable, Series] = context.shared.setdefault((Store, context.settings.seed), {})
 
-    def series(
-        self, study: StudyDeclaration, n: int, arm: Arm, still_holds: Callable[[Series], bool]
-    ) -> Series:
-        """Under pytest each check builds the study anew, so `still_holds` judges what another one fitted."""
-        series = self._series.get((n, arm.key))
-        if series is None or not (series.study is study or still_holds(series)):
-            series = self._series[n, arm.key] = Series(arm, study)
-        series.study = study
-        return series
+def cache_of(study: StudyDeclaration, context: Context) -> StudyCache | None:
+    """The checks of a subject share it for as long as the study's key stays the same."""
+    path, shared = context.settings.cache, context.shared
+    if path is None or context.settings.replay is not None:
+        return None
+    earlier_study, earlier = shared.get(StudyCache, (None, None))
+    if earlier_study is not study:
+        cache = StudyCache(path, study, shared.setdefault(Recorder, Recorder()))
+        is_same = earlier and earlier.key and cache.key and earlier.key.whole == cache.key.whole
+        shared[StudyCache] = study, earlier if is_same else cache
+    found: StudyCache = shared[StudyCache][1]
+    return found

@@ -10,7 +10,8 @@ import numpy as np
 from ...errors import DeclarationError
 from ..data.contents import arrays_in, fingerprint
 from ..streams import Stream, generator, seed_globals
-from .job import Job, isolated
+from .isolation import isolated
+from .job import Job
 from .records import Record, Replicates
 
 ENOUGH_USAGE_ERRORS = 8  # in a row, from the first fit on: chance in the data would not explain so many

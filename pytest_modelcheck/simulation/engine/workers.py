@@ -1,19 +1,24 @@
 """Run replicates here, in worker processes or on a Dask cluster, with the same numbers from each."""
 
+import math
 import multiprocessing
 import os
 import sys
+import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import ClassVar, Self
 
-import numpy as np
-
 from ...check import Settings
+from ..truths import Point
+from .agreement import are_near
+from .cache.recorder import Recorder
+from .cache.watching import reporting_to
+from .chunks import ChunkResult, Order, result_of
 from .job import Job
 from .pools import Cluster, Processes, WorkerLost
 from .records import Record
-from .serialization import ChunkResult, Payload, pack, result_of
+from .serialization import Payload, pack
 
 _SECONDS_A_MODULE = 1e-3  # to import it
 _WORTH_SENDING = 0.1  # seconds of fits that repay a round trip to workers already running
@@ -24,10 +29,10 @@ _MOST_AUTOMATIC = 16  # each holds its own copy of the libraries and the data
 class WorkerDied(Exception):
     """A worker process ended while fitting. If `repeats`, this replicate ended a second process too."""
 
-    def __init__(self, n: int, replicate: int, repeats: bool) -> None:
+    def __init__(self, n: int, replicate: int, repeats: bool, point: Point) -> None:
         where = "in" if repeats else "at or soon after"
         super().__init__(f"a worker process died {where} replicate {replicate} at n = {n:,}")
-        self.n, self.replicate, self.repeats = n, replicate, repeats
+        self.n, self.replicate, self.repeats, self.point = n, replicate, repeats, point
 
 
 class _CannotSend(Exception):
@@ -37,7 +42,8 @@ class _CannotSend(Exception):
 class Workers:
     """The processes that the settings ask for. Use it in a `with` block.
 
-    `serial_reason` says why workers that were asked for could not be used.
+    `serial_reason` says why workers that were asked for could not be used. `latest_pace` is the seconds
+    of work in each replicate of the latest chunk.
     """
 
     # Work done here that running workers would have shared. Many short checks repay a start as one long one.
@@ -51,6 +57,10 @@ class Workers:
         self._verified: set[tuple[bytes, bool]] = set()
         self._pace: dict[tuple[int, int], float] = {}
         self._has_fitted = False
+        self._recorder: Recorder | None = None
+        self._exits = ExitStack()
+        self.deadline = math.inf
+        self.latest_pace = 0.0
         self.serial_reason: str | None = None
 
     def __enter__(self) -> Self:
@@ -63,7 +73,13 @@ class Workers:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._exits.close()
         self._close()
+
+    def report_to(self, recorder: Recorder) -> None:
+        """Until the `with` block ends, tell it what the user's code reads, wherever that runs."""
+        self._recorder = recorder
+        self._exits.enter_context(reporting_to(recorder))
 
     @property
     def count(self) -> int:
@@ -74,10 +90,13 @@ class Workers:
         key, done = (id(job), n), 0
         while done < len(replicates):
             with closing(self._results(job, n, replicates[done:], self._pace.get(key))) as results:
-                for records, seconds in results:
+                for records, seconds, report in results:
+                    if report and self._recorder:
+                        self._recorder.merge(report)
+                    self.latest_pace = max(seconds / len(records), 1e-6)
                     # The first fit of all may pay for imports.
                     if self._has_fitted or seconds > _start_seconds():
-                        self._pace[key] = max(seconds / len(records), 1e-6)
+                        self._pace[key] = self.latest_pace
                     self._has_fitted = True
                     done += len(records)
                     yield records
@@ -103,10 +122,12 @@ class Workers:
         self, pool: Processes | Cluster, job: Job, n: int, replicates: Sequence[int], pace: float | None
     ) -> Iterator[ChunkResult]:
         payload = self._payload(job)
+        watch = self._recorder.id if self._recorder else None
+        order = Order(payload.digest, n, os.getpid(), watch, self.deadline - time.monotonic())
         Workers._forgone = 0.0
         chunks, done = list(_chunks(replicates, _chunk_size(pace), pool.count)), 0
         try:
-            with closing(pool.map(payload, n, chunks)) as results:
+            with closing(pool.map(payload, order, chunks)) as results:
                 for result in results:
                     if isinstance(result, str):
                         raise _CannotSend(f"a worker cannot run the study ({result})")
@@ -119,8 +140,9 @@ class Workers:
                     done += 1
                     yield result
         except WorkerLost as lost:
-            killer = pool.fatal_replicate(payload, n, lost.suspects)
-            raise WorkerDied(n, lost.suspects[0] if killer is None else killer, killer is not None) from None
+            killer = pool.fatal_replicate(payload, order, lost.suspects)
+            replicate = lost.suspects[0] if killer is None else killer
+            raise WorkerDied(n, replicate, killer is not None, job.study.point) from None
 
     def _payload(self, job: Job) -> Payload:
         if id(job) not in self._payloads:
@@ -174,18 +196,9 @@ def _verify(job: Job, n: int, replicate: int, theirs: Record, *, exactly: bool) 
     The machines of a cluster may round differently.
     """
     (own,) = result_of(job, n, [replicate]).records
-    if own.repeats(theirs) or (not exactly and _is_near(own, theirs)):
+    if own.repeats(theirs) or (not exactly and are_near(own, theirs)):
         return
     # A fit with randomness of its own does not even agree with itself, and is no worse off in a worker.
     if own.failure != theirs.failure or own.repeats(result_of(job, n, [replicate]).records[0]):
         detail = f"there the fit {theirs.failure}" if theirs.failure else f"replicate {replicate} differs"
         raise _CannotSend(f"a worker gives other results than this process ({detail})")
-
-
-def _is_near(own: Record, theirs: Record) -> bool:
-    parts = ("estimate", "truth", "se", "low", "high", "pvalue")
-    pairs = [(getattr(own, part), getattr(theirs, part)) for part in parts]
-    return (own.names, own.failure) == (theirs.names, theirs.failure) and all(
-        np.shape(a) == np.shape(b) and (a is None or np.allclose(a, b, rtol=1e-4, atol=0, equal_nan=True))
-        for a, b in pairs
-    )

@@ -72,21 +72,27 @@ class Frame:
         return pandas.DataFrame(self._columns)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write the table to a file.
+        """Write the table to a file. Text that a spreadsheet would run as a formula gets a leading `'`.
 
         Parameters
         ----------
         path : path
             The file, which is replaced if it exists.
         """
+        rows = [self.columns, *zip(*self.to_dict().values(), strict=True)]
         with open(path, "w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([self.columns, *zip(*self.to_dict().values(), strict=True)])
+            csv.writer(file).writerows(map(_as_text, row) for row in rows)
 
     def __repr__(self) -> str:
         return repr(Table(self.columns, _Rows(self)))
 
     def _repr_html_(self) -> str:
         return Table(self.columns, _Rows(self))._repr_html_()
+
+
+def _as_text(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
 
 
 def column(values: Sequence[Any]) -> NDArray[Any]:

@@ -3,18 +3,20 @@
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from ...domains import Choice
 from ...errors import DeclarationError, suggest
 from ..declaration import StudyDeclaration
 from .experiment import REPLICATE_COLUMNS, SUMMARY_COLUMNS
-from .frame import label_of
+from .frame import Row, label_of
 from .scenario import Scenario
 
 MOST_SCENARIOS = 100_000
+_TRUTHS = 9  # on one range, its ends and every eighth of the way between
 _BUILT_IN_AXES = ("fit", "contamination")
 
 
@@ -34,7 +36,8 @@ def scenarios_of(
         raise DeclarationError(f"The grid has {count:,} scenarios, and a sweep takes {MOST_SCENARIOS:,}.")
     if "n" in axes and sizes is not None:
         raise DeclarationError("Give either n= or sizes=, not both.")
-    passed = _arguments_of(make, axes)
+    pinned = [name for name in axes if name in getattr(make_study, "ranges", ())]
+    passed = _arguments_of(make, [name for name in axes if name not in pinned])
     sizes = None if sizes is None else list(_axis("sizes", sizes).values())
 
     scenarios = []
@@ -45,9 +48,28 @@ def scenarios_of(
         if not isinstance(study, StudyDeclaration):
             raise DeclarationError(f"make_study returned {study!r} for {named}. Return an mc.Study.")
         study = study.with_fit(values["fit"]) if "fit" in values else study
-        for size in sizes or [named.pop("n", study.n)]:
-            n = study.require_size("n", size)
-            scenarios.append(Scenario(named | {"n": n}, study, values.get("contamination")))
+        study = study.at({name: values[name] for name in pinned}) if pinned else study
+        own_sizes = [study.require_size("n", size) for size in sizes or [named.pop("n", study.n)]]
+        for truth, at_truth in _truths_of(study, named):
+            for n in own_sizes:
+                scenarios.append(Scenario(named | truth | {"n": n}, at_truth, values.get("contamination")))
+    return _with_the_same_axes(scenarios)
+
+
+def _truths_of(study: StudyDeclaration, axes: Iterable[str]) -> Iterator[tuple[Row, StudyDeclaration]]:
+    """Each range becomes an axis, since an average over it would hide where a method fails."""
+    taken = {*axes, *REPLICATE_COLUMNS, *SUMMARY_COLUMNS, "n"}
+    choices = [len(each.values) for each in study.ranges.values() if isinstance(each, Choice)]
+    for point in study.spread(max([_TRUTHS, *choices])):
+        labels = {f"true_{name}" if name in taken else name: label_of(value) for name, value in point}
+        yield labels, study.at(point) if point else study
+
+
+def _with_the_same_axes(scenarios: list[Scenario]) -> list[Scenario]:
+    """A range that only some of the studies have is blank in the others."""
+    axes = dict.fromkeys(name for scenario in scenarios for name in scenario.labels if name != "n")
+    for scenario in scenarios:
+        scenario.labels = dict.fromkeys(axes, "") | scenario.labels
     return scenarios
 
 

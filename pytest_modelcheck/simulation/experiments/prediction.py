@@ -28,7 +28,7 @@ def prediction_errors(trial: Trial) -> dict[str, Any] | None:
 
 def _errors(trial: Trial) -> dict[str, Any]:
     X, y = trial.data
-    teacher, observed = trial.job.study.known.teacher, _flat(y)
+    teacher, observed = trial.study.known.teacher, _flat(y)
     errors: dict[str, Any] = {"train_rmse": _root_mean((predictions_for(trial, X, observed) - observed) ** 2)}
     rows = [_row_errors(each, teacher) for each in held_out_sets(trial, len(y))]
     predicted, target, squares, noise = np.hstack(rows)

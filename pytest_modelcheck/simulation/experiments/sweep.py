@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...check import Settings
+from ...check import Settings, cache_folder
 from ..study import Study
 from .experiment import Experiment
 from .grid import scenarios_of
@@ -20,6 +20,7 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    cache: str | os.PathLike[str] | None = None,
     **grid: Any,
 ) -> Experiment:
     """Run a study for every combination of a grid's values, and return every replicate. It asserts nothing.
@@ -44,9 +45,12 @@ def sweep(
         The address of a Dask scheduler, to run the fits on its cluster.
     checkpoint : path, optional
         A file to which replicates go as they finish. The same call resumes from it.
+    cache : path, optional
+        A folder that keeps replicates, so that an unchanged scenario is not fitted again.
     **grid : list or dict
         The axes: each a list of values, or a dict of them by label. `fit` (rival methods) and
-        `contamination` need no argument in `make_study`.
+        `contamination` need no argument in `make_study`. With a `Study`, an axis may also name one of the
+        ranges of its truth. Any other range is tried at its ends, its middle and a spread between.
 
     Examples
     --------
@@ -57,5 +61,5 @@ def sweep(
     >>> rmse["fit"][rmse["value"].argmin()]
     'median'
     """
-    settings = Settings(seed=seed, workers=workers, scheduler=scheduler)
+    settings = Settings(seed=seed, workers=workers, scheduler=scheduler, cache=cache_folder(cache))
     return run_scenarios(scenarios_of(make_study, grid, sizes), replicates, settings, checkpoint)

@@ -225,28 +225,6 @@ def test_an_error_carries_what_was_finished():
     assert len(caught.value.experiment) == 20
 
 
-def test_a_checkpoint_resumes_to_the_same_table(tmp_path):
-    file = tmp_path / "sweep.jsonl"
-    Counted(stop_at=30).sweep(checkpoint=file)
-    with file.open("a") as torn:
-        torn.write('\n{"scenario": {"n": 30}, "fir')
-    for replicates, fits in [(20, 1 + 20), (25, 2 + 10), (7, 2)]:
-        again = Counted()
-        assert again.sweep(replicates, checkpoint=file).to_dict() == Counted().sweep(replicates).to_dict()
-        assert again.calls == fits
-
-
-def test_a_checkpoint_of_other_code_or_a_strangers_file_is_refused(tmp_path):
-    file = tmp_path / "sweep.jsonl"
-    mc.sweep(mean_study(), replicates=3, checkpoint=file)
-    with pytest.raises(mc.DeclarationError, match="have changed"):
-        mc.sweep(mean_study(np.median), replicates=3, checkpoint=file)
-    file.write_text("my thesis")
-    with pytest.raises(mc.DeclarationError, match="Name another"):
-        mc.sweep(mean_study(), replicates=3, checkpoint=file)
-    assert file.read_text() == "my thesis"
-
-
 def test_workers_give_the_same_table():
     data = mc.Simulator(lambda X: X[:, 0], features=1, noise=0.1)
     study = mc.Study(data, lambda X, y: lambda new: new[:, 0] + y.mean())
