@@ -35,12 +35,13 @@ _PLATEAU = 4
 # of the range at which the steps of a fitted tree are still far apart.
 _CLOSE, _CLOSE_OF_RANGE = 1e-6, 2e-5
 # A solver's error is smooth at close range. These spacings show it: shares of the argument, and of its range.
-_WIDE, _WIDE_OF_RANGE = (1e-3, 2e-2), (1e-4, 1e-2)
+_WIDE, _WIDE_OF_RANGE = (1e-3, 2e-2), (1e-6, 1e-4, 1e-2)
 # Without a known solver, roughness at wide spacing may be the model's own steps. It is believed up to the
 # tolerance of a typical loop to convergence, or this many times the noise seen at close range.
 _LOOP_TOLERANCE, _LIKE_ROUNDING = 2.0**-26, 30
-# A solver's error can grow to this many times its tolerance, which holds for one step.
-_MOST_TOLERANCES = 1000
+# A solver holds each step to its tolerance. The error of all steps is commonly a few times that, and it is
+# believed up to many times that where it is seen as noise.
+_USUAL_TOLERANCES, _MOST_TOLERANCES = 3, 1000
 
 # Where nothing can be moved and no exact value is known: a long sum, or a special function, in float64.
 _UNMEASURED = 1e-12
@@ -94,9 +95,10 @@ class Noise:
         values = self._values(point[None])[0]
         self._share = self.relative
         if self.tolerance:
-            self._share = np.maximum(self._share, self.tolerance.relative / NOISES_FORGIVEN)
-            # An output that is far below 1 throughout was scaled down after the solver.
-            self._absolute = self.tolerance.absolute * np.minimum(self.largest, 1) / NOISES_FORGIVEN
+            relative, absolute = np.array(self.tolerance) * _USUAL_TOLERANCES / NOISES_FORGIVEN
+            self._share = np.maximum(self._share, relative)
+            # An output that is far below 1 over a whole domain was scaled down after the solver.
+            self._absolute = absolute * np.where(self._box.free.any(), np.minimum(self.largest, 1), 1)
         noise = self.known(np.abs(values)[None])[0]
         ceiling = self._ceiling(values)
         estimates = self._estimates(point, values, self._box.smooth if moving is None else moving)

@@ -9,19 +9,24 @@ from typing import Any
 from ...errors import DeclarationError, require_number
 from ...result import Result
 from ..context import CheckContext
+from ..graph.floats import Floats
 from ..model import own_name, require_function
+from ..search.claim import Claim
 from ..search.falsify import falsify
 from ..search.wording import to_within
 from .base import FormCheck
 from .equality import RTOL, Equality, EqualityWording
+
+# Code whose rounding is below this share of its output computes in float64.
+_FULL_PRECISION = 1e-12
 
 
 @dataclass(frozen=True)
 class agrees_with(FormCheck):
     """The model equals another function everywhere, such as the one that it replaces.
 
-    Where one of them breaks down, the other has to as well. The noise of each is forgiven, so a float32 port
-    agrees with its float64 original.
+    Where one of them breaks down, the other has to as well. Rounding to float32 and a solver's error are
+    forgiven, so that a port agrees with its original. Digits that float64 code loses by cancellation are not.
 
     Parameters
     ----------
@@ -61,7 +66,8 @@ class agrees_with(FormCheck):
         other = "the reference" if other == name else other
         reference = context.comparable(_with_names(self.reference, context), "agrees_with")
         claim = Agreement(context, reference, self.rtol, atol=self.atol)
-        statement = f"{name} agrees with {other}{to_within(rtol=self.rtol, atol=self.atol)}"
+        within = to_within(rtol=0 if self.rtol == RTOL else self.rtol, atol=self.atol)
+        statement = f"{name} agrees with {other}{within}"
         return falsify(
             EqualityWording(claim, statement, f"{name} differs from {other}", f"{other} gives", other)
         )
@@ -94,4 +100,10 @@ def _with_names(reference: Callable[..., Any], context: CheckContext) -> Callabl
 
 class Agreement(Equality):
     needs_other = True
-    compares_formulas = False
+
+    def is_beyond_noise(self, trial: Floats) -> bool:
+        """In float64 the tolerance is taken at its word: a rewrite may not lose the digits of a tail."""
+        if any(noise.calls_solver or noise.relative.max() > _FULL_PRECISION for noise in self.noises):
+            return Claim.is_beyond_noise(self, trial)
+        box = self.context.box
+        return not self.is_explained_by_inputs(trial, ~(box.integer | box.nominal) & (trial != 0))

@@ -1,7 +1,7 @@
 """The claim that a model equals something else at every point."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,9 @@ from ..search.claim import Claim
 from ..search.wording import Breach, Finding, Wording
 
 RTOL = 1e-9
-_STEP, _MOST_MOVED = 2.0**-20, 16
+_STEP, _MOST_MOVED = 2.0**-20, 256
 # An input that is computed, or written to 16 digits, may be off by this share.
-_INPUT_ROUNDING = 2.0**-48
+_INPUT_ROUNDING = 2.0**-46
 
 
 class Equality(Claim):
@@ -28,8 +28,6 @@ class Equality(Claim):
 
     # Whether it is a difference that the model has a value where `other` has none.
     needs_other = False
-    # Whether a difference in a far corner is excused if the two formulas agree there in exact arithmetic.
-    compares_formulas = True
 
     def __init__(
         self,
@@ -96,28 +94,34 @@ class Equality(Claim):
         return np.asarray(box.smooth if box.smooth.any() else ~(box.free | box.integer | box.nominal))
 
     def is_beyond_noise(self, trial: Floats) -> bool:
-        if self._is_input_rounding(trial):
+        # No float is exactly √2 or a third of another, and no rtol forgives that where the value is 0.
+        point = self.stencil(trial[None])[0][0]
+        is_set = ~self.context.box.free | np.isin(np.arange(len(point)), self.tied)
+        if self.is_explained_by_inputs(trial, is_set & (point != np.round(point, 3))):
             return False
-        is_traced = self.subject.sound_graph and self.other.sound_graph
-        if self.compares_formulas and is_traced and not self._differs_ordinarily:
+        is_formula = self.subject.sound_graph and self.other.sound_graph and not self.noises[0].calls_solver
+        if is_formula and not self._differs_ordinarily:
             # In a far corner either side may lose its digits. That is for `accurate` to find.
             exact = self.margins(trial[None], "exact")[0]
-            return bool(exact < 0) if np.isfinite(exact) else super().is_beyond_noise(trial)
+            if np.isfinite(exact):
+                return bool(exact < 0)
         return super().is_beyond_noise(trial)
 
-    def _is_input_rounding(self, trial: Floats) -> bool:
-        """No float is exactly √2 or a third of another, and no rtol forgives that where the value is 0."""
+    def is_explained_by_inputs(self, trial: Floats, inexact: Mask) -> bool:
+        """Whether a difference is no more than the rounding of these columns makes."""
+        if not len(columns := np.flatnonzero(inexact)[:_MOST_MOVED]):
+            return False
         stencil = self.stencil(trial[None])
         point, outputs = stencil[0], self.outputs(stencil, "real")
         slack, size = self.slack(stencil, outputs, "real")
-        is_set = ~self.context.box.free | np.isin(np.arange(point.shape[1]), list(self.tied))
-        columns = np.flatnonzero(is_set & (point[0] != np.round(point[0], 3)))[:_MOST_MOVED]
-        real = partial(self.subject.values, mode="real")
-        sides = [slopes(real, point, outputs[0], columns, step * point)[0] for step in (_STEP, -_STEP)]
+        sides = [
+            slopes(self.subject.batched, point, outputs[0], columns, step * point)[0]
+            for step in (_STEP, -_STEP)
+        ]
         # The gentler side, since a jump or a breakdown beside the point is no slope.
         gentler = np.nan_to_num(np.abs(sides).min(axis=0), posinf=0)
         explained = _INPUT_ROUNDING * np.abs(point[0, columns]) @ gentler
-        return bool(len(columns) and (self.excess(slack, size) + explained >= 0).all())
+        return not (self.excess(slack, size) + explained < 0).any()
 
     @cached_property
     def _differs_ordinarily(self) -> bool:
@@ -153,4 +157,6 @@ class EqualityWording(Wording[Equality]):
         value, expected = apart(*breach.values, wanted)
         at = aside(self.place(breach.points[0]))
         evidence = f"{self.name(breach)} gives {value}, and {self._other_side} {expected}{at}"
-        return Finding(self._denial, [evidence], breach.points, breach.element)
+        return Finding(
+            self._denial, [evidence, *self.if_slight(breach, "rtol=")], breach.points, breach.element
+        )

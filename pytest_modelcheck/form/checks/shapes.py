@@ -155,7 +155,7 @@ def free_columns_of(context: CheckContext, argument: str, check: str) -> list[in
 def unless_ignored(result: Result, wording: Wording[Along], argument: str) -> Result:
     """A pass could not have failed if the argument never moved any output, so it becomes a failure."""
     claim, context = wording.claim, wording.context
-    if result.status is not Status.passed or claim.moves is not False:
+    if result.status is not Status.passed or not claim.is_ignored():
         return result
     axis = int(claim.columns[0])
     ends = np.tile(shortened(context, context.subject.probes[:1]), (2, 1))
@@ -164,7 +164,7 @@ def unless_ignored(result: Result, wording: Wording[Along], argument: str) -> Re
     values = apart(*context.subject.values(ends, "real")[:, 0])
     evidence = [
         wording.along(list(ends), values, axis),
-        f"no output moved with {argument} in any trial: see that the model uses it, under that name",
+        f"no output moved with {argument} in any trial, beyond its noise: see that the model uses it",
     ]
     finding = Finding(f"{context.model.name} ignores {argument}", evidence, list(ends), axis=axis)
     return failure(context, finding, [], wording=wording)

@@ -12,6 +12,7 @@ from ..box import Mask
 from ..context import CheckContext
 from ..evaluator import Mode
 from ..graph.floats import Floats
+from ..noise import MOST_NOISE, NOISES_FORGIVEN, for_each
 from .claim import Claim
 
 # The shortest step that is drawn, as a share of the range. Without a graph nothing shows where a jump is, so
@@ -19,6 +20,8 @@ from .claim import Claim
 _SHORTEST_TRACED, _SHORTEST_SLOPE, _SHORTEST_BEND = 1e-9, 1e-5, 1e-3
 # A real row is judged over this many parts of the argument's range.
 _TILES = 8
+# A change by this share of the output is no noise.
+_GROSS = NOISES_FORGIVEN * MOST_NOISE
 
 
 class Along(Claim):
@@ -34,8 +37,9 @@ class Along(Claim):
         hull = Range(context.box.low[columns].min(), context.box.high[columns].max())
         second = sides.pop() if len(sides) == 1 else hull
         self.box = context.box.extended([second, Range(0, len(columns) - 1, integer=True)], nominal=[1])
-        # Whether any output has moved with the argument by more than rounding. None before the first trial.
-        self.moves: bool | None = None
+        # The largest change of an output so far, as a share of its size, and the stencil that gave it.
+        self._movement = 0.0
+        self._mover: Floats | None = None
 
     @cached_property
     def _shortest(self) -> float:
@@ -111,10 +115,24 @@ class Along(Claim):
 
     def outputs(self, stencil: list[Floats], mode: Mode) -> list[Floats]:
         outputs = super().outputs(stencil, mode)
-        if not self.moves and mode != "exact":
-            change = np.ptp(outputs, axis=0)
-            self.moves = bool((self.excess(-change, self.size(outputs)) < 0).any())
+        if self._movement < _GROSS and mode != "exact":
+            size = self.size(outputs) + for_each(self.noises[0].typical, outputs[0].shape[1])
+            shares = np.nan_to_num(np.ptp(outputs, axis=0) / size).max(axis=1)
+            if self._mover is None or shares.max() > self._movement:
+                self._movement = float(shares.max())
+                self._mover = np.array([points[shares.argmax()] for points in stencil])
         return outputs
+
+    def is_ignored(self) -> bool:
+        """Whether trials were made, and in none did the argument move an output by more than its noise."""
+        if self._mover is None or self._movement >= _GROSS:
+            return False
+        needed = (
+            np.ptp(self.subject.values(self._mover, "real"), axis=0)[: self.subject.width] / NOISES_FORGIVEN
+        )
+        return bool(
+            (needed <= np.max([self.noises[0].at(p, enough=needed) for p in self._mover], axis=0)).all()
+        )
 
     def size(self, outputs: list[Floats]) -> Floats:
         """The size that the noise of these outputs scales with."""

@@ -88,8 +88,9 @@ class Claim(ABC):
         needed = np.fmax(-slack[0], 0) / NOISES_FORGIVEN
         if ((needed > 0) & (size[0] == 0)).any():
             return True
-        # A gross breach needs no measurement.
-        if (needed > MOST_NOISE * np.maximum(size[0], for_each(self.noises[0].largest, width))).any():
+        # A gross breach needs no measurement. A domain of one point shows nothing of what is gross.
+        is_gross = needed > MOST_NOISE * np.maximum(size[0], for_each(self.noises[0].largest, width))
+        if is_gross.any() and self.context.box.free.any():
             return True
         unexplained = np.where(needed > self._known_noise(size)[0], needed, 0)
         for noise in self.noises:

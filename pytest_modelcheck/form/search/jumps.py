@@ -50,8 +50,15 @@ class JumpFinder:
         plainest = np.argsort((line[2] != line[3]).sum(axis=1), kind="stable")
         largest = np.argsort(-seeming, kind="stable")
         rows = [row for order in (plainest, largest) for row in order[seeming[order] > 0][:_EXAMINED]]
-        if self._switches is not None:  # cancellation can hide a jump from floats
-            rows += list(context.rng.permutation(np.flatnonzero(seeming == 0))[:_EXAMINED])
+        if graph := context.subject.sound_graph:
+            # Cancellation can hide a jump from floats, where rounding each step differently changes much.
+            points = np.concatenate(line[2:4])
+            plain = floats.evaluate(graph, points)
+            rounding = np.abs(floats.evaluate(graph, points, jitter=context.rng) - plain)
+            is_clear = (
+                (rounding <= _SMALLEST_TRACED * np.abs(plain)).reshape(2, line.shape[1], -1).all(axis=(0, 2))
+            )
+            rows += list(context.rng.permutation(np.flatnonzero((seeming == 0) & ~is_clear))[:_EXAMINED])
         for row in dict.fromkeys(rows):
             if (element := self._jumping_output(line[:, [row]])) is not None:
                 return self._finding(self._simplified(line[:, [row]], element), element)

@@ -93,7 +93,7 @@ def failed_at(wording: Wording[Claim], trial: Floats) -> Result:
     elif len(stencil) > 1:  # the fault is at one point, whichever others it was compared with
         claim, trial = Finite(context), finding.points[0]
     where = extent(claim, trial)
-    lines = [where.text, _cause(claim, trial)]
+    lines = [where.text, _cause(claim, trial) if wording.tells_cause else ""]
     return failure(context, finding, lines, wording=wording, where=where)
 
 
@@ -106,6 +106,9 @@ def _cause(claim: Claim, trial: Floats) -> str:
         return "the formula's true value is too large for a float"
     if np.isnan(exact).any():
         return "the formula itself has no value there"
+    point = claim.stencil(trial[None])[0]
+    if any(np.isnan(other.values(point, "exact")).any() for other in claim.evaluators[1:]):
+        return ""
     if claim.margins(trial[None], "exact")[0] < 0:
         return "the formula itself is at fault: exact arithmetic agrees"
     shown = aside(f"it gives {exact[-1, 0]:.6g}") if exact.shape[1] == 1 else ""
@@ -125,10 +128,10 @@ def failure(
     details: dict[str, object] = {"traced": context.subject.graph is not None}
     if where:
         details |= {"share": where.share, "drivers": [context.space.columns[c].name for c in drivers]}
-    axes = [finding.axis, *drivers]
+    axes, call = [finding.axis, *drivers], reproduce(context, *finding.points)
     return Result(
         Status.failed,
-        "\n".join(filter(None, [finding.headline, *finding.evidence, *lines, reproduce(context, point)])),
+        "\n".join(filter(None, [finding.headline, *finding.evidence, *lines, call])),
         witness=context.witness(point),
         picture=slice_through(wording, point, axes, finding.element, finding.points) if wording else None,
         details=details,

@@ -10,7 +10,7 @@ from ...result import Band
 from ..evaluator import Mode
 from ..graph.floats import Floats
 from ..messages import aside, output_name, setting, settings
-from ..noise import MOST_NOISE, for_each
+from ..noise import MOST_NOISE, NOISES_FORGIVEN, for_each
 from .claim import Claim
 
 SomeClaim = TypeVar("SomeClaim", bound=Claim, covariant=True)
@@ -61,6 +61,8 @@ class Wording(Generic[SomeClaim]):
     # The label and the scale of `heights`, where they are not the output.
     drawn_as = ""
     is_drawn_in_logs = False
+    # Whether a failure says if the formula is at fault, or only its evaluation in floats.
+    tells_cause = True
 
     def __init__(self, claim: SomeClaim, statement: str) -> None:
         self.claim, self.context, self.statement = claim, claim.context, statement
@@ -91,7 +93,7 @@ class Wording(Generic[SomeClaim]):
         noise = self.claim.noises[0]
         amount = -self.claim.slack(breach.stencil, breach.outputs, "real")[0][0, breach.element]
         usual = max(*np.abs(breach.values), for_each(noise.largest, breach.element + 1)[-1])
-        if not (0 < amount < MOST_NOISE * usual and noise.calls_solver):
+        if not (0 < amount < NOISES_FORGIVEN * MOST_NOISE * usual and noise.calls_solver):
             return []
         return [f"that is a breach of {amount:.2g}: if the solver's tolerance explains it, set {option}"]
 
