@@ -13,7 +13,6 @@ from . import crossings, thresholds
 from .claim import Claim
 from .crossings import Crossings
 from .descent import descend
-from .gradients import steepest_trials
 from .near_misses import near_misses
 from .peaks import summits
 
@@ -96,7 +95,6 @@ class Sweep:
         yield self._ordinary(full // 8)
         yield from self._round(full, is_thorough=self.claim.is_fast)
         yield self._ordinary(full)
-        yield from steepest_trials(self.claim)
 
     def _ordinary(self, count: int) -> Floats:
         return self.claim.extend(self.context.ordinary(count))
