@@ -1,0 +1,303 @@
+"""Claims about the slope at a point: that a gradient equals it, or only that it is finite."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...domains import Range
+from ..context import CheckContext
+from ..evaluator import Evaluator, Mode
+from ..graph.floats import Floats
+from ..one_sided import Ladder, exact_slopes, ladder
+from .claim import Claim
+
+Columns = NDArray[np.intp]
+
+# Each output costs a backward pass, so a trial judges no more of them than this.
+_MOST_OUTPUTS = 8
+# The upstream gradient. A backward rule that ignores it, or its sign, is right only at 1.
+UPSTREAM = -0.5
+# A gradient may be off by this many roundings of its usual size, as 1 - tanh(x) ** 2 is in a tail.
+_ROUNDINGS = 100
+# A gradient counts as judged once the slope is known to this share of their sizes.
+_COARSEST = 0.02
+# Slopes speak for or against a gap between them and the gradient only if they are this much more precise.
+_CLEAR = 4
+# The points around a kink, and their distances from it in roundings of the arguments.
+_NEIGHBOURS, _NEAREST, _FARTHEST = 64, 1, 1000
+# The smallest jump that counts, as a share of the output.
+_SMALLEST_JUMP = 1e-3
+_CELLS_AT_ONCE = 40_000
+
+
+class Gradient(ABC):
+    """A claimed gradient, which is read one column at a time."""
+
+    evaluators: Sequence[Evaluator] = ()
+
+    @abstractmethod
+    def along(self, points: Floats, columns: Columns, outputs: Columns, mode: Mode) -> Floats:
+        """At each point, the gradient in its column of each output in its row of `outputs`."""
+
+    @abstractmethod
+    def breaks(self, points: Floats, columns: Columns) -> Any:
+        """By point and column, whether the gradient of some output is not finite."""
+
+    @abstractmethod
+    def error_at(self, point: Floats) -> Exception | None:
+        """What computing it raises."""
+
+
+class OwnGradient(Gradient):
+    """The reverse-mode gradient of the library that the function is written in."""
+
+    def __init__(self, subject: Evaluator, upstream: float = UPSTREAM) -> None:
+        self._subject, self._upstream = subject, upstream
+
+    def along(self, points: Floats, columns: Columns, outputs: Columns, mode: Mode) -> Floats:
+        rows, found = np.arange(len(points)), []
+        for chosen in outputs.T:
+            weights = np.zeros((len(points), self._subject.width))
+            weights[rows, chosen] = self._upstream
+            found.append(self._subject.gradients(points, weights, mode)[rows, columns])
+        return np.array(found).T / self._upstream + 0.0
+
+    def breaks(self, points: Floats, columns: Columns) -> Any:
+        weights = np.ones((len(points), self._subject.width))
+        return ~np.isfinite(self._subject.gradients(points, weights)[:, columns])
+
+    def error_at(self, point: Floats) -> Exception | None:
+        return self._subject.gradient_at(point, np.ones(self._subject.width)).error
+
+
+class GivenGradient(Gradient):
+    """A function of the user's. `places` has, by column and output, the place of the entry in its values.
+
+    A place of -1 stands for a zero that it leaves out.
+    """
+
+    def __init__(self, evaluator: Evaluator, places: Columns) -> None:
+        self.evaluators, self._places = [evaluator], places
+
+    def _entries(self, points: Floats, mode: Mode) -> Floats:
+        return np.pad(self.evaluators[0].values(points, mode), ((0, 0), (0, 1)))
+
+    def along(self, points: Floats, columns: Columns, outputs: Columns, mode: Mode) -> Floats:
+        return np.take_along_axis(
+            self._entries(points, mode), self._places[columns[:, None], outputs], axis=1
+        )
+
+    def breaks(self, points: Floats, columns: Columns) -> Any:
+        is_broken = ~np.isfinite(self._entries(points, "fast"))
+        return np.stack([is_broken[:, self._places[column]].any(axis=1) for column in columns], axis=1)
+
+    def error_at(self, point: Floats) -> Exception | None:
+        return self.evaluators[0].call(point).error
+
+
+class AtPoint(Claim):
+    """A trial is a point, and then which of `columns` the slope is along.
+
+    The stencil is that point, and one a short way along the column.
+    """
+
+    minds_poles = True
+
+    def __init__(self, context: CheckContext, columns: Sequence[int], *others: Evaluator) -> None:
+        super().__init__(context, *others)
+        self.columns = np.array(columns)
+        self.box = context.box.extended([Range(0, len(columns) - 1, integer=True)], nominal=[0])
+
+    def extend(self, points: Floats) -> Floats:
+        return np.column_stack([points, self.context.rng.integers(len(self.columns), size=len(points))])
+
+    def stencil(self, trials: Floats) -> list[Floats]:
+        box, rows = self.context.box, np.arange(len(trials))
+        points, columns = trials[:, :-1], self.columns[trials[:, -1].astype(int)]
+        place = points[rows, columns]
+        step = np.sqrt(self.subject.rounding) * box.scale(points)[rows, columns] + np.spacing(np.abs(place))
+        beside = points.copy()
+        beside[rows, columns] = np.where(place + step <= box.high[columns], place + step, place - step)
+        return [points, beside]
+
+    def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
+        points, columns = stencil[0], (stencil[0] != stencil[1]).argmax(axis=1)
+        mode = "real" if mode == "real" else "fast"
+        slack = np.full(outputs[0].shape, np.nan)
+        usable = np.flatnonzero(np.isfinite(outputs[0]).all(axis=1))
+        count = len(usable) * (points.shape[1] + self.subject.width) // _CELLS_AT_ONCE + 1
+        for rows in np.array_split(usable, min(count, len(usable))) if len(usable) else ():
+            slack[rows] = self.slack_at(points[rows], columns[rows], (outputs[1] != outputs[0])[rows], mode)
+        return slack, 0
+
+    @abstractmethod
+    def slack_at(self, points: Floats, columns: Columns, moves: Any, mode: Mode) -> Floats:
+        """By point and output. `moves` tells which outputs change along the column."""
+
+    def growth(self, found: Ladder, points: Floats, columns: Columns) -> Floats:
+        """`Ladder.growth` on the sides that are in the domain, and without jumps of the size of rounding."""
+        beside = np.array([points, points])
+        beside[:, np.arange(len(points)), columns] += found.steps[:, 0, :, 0]
+        is_inside = self.context.box.contains(beside).all(axis=2)
+        is_inside[is_inside] = self.context.allows(beside[is_inside])
+        powers = np.where(is_inside[..., None], found.growth(), np.nan)
+        is_slight = np.abs(found.changes[:, 0]) < _SMALLEST_JUMP * self.subject.typical
+        return np.where(is_jump(powers) & is_slight, np.nan, powers)
+
+
+def is_jump(power: Any) -> Any:
+    """Whether changes that go as this power of the step do not vanish with it."""
+    return power < 0.05
+
+
+class FiniteSlope(AtPoint):
+    def slack_at(self, points: Floats, columns: Columns, moves: Any, mode: Mode) -> Floats:
+        quick = ladder(self.subject, points, columns, mode, is_full=False)
+        steepness = np.abs(quick.slopes).max(axis=(0, 1))
+        slack = 1 / (1 + steepness)  # so that a descent heads for steep places
+        rows = np.flatnonzero(~(quick.errors.max(axis=(0, 1)) <= _COARSEST / _CLEAR * steepness).all(axis=1))
+        if len(rows):
+            full = ladder(self.subject, points[rows], columns[rows], mode, is_full=True)
+            is_infinite = np.isfinite(self.growth(full, points[rows], columns[rows])).any(axis=0)
+            slack[rows] = np.where(is_infinite, -1, slack[rows])
+        return np.asarray(slack)
+
+    def is_beyond_noise(self, trial: Floats) -> bool:
+        return True  # noise follows no power law
+
+
+class Comparison(NamedTuple):
+    """By point and output: the slack, and by side the slopes that it rests on."""
+
+    slack: Floats
+    slopes: Floats
+
+
+class MatchesSlope(AtPoint):
+    """The gradient is finite, and lies between the slopes on the two sides."""
+
+    def __init__(
+        self, context: CheckContext, columns: Sequence[int], gradient: Gradient, rtol: float
+    ) -> None:
+        super().__init__(context, columns, *gradient.evaluators)
+        self.gradient = gradient
+        self._rounding = _ROUNDINGS * max(evaluator.rounding for evaluator in self.evaluators)
+        self._rtol = max(rtol, self._rounding / _CLEAR)
+        # A point at which the function was seen to jump, and the column.
+        self.jump: tuple[Floats, int] | None = None
+
+    @cached_property
+    def _usual(self) -> Floats:
+        """By column and output, the usual size of the slope."""
+        probes = self.subject.probes
+        columns = np.repeat(self.columns, len(probes))
+        found = ladder(self.subject, np.tile(probes, (len(self.columns), 1)), columns, "fast", is_full=False)
+        sizes = np.nan_to_num(np.abs(found.slopes[1, 0]), posinf=0).reshape(
+            len(self.columns), len(probes), -1
+        )
+        usual = np.zeros((len(self.context.box), sizes.shape[2]))
+        usual[self.columns] = np.quantile(sizes, 0.75, axis=1)
+        return usual
+
+    def extend(self, points: Floats) -> Floats:
+        trials = super().extend(points)
+        if len(self.columns) > 1 and len(points):
+            breaks = self.gradient.breaks(points, self.columns)
+            trials[:, -1] = np.where(breaks.any(axis=1), breaks.argmax(axis=1), trials[:, -1])
+        return trials
+
+    def slack_at(self, points: Floats, columns: Columns, moves: Any, mode: Mode) -> Floats:
+        # Outputs that move come first, in an order that varies with the point but not from call to call.
+        order = np.sin(np.outer(np.sin(points).sum(axis=1) + 2, 1000 * np.arange(1, moves.shape[1] + 1)))
+        chosen = np.argsort(order - 2 * moves, axis=1)[:, :_MOST_OUTPUTS]
+        claimed, is_judged = np.zeros(moves.shape), np.zeros(moves.shape, bool)
+        np.put_along_axis(claimed, chosen, self.gradient.along(points, columns, chosen, mode), axis=1)
+        np.put_along_axis(is_judged, chosen, True, axis=1)
+        is_finite = np.isfinite(claimed)
+        slack = self.compare(points, columns, np.where(is_judged & is_finite, claimed, np.nan), mode).slack
+        return np.where(is_finite, slack, -np.finfo(float).max)
+
+    def compare(self, points: Floats, columns: Columns, claimed: Floats, mode: Mode) -> Comparison:
+        """The slack is relative, and NaN where `claimed` is, or where no step shows the slope."""
+        usual = self._usual[columns]
+        quick = ladder(self.subject, points, columns, mode, is_full=False)
+        gap, error, size = self._gaps(quick, claimed, usual)
+        slack, slopes = (
+            np.where((gap <= 0) & (error <= self._rtol * size), -gap / size, np.nan)[0],
+            quick.slopes[:, 0],
+        )
+        rows = np.flatnonzero((np.isnan(slack) & ~np.isnan(claimed)).any(axis=1))
+        if len(rows):
+            full = ladder(self.subject, points[rows], columns[rows], mode, is_full=True)
+            found = self._by_all_steps(full, claimed[rows], usual[rows])
+            slack[rows] = np.where(np.isnan(slack[rows]), found.slack, slack[rows])
+            slopes[:, rows] = found.slopes
+            jumps = rows[is_jump(self.growth(full, points[rows], columns[rows])).any(axis=(0, 2))]
+            if self.jump is None and len(jumps):
+                self.jump = points[jumps[0]], int(columns[jumps[0]])
+        return Comparison(slack, slopes)
+
+    def _gaps(self, found: Ladder, claimed: Floats, usual: Floats) -> tuple[Floats, Floats, Floats]:
+        """By rung: the gradient's distance from the slopes, less the tolerance; their error; and their size."""
+        steepest = np.abs(found.slopes).max(axis=0)
+        size = np.maximum(steepest, np.abs(claimed)) + usual + np.finfo(float).tiny
+        # An output that stays exactly as it is agrees with a gradient of 0, however it is rounded.
+        error = np.where((steepest == 0) & (claimed == 0), 0, found.errors.max(axis=0))
+        return self._beyond(found.slopes, claimed, usual), error, size
+
+    def _beyond(self, slopes: Floats, claimed: Floats, usual: Floats) -> Floats:
+        distance = np.maximum(np.maximum(slopes.min(axis=0) - claimed, claimed - slopes.max(axis=0)), 0)
+        return np.asarray(distance - self._rtol * np.abs(slopes).max(axis=0) - self._rounding * usual)
+
+    def _by_all_steps(self, found: Ladder, claimed: Floats, usual: Floats) -> Comparison:
+        """A gradient is wrong if two successive steps show the same gap, and no step as precise closes it."""
+        gap, error, size = self._gaps(found, claimed, usual)
+        is_shown = gap > _CLEAR * error
+        is_shown[:-1] &= is_shown[1:] & (
+            _CLEAR * np.abs(np.diff(found.slopes, axis=1)).max(axis=0) < gap[:-1]
+        )
+        is_shown[-1] = False
+        best = np.where(is_shown, error, np.inf).argmin(axis=0)[None]
+        shown_gap, shown_size = (np.take_along_axis(table, best, axis=0)[0] for table in (gap, size))
+        agrees = gap <= error
+        is_wrong = is_shown.any(axis=0) & ~(agrees & (_CLEAR * error < shown_gap)).any(axis=0)
+        is_right = (agrees & (error <= _COARSEST * size)).any(axis=0)
+        slack = np.where(is_wrong, -shown_gap / shown_size, np.where(is_right, self._rtol, np.nan))
+        return Comparison(slack, np.take_along_axis(found.slopes, best[None], axis=1)[:, 0])
+
+    def is_beyond_noise(self, trial: Floats) -> bool:
+        stencil = self.stencil(trial[None])
+        slack = self.slack(stencil, self.outputs(stencil, "real"), "real")[0][0]
+        column, output = int(self.columns[int(trial[-1])]), int(np.nan_to_num(slack, nan=1).argmin())
+        claimed, slopes = self.at(trial[:-1], column, output)
+        if not np.isfinite(claimed):
+            return True
+        point, usual = self.subject.rounded(trial[:-1]), self._usual[column, output]
+        # Floats can be flat where the formula is not, as log(1 + x) is near 0.
+        if (graph := self.subject.sound_graph) and column not in graph.assumed:
+            if self._beyond(exact_slopes(graph, point, column)[:, output], claimed, usual) <= 0:
+                return False
+        # Where several kinks meet, the gradient of any of the pieces will do.
+        is_kink = self._beyond(slopes[:1], slopes[1], usual) > 0
+        return not (is_kink and self._beyond(self._around(point, column, output), claimed, usual) <= 0)
+
+    def at(self, point: Floats, column: int, output: int) -> tuple[Any, Floats]:
+        """One entry of the gradient, and the slopes on the two sides, from the user's own functions."""
+        columns, claimed = np.array([column]), np.full((1, self.subject.width), np.nan)
+        claimed[0, output] = self.gradient.along(point[None], columns, np.array([[output]]), "real").item()
+        return claimed[0, output], self.compare(point[None], columns, claimed, "real").slopes[:, 0, output]
+
+    def _around(self, point: Floats, column: int, output: int) -> Floats:
+        box, rng = self.context.box, np.random.default_rng(0)
+        reach = self.subject.rounding * np.geomspace(_NEAREST, _FARTHEST, _NEIGHBOURS)[:, None]
+        moves = (
+            rng.normal(size=(_NEIGHBOURS, len(point))) * reach * np.maximum(box.scale(point), np.abs(point))
+        )
+        points = self.subject.rounded(point + box.smooth * moves)
+        points = points[points[:, column] != point[column]]
+        columns, outputs = np.full(len(points), column), np.full((len(points), 1), output)
+        return self.gradient.along(points, columns, outputs, "batched")[:, 0]
