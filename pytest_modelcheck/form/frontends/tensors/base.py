@@ -19,6 +19,7 @@ from ...graph.node import Graph, Node, Site
 from ...outputs import stacked
 from ...space import Leaf, LeafValues, Space
 from ..base import Evaluate, Frontend, Recipe
+from ..python.audit import Audit
 from ..verification import CannotTrace, verify
 from .terms import Builder, Terms
 
@@ -93,6 +94,7 @@ class TensorFrontend(Frontend):
         self.float_inputs = [key for key, dtype in self.inputs.items() if dtype == convention.dtype]
         self.differentiable = self.columns_of(self.float_inputs)
         self.doubt = ""
+        self._audit: Audit | None = None
 
     @staticmethod
     @abstractmethod
@@ -143,6 +145,8 @@ class TensorFrontend(Frontend):
 
     def prepare(self, function: Any) -> Any:
         """Vectors and matrices are assembled from their leaves, so they become tensors only here."""
+        if self._audit:
+            self._audit.read(function)
         if function is np.array:
             return self.stack
         if not (callable(function) and any(leaf.in_table for leaf in self.space.leaves.values())):
@@ -194,7 +198,10 @@ class TensorFrontend(Frontend):
 
     def run(self, point: Floats, tensors: Mapping[str, Any]) -> Any:
         """The function on these tensors, with the other leaves as they are at `point`."""
-        return self.call({**self.space.values(point), **tensors})
+        values = self.space.values(point)
+        if self._audit:  # a fixed argument may be a function
+            self._audit.read(list(values.values()))
+        return self.call({**values, **tensors})
 
     def settings(self, points: Floats) -> Floats:
         """The numbers that are not passed in tensors."""
@@ -238,11 +245,15 @@ class TensorFrontend(Frontend):
             for key, dtype in inputs.items()
         }
         assumed = frozenset(range(len(self.box))) - set(self.columns_of(inputs))
+        # Python can do things that no graph of the library records, such as draw a random number.
+        self._audit = audit = Audit(self.trusted)
         try:
             outputs = self._over_choices(sorted(assumed), probes[0], terms, builder)
         except Exception as error:
             raise CannotTrace(f"{self.library} cannot record it ({type(error).__name__})") from error
-        graph = Graph(outputs, assumed=assumed, doubt=self.doubt)
+        finally:
+            self._audit = None
+        graph = Graph(outputs, assumed=assumed, doubt=self.doubt or audit.doubt)
         return verify(graph, self.box, real, self.rounded(probes), self.rounded(specials))
 
     def _over_choices(

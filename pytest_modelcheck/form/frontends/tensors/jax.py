@@ -45,7 +45,6 @@ class JaxFrontend(TensorFrontend):
 
     def __init__(self, recipe: Recipe, space: Space, box: Box, convention: Convention) -> None:
         super().__init__(recipe, space, box, convention)
-        self._jaxprs: dict[object, Any] = {}
         self._compiled: dict[object, Callable[..., Any]] = {}
         self._is_traceable = self._is_compiled = self._is_long = False
 
@@ -78,16 +77,14 @@ class JaxFrontend(TensorFrontend):
 
     def _record(self, point: Floats, inputs: Mapping[str, tuple[tuple[int, ...], str]]) -> Any:
         """The jaxpr of the function's outputs, from inputs of these shapes and dtypes."""
-        key = (self.settings(point).tobytes(), *inputs.items())
-        if key not in self._jaxprs:
-            doubts: list[str] = []
-            with _watching(doubts):
-                closed = jax.make_jaxpr(
-                    lambda *given: self._parts(point, dict(zip(inputs, given, strict=True)))
-                )(*(jax.ShapeDtypeStruct(*form) for form in inputs.values()))
-            self._jaxprs[key] = closed, next(iter(doubts), "")
-        closed, doubt = self._jaxprs[key]
-        self.doubt = self.doubt or doubt
+
+        def outputs(*given: Any) -> list[Any]:
+            return self._parts(point, dict(zip(inputs, given, strict=True)))
+
+        doubts: list[str] = []
+        with _watching(doubts):
+            closed = jax.make_jaxpr(outputs)(*(jax.ShapeDtypeStruct(*form) for form in inputs.values()))
+        self.doubt = self.doubt or next(iter(doubts), "")
         return closed
 
     def _parts(self, point: Floats, tensors: Mapping[str, Any]) -> list[Any]:
