@@ -33,8 +33,8 @@ _MOST_NODES_READ = 200
 class Evaluator:
     """`probes` are ordinary points and `specials` unusual ones, on which each shortcut is checked.
 
-    `width` is the number of outputs, and `typical` their median size. `roundings` has the epsilon of each
-    one's dtype, and `rounding` is the largest.
+    `width` is the number of outputs, and `typical` their median size at the probes. For each output,
+    `largest` has its largest size there, and `roundings` the epsilon of its dtype. `rounding` is the coarsest.
     """
 
     def __init__(
@@ -55,6 +55,7 @@ class Evaluator:
         self.is_truth = all(outcome.is_truth for outcome in outcomes if outcome.error is None)
         sizes = np.abs(self._probed[np.isfinite(self._probed) & (self._probed != 0)])
         self.typical = float(np.median(sizes)) if sizes.size else 0.0
+        self.largest: Floats = np.nan_to_num(np.abs(self._probed), posinf=0).max(axis=0)
 
     def _require_deterministic(self, outcomes: list[Outcome]) -> None:
         for point, before in zip(self.probes[:_REPEATS], outcomes, strict=False):

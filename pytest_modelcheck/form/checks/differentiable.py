@@ -11,13 +11,7 @@ from ...errors import DeclarationError, require_number
 from ...result import Result
 from ..context import CheckContext
 from ..evaluator import Evaluator, Mode
-from ..graph.floats import Floats
-from ..messages import apart, breakdown, listed, settings
-from ..model import require_function
-from ..one_sided import ladder
-from ..outputs import broken
-from ..search.falsify import falsify
-from ..search.slope_claims import (
+from ..gradients.claims import (
     UPSTREAM,
     Columns,
     FiniteSlope,
@@ -27,6 +21,12 @@ from ..search.slope_claims import (
     OwnGradient,
     is_jump,
 )
+from ..gradients.one_sided import ladder
+from ..graph.floats import Floats
+from ..messages import apart, breakdown, listed, settings
+from ..model import require_function
+from ..outputs import broken
+from ..search.falsify import falsify
 from ..search.wording import Breach, Finding, Wording
 from .base import FormCheck, require_name
 

@@ -52,6 +52,10 @@ class Frontend(ABC):
     def graph(self, real: Evaluate, probes: Floats, specials: Floats) -> Graph:
         """A graph that agrees with `real` at the ordinary and the special points, or `CannotTrace`."""
 
+    def kinks(self) -> Recipe | None:
+        """A recipe whose outputs change sign at the function's kinks, as the inputs of its ReLUs do."""
+        return None
+
     def gradients(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
         """By point and column, the library's gradient of the outputs' sum, with a row of weights a point.
 

@@ -20,7 +20,7 @@ from ...box import Box
 from ...graph.floats import Floats
 from ...graph.node import Node
 from ...outputs import parts_of, rows_of
-from ...space import Space
+from ...space import LeafValues, Prepare, Space
 from ..base import Evaluate, Recipe
 from ..verification import CannotTrace
 from . import jaxpr
@@ -124,6 +124,12 @@ class JaxFrontend(TensorFrontend):
             }
             chunks.append(self._compiled[key](arrays, *(x[rows] for x in more)))
         return [np.concatenate(parts)[: len(points)] for parts in zip(*chunks, strict=True)]
+
+    def kinks(self) -> Recipe:
+        def recipe(values: LeafValues, prepare: Prepare) -> list[Any]:
+            return jaxpr.kinks(jax.make_jaxpr(lambda: parts_of(self.recipe(values, prepare)))())
+
+        return recipe
 
     def gradients(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
         def pulled_back(points: Floats, weights: Floats) -> Floats:

@@ -21,6 +21,36 @@ _CALLS = frozenset(
 
 def lower(closed: Any, inputs: Sequence[Any], builder: Builder, *, has_sites: bool = True) -> list[Any]:
     """The outputs of a jaxpr: `Terms`, or arrays where no input reaches them."""
+    outer = builder.site
+
+    def step(equation: Any, args: list[Any]) -> Sequence[Any]:
+        builder.spend(1)
+        builder.site = (_site_of(equation) if has_sites else None) or outer
+        return _lower_equation(equation, args, builder)
+
+    outputs = _interpret(closed, inputs, step)
+    builder.site = outer
+    return outputs
+
+
+def kinks(closed: Any) -> list[Any]:
+    """Run a jaxpr that has no inputs, and give the differences that its maxima and minima turn on."""
+    found = []
+
+    def step(equation: Any, args: list[Any]) -> Sequence[Any]:
+        if equation.primitive.name in _CALLS:
+            return _interpret(_called(equation), args, step)
+        if equation.primitive.name in ("max", "min"):
+            found.append(args[0] - args[1])
+        return _run(equation, args)
+
+    _interpret(closed, [], step)
+    return found
+
+
+def _interpret(
+    closed: Any, inputs: Sequence[Any], step: Callable[[Any, list[Any]], Sequence[Any]]
+) -> list[Any]:
     jaxpr, constants = getattr(closed, "jaxpr", closed), getattr(closed, "consts", ())
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *inputs], strict=True))
 
@@ -31,14 +61,13 @@ def lower(closed: Any, inputs: Sequence[Any], builder: Builder, *, has_sites: bo
             else values[variable]
         )
 
-    outer = builder.site
     for equation in jaxpr.eqns:
-        builder.spend(1)
-        builder.site = (_site_of(equation) if has_sites else None) or outer
-        results = _lower_equation(equation, list(map(read, equation.invars)), builder)
-        values.update(zip(equation.outvars, results, strict=True))
-    builder.site = outer
+        values.update(zip(equation.outvars, step(equation, list(map(read, equation.invars))), strict=True))
     return list(map(read, jaxpr.outvars))
+
+
+def _called(equation: Any) -> Any:
+    return equation.params.get("jaxpr") or equation.params["call_jaxpr"]
 
 
 def as_terms(value: Any, builder: Builder) -> Terms:
@@ -59,7 +88,7 @@ def _lower_equation(equation: Any, args: list[Any], builder: Builder) -> Sequenc
         raise CannotTrace("it prints, or calls back into Python")
     if name in _CALLS:
         # JAX keeps the traces of its own functions, with the frames of whoever called them first.
-        inner = options.get("jaxpr") or options["call_jaxpr"]
+        inner = _called(equation)
         source = getattr(inner, "jaxpr", inner).debug_info.func_filename or ""
         return lower(inner, args, builder, has_sites=not source.startswith(jax.__path__[0]))
     if name in _CONTROL:

@@ -8,13 +8,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from torch.overrides import TorchFunctionMode
 
 from ...graph.floats import Floats
 from ...graph.node import Node
 from ...outputs import parts_of, read_part, rows_of
-from ..base import Evaluate
+from ...space import LeafValues, Prepare
+from ..base import Evaluate, Recipe
 from .base import TensorFrontend
 from .terms import Builder, Terms
+
+_BENDS_AT_ZERO = frozenset({"relu", "relu6", "leaky_relu", "prelu", "elu", "selu", "abs"})
+_BENDS_AT_LEVELS = frozenset({"clamp", "clip", "clamp_min", "clamp_max", "hardtanh", "maximum", "minimum"})
 
 
 @contextmanager
@@ -41,6 +46,23 @@ def evaluation_mode(function: Any) -> Iterator[None]:
                 module.train()  # which a module may override
         for module, mode in was_training.items():
             module.training = mode
+
+
+class _KinkWatcher(TorchFunctionMode):  # type: ignore[misc]
+    """Keeps the input of each ReLU and the like, less the level at which it bends."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kinks: list[Any] = []
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), options: Any = None) -> Any:
+        name, options = getattr(function, "__name__", "").rstrip("_"), options or {}
+        if args and name in _BENDS_AT_ZERO:
+            self.kinks.append(args[0].clone())
+        elif args and name in _BENDS_AT_LEVELS:
+            levels = [*args[1:3], *(options.get(key) for key in ("min", "max", "min_val", "max_val"))]
+            self.kinks += [args[0] - level for level in levels if level is not None]
+        return function(*args, **options)
 
 
 @dataclass(frozen=True)
@@ -94,6 +116,14 @@ class TorchFrontend(TensorFrontend):
 
     def _alone(self, point: Floats, tensors: dict[str, Any]) -> Any:
         return self.run(point, {key: x[0] for key, x in tensors.items()})
+
+    def kinks(self) -> Recipe:
+        def recipe(values: LeafValues, prepare: Prepare) -> list[Any]:
+            with _KinkWatcher() as watcher:
+                self.recipe(values, prepare)
+            return watcher.kinks
+
+        return recipe
 
     def gradients(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
         call = batcher.call if isinstance(batcher, _Batcher) else self._alone

@@ -12,8 +12,8 @@ from ...domains import Range
 from ..context import CheckContext
 from ..evaluator import Evaluator, Mode
 from ..graph.floats import Floats
-from ..one_sided import Ladder, exact_slopes, ladder
-from .claim import Claim
+from ..search.claim import Claim
+from .one_sided import Ladder, exact_slopes, ladder
 
 Columns = NDArray[np.intp]
 

@@ -9,12 +9,12 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from .box import NEAREST_TO_ZERO
-from .evaluator import Evaluator, Mode
-from .graph import balls
-from .graph.ball_rules import Exact
-from .graph.floats import Floats
-from .graph.node import Graph
+from ..box import NEAREST_TO_ZERO
+from ..evaluator import Evaluator, Mode
+from ..graph import balls
+from ..graph.ball_rules import Exact
+from ..graph.floats import Floats
+from ..graph.node import Graph
 
 _RUNGS = 24
 # The longest step as a share of the range, and the shortest in roundings of the argument.
@@ -100,6 +100,8 @@ def ladder(
     values = subject.values(np.concatenate([points, moved.reshape(-1, points.shape[1])]), mode)
     here, there = values[: len(points)], values[len(points) :].reshape(*moved.shape[:3], -1)
     sizes = np.maximum(np.abs(here), np.abs(there)) + _underflow(epsilon)
+    # An output that does not move at all may be what is left when larger terms cancel.
+    sizes = np.where(there == here, np.maximum(sizes, np.resize(subject.largest, values.shape[1])), sizes)
     rounding = _ROUNDINGS * np.resize(subject.roundings, values.shape[1]) * sizes
     return Ladder((moved[:, :, rows, columns] - place)[..., None], there - here, rounding)
 
