@@ -9,7 +9,8 @@ import numpy as np
 from ..errors import DeclarationError
 from .adapters import as_matrix
 from .data.knowledge import Teacher
-from .engine.job import Job, Trial, isolated
+from .engine.isolation import isolated
+from .engine.job import Job, Trial
 from .engine.measurements import Measurements
 from .engine.records import Replicates
 from .streams import Stream, generator
@@ -29,7 +30,7 @@ class HeldOut(NamedTuple):
 
 def held_out_sets(trial: Trial, rows_each: int) -> Iterator[HeldOut]:
     """Several sets of size n and not one large one, since the features may depend on n, as a trend does."""
-    teacher = trial.job.study.known.teacher
+    teacher = trial.study.known.teacher
     for _ in range(min(_MOST_TEST_SETS, math.ceil(_TEST_ROWS / rows_each))):
         data = trial.fresh_data()
         if not (isinstance(data, tuple) and len(data) >= 2):
@@ -60,17 +61,36 @@ def prediction_losses(replicates: Replicates) -> Measurements:
     return Measurements(("prediction",), losses[:, None], "gave a {} that is not finite")
 
 
-def noise_and_bend(job: Job, teacher: Teacher, n: int) -> tuple[float, float]:
-    """The mean variance of y given X, and the mean squared distance of the truth from a straight line."""
-    rng, noises, features, means = generator(job.seed, Stream.measure, 0, 0), [], [], []
+class Yardsticks(NamedTuple):
+    """Mean squares: of y about the teacher's mean, and of that mean about a constant and a straight line."""
+
+    noise: float
+    constant: float
+    line: float
+
+
+def yardsticks(job: Job, n: int) -> Yardsticks:
+    """For a study with a teacher. Under a prior they are averaged over it."""
+    rng = generator(job.seed, Stream.measure, 0, 0)
+    noises, features, means = [], [], []
     with isolated():
         for replicate in range(min(_MOST_NOISE_SETS, math.ceil(_NOISE_ROWS / n))):
-            X, y = job.draw(n, replicate, rng)
-            means.append(mean := teacher.mean(X))
-            variance = teacher.variance(mean)
+            study = job.study_at(n, replicate)
+            assert study.known.teacher is not None
+            X, y = job.draw(n, replicate, rng, study)
+            means.append(mean := study.known.teacher.mean(X))
+            variance = study.known.teacher.variance(mean)
             noises.append(np.mean(_squared_noise(y, mean) if variance is None else variance))
             features.append(X)
-    return float(np.mean(noises)), _bend(features, np.concatenate(means))
+    noise = float(np.mean(noises))
+    if job.study.has_prior:
+        return Yardsticks(noise, float(np.mean([_variance(mean) for mean in means])), math.inf)
+    return Yardsticks(noise, _variance(all_means := np.concatenate(means)), _bend(features, all_means))
+
+
+def _variance(mean: Floats) -> float:
+    """Exactly 0 for a teacher that is constant."""
+    return float(np.var(mean - mean[0], axis=0).mean())
 
 
 def _squared_noise(y: Any, mean: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,13 @@ from ...errors import DeclarationError, require_count
 from ...progress import progress
 from ...result import Result, Status
 from ..declaration import StudyDeclaration
-from ..engine.job import isolated
+from ..engine.isolation import isolated
 from ..engine.sampler import PLAIN, Sampler, Stop, Workload
 from ..engine.store import Arm
 from ..engine.workers import WorkerDied, Workers
+from ..values import flatten
+from .diagnosis import worker_died
+from .over_ranges import TruthSearch, truths_judged, truths_looked_at
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class StudyCheck(Check):
     stage = "post"
     n: int | None = field(default=None, kw_only=True)
     parameters: str | int | Sequence[str | int] | None = field(default=None, kw_only=True)
+    truths: int = field(default=1, init=False, repr=False)  # at which it is tried, when the truth has ranges
 
     def __post_init__(self) -> None:
         if self.n is not None:
@@ -46,31 +50,50 @@ class StudyCheck(Check):
         """The fits that a replay of one replicate runs."""
         return [PLAIN]
 
-    @property
-    def workload(self) -> Workload:
+    def workload(self, parameters: int) -> Workload:
+        """What a pass takes at one truth, with that many parameters."""
         return Workload()
+
+    def glance(self, sampler: Sampler, n: int) -> float | None:
+        """How bad a few fits make one truth look, in any unit. None if there is no cheap way to tell."""
+        return None
 
     def evaluate(self, subject: StudyDeclaration, context: Context) -> Result:
         n = subject.n if self.n is None else subject.require_size("n", self.n)
         name = self.id
         chosen: Any = self.parameters
+        workload = _times(truths_judged(subject), self.workload(self._count_parameters(subject)))
         # Infinities and NaN are expected of a statistic, and never pass a comparison.
         with Workers(context.settings) as workers, progress() as show, np.errstate(all="ignore"):
             sampler = Sampler(
-                subject, context, workers, chosen, lambda text: show(f"{name}, {text}"), self.workload
+                subject, context, workers, chosen, lambda text: show(f"{name}, {text}"), workload
             )
             if context.settings.replay is not None:
                 return self._replay(sampler, *context.settings.replay)
             context.interim = lambda: _interim(sampler)
-            try:
-                result = self.judge(sampler, n)
-                if result.status is Status.passed:
-                    sampler.require_few_failures()
-            except Stop as stop:
-                result = stop.result
-            except WorkerDied as death:
-                result = _death(sampler, death)
+            if subject.ranges:
+                check = self._with(truths=truths_looked_at(subject))
+                result = TruthSearch(sampler, n, check._verdict, check.glance).run()
+            else:
+                result = self._verdict(sampler, n)
         return sampler.finished(result)
+
+    def _verdict(self, sampler: Sampler, n: int) -> Result:
+        try:
+            result = self.judge(sampler, n)
+            if result.status is Status.passed:
+                sampler.require_few_failures()
+        except Stop as stop:
+            return stop.result
+        except WorkerDied as death:
+            return worker_died(sampler, death)
+        return result
+
+    def _count_parameters(self, study: StudyDeclaration) -> int:
+        """As far as it is known before any fit."""
+        if isinstance(self.parameters, tuple):
+            return len(self.parameters)
+        return 1 if study.truth is None or callable(study.truth) else flatten(study.truth).numbers.size
 
     def id_parts(self) -> Sequence[object]:
         """The arguments that differ from their defaults: positional ones by value, the rest by name too."""
@@ -130,8 +153,11 @@ def _interim(sampler: Sampler) -> Result:
         return sampler.finished(sampler.interim())
 
 
-def _death(sampler: Sampler, death: WorkerDied) -> Result:
-    cause = "it killed a second worker too" if death.repeats else "it did not do so again: was memory short?"
-    message = f"{death}\n{cause}\n{sampler.replay_line(death.n, death.replicate)}"
-    status = Status.failed if death.repeats else Status.inconclusive
-    return Result(status, message, witness=sampler.witness(death.n, death.replicate))
+def _times(truths: int, workload: Workload) -> Workload:
+    looser = workload.looser
+    return replace(
+        workload,
+        fits=truths * workload.fits,
+        typical=truths * workload.typical,
+        looser=None if looser is None else lambda fits: looser(fits // truths),
+    )

@@ -1,36 +1,50 @@
 """Does the estimate converge to the truth?"""
 
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
 from ...errors import require_number
 from ...result import Band, Picture, Result, Status
 from ..decision.ladder import Climb, Rung
+from ..decision.lasting_bias import BiasClimb
 from ..decision.rule import WILD_FITS
 from ..engine.measurements import errors
-from ..engine.sampler import Sample, Sampler, Workload
+from ..engine.sampler import Sample, Sampler
 from ..values import Floats
-from .diagnosis import cause_of_lasting_bias, fit_to_look_at, mean_errors, solver_noise, wild_fit
-from .ladder import LadderCheck
+from .diagnosis import (
+    advice_on_alignment,
+    cause_of_lasting_bias,
+    fit_to_look_at,
+    mean_errors,
+    solver_noise,
+    wild_fit,
+)
+from .ladder import TOP, LadderCheck
+from .response import require_response, within_solver_tolerance
 from .wording import MOST_SHOWN, listed, rounded_up, rules_out
 
-_FIRST_RUNG = 16
-_FIRST_COUNT = 128
-_SHARE_OF_ERROR = 1 / 8
+_FIRST_RUNG = 16  # times n
+_FIRST_COUNT = 128  # replicates at n and on the first rung, where they are cheap
+_GLANCE = 16  # replicates on the first rung, which show a gross bias
+_SHARE_OF_ERROR = 1 / 8  # an error that falls as 1/√n gets below it by 256n
+_SD_OVER_MEDIAN = 1.48  # of the size of a normal error
 
 
 @dataclass(frozen=True)
 class consistent(LadderCheck):
-    """As n grows, the mean absolute error of each estimate falls below `atol`.
+    """As n grows, the error of each estimate falls, and no bias lasts.
 
-    By default that is an eighth of its median error at n. Sizes climb by fours from 16n to 4096n at most.
+    Sizes climb by fours from 16n to 4096n at most. The mean absolute error must fall below an eighth of the
+    median error at n. The bias must then be within 0.4 sd at that size, or be seen to shrink. The result
+    states the lasting bias that it rules out.
 
     Parameters
     ----------
     atol : float, optional
-        An error that is small enough, in the estimate's own unit.
+        An error that is small enough, in the estimate's own unit. The mean absolute error must fall below
+        it, and a bias within it may last.
     n : int, optional
         The size from which larger ones are reckoned, in place of the study's.
     parameters : str, int or a list of them, optional
@@ -50,6 +64,7 @@ class consistent(LadderCheck):
     failed
     """
 
+    typical_fits = WILD_FITS + 2 * _FIRST_COUNT
     atol: float | None = None
 
     def __post_init__(self) -> None:
@@ -57,104 +72,148 @@ class consistent(LadderCheck):
         if self.atol is not None:
             require_number("atol", self.atol, above=0)
 
-    @property
-    def workload(self) -> Workload:
-        least = super().workload
-        return least if self.replicates else replace(least, fits=WILD_FITS + _FIRST_COUNT)
+    def glance(self, sampler: Sampler, n: int) -> float:
+        size = self.ladder(sampler, n, _FIRST_RUNG)[0]
+        rung = Rung.of(size, _GLANCE, sampler.sample(size, _GLANCE, errors).values)
+        return float(np.nan_to_num(np.abs(rung.bias) / rung.sd).max())
 
     def judge(self, sampler: Sampler, n: int) -> Result:
         sizes = self.ladder(sampler, n, _FIRST_RUNG)
         start = sampler.sample(n, self.replicates or _FIRST_COUNT, errors)
-        samples: dict[int, Sample] = {}
-
-        def losses(size: int, count: int) -> Floats:
-            samples[size] = sampler.sample(size, count, errors)
-            return np.abs(samples[size].values)
-
-        @cache
-        def lookout() -> Rung:
-            return Rung.of(n, np.abs(sampler.sample(n, WILD_FITS, errors).values))
-
-        climb = Climb(lambda: sampler.fits, losses, self._target(start.values), self.replicates, lookout)
-        sampler.so_far = lambda: self._result(sampler, climb, start.names, samples)
+        climb = self._climb(sampler, start)
+        report = _Report(sampler, climb, start.names, self.replicates)
+        sampler.so_far = report.result
         climb.run(sizes, _FIRST_COUNT)
-        return self._result(sampler, climb, start.names, samples, capped=sizes[-1] < 4096 * n)
+        if climb.status is Status.passed:
+            require_response(sampler, n, self.replicates or WILD_FITS, start.names)
+        return report.result(is_final=True, is_capped=sizes[-1] < TOP * n)
 
-    def _target(self, start: Floats) -> Floats:
+    def _climb(self, sampler: Sampler, start: Sample) -> Climb:
+        def measure(size: int, count: int) -> Rung:
+            return Rung.of(size, count, sampler.sample(size, count, errors).values)
+
+        lookout = cache(partial(measure, start.replicates.n, self.replicates or WILD_FITS))
         if self.atol is not None:
-            return np.full(start.shape[1], float(self.atol))
-        median = np.median(np.abs(start), axis=0)
-        # A discrete estimate may be exact in most fits, or in all.
-        typical = np.where(median > 0, median, np.abs(start).mean(axis=0))
-        return np.asarray(np.maximum(_SHARE_OF_ERROR * typical, np.finfo(float).tiny))
+            target = np.full(len(start.names), float(self.atol))
+            return Climb(measure, target, self.replicates, lookout, self.truths)
+        typical, borrowed = _typical_errors(start)
+        target = np.maximum(_SHARE_OF_ERROR * np.maximum(typical, borrowed), np.finfo(float).tiny)
+        tolerated = partial(within_solver_tolerance, sampler, start)
+        # On exact data, a solver's error is all that there is, and it does not fall.
+        largest = 2 * np.abs(start.values).max(axis=0)
+        return BiasClimb(
+            measure,
+            np.where(tolerated(largest), largest, target),
+            self.replicates,
+            lookout,
+            self.truths,
+            least_sd=_SD_OVER_MEDIAN * borrowed,
+            tolerated=tolerated,
+        )
 
-    def _result(
-        self,
-        sampler: Sampler,
-        climb: Climb,
-        names: tuple[str, ...],
-        samples: dict[int, Sample],
-        capped: bool = False,
-    ) -> Result:
+
+def _typical_errors(start: Sample) -> tuple[Floats, Floats]:
+    """Each parameter's own at n, and that of the others for one that is mostly selected out, or else 0.
+
+    The few errors of a coefficient that a lasso mostly sets to its truth of 0 give no scale of their own.
+    """
+    sizes = np.abs(start.values)
+    median = np.median(sizes, axis=0)
+    # A discrete estimate may be exact in most fits, or in all.
+    own = np.where(median > 0, median, sizes.mean(axis=0))
+    selected_out = (median == 0) & ~start.truth.any(axis=0)
+    return own, np.where(selected_out, median[median > 0].min() if median.any() else 0, 0)
+
+
+@dataclass
+class _Report:
+    """The result of a climb as it stands."""
+
+    sampler: Sampler
+    climb: Climb
+    names: tuple[str, ...]
+    replicates: int | None
+
+    def result(self, *, is_final: bool = False, is_capped: bool = False) -> Result:
+        climb, names = self.climb, self.names
         if not climb.rungs:
             return Result(Status.inconclusive, "")
         column, last = climb.column, climb.rungs[-1]
-        name, target = names[column], climb.target[column]
-        truths = np.unique(samples[last.n].truth[:, column])
-        truth = f"{truths[0]:.6g}" if truths.size == 1 else "the truth"
         steps = ", ".join(f"{rung.mean[column]:.3g} at n = {rung.n:,}" for rung in climb.rungs[-3:])
-        evidence = f"mean absolute error of {name}: {steps}; the target is {target:.3g}"
+        evidence = (
+            f"mean absolute error of {names[column]}: {steps}; the target is {climb.target[column]:.3g}"
+        )
         if climb.status is Status.passed:
-            verb = "converges" if len(names) == 1 else "converge"
-            lines = [
-                f"{listed(names)} {verb}: by n = {last.n:,} the mean "
-                f"absolute error of {name} is below {climb.bound[column]:.3g}",
-                evidence,
-                *_caveats(climb, samples),
-                *([rules_out(self.replicates)] if self.replicates else []),
-            ]
+            finding, *rest = self._passed()
         elif climb.status is Status.failed:
-            lines = [f"{name} does not converge to {truth}", evidence, *_diagnosis(sampler, climb, samples)]
+            finding, *rest = self._failed()
         else:
-            lines = [f"cannot tell whether {name} converges to {truth}", evidence]
-            if wild_fit(samples[last.n], column) is not None:
-                lines += fit_to_look_at(sampler, samples[last.n], column)
-            else:
-                reach = rounded_up(float(climb.upper[~climb.passed].max()))
-                lines.append(f"atol={reach} could be shown at n = {last.n:,}")
-            if capped:
-                lines.append("the ladder ends early: an error that falls as 1/√n needs sizes up to 256n")
+            finding, *rest = self._undecided(is_final, is_capped)
         shown = sorted({column, *range(min(len(names), MOST_SHOWN - 1))})
         series = [climb.series(names[k], k, unit=climb.target[k]) for k in shown]
         label, band = "mean absolute error over its target", Band("allowed", 0, 1)
         by_name = {
-            each: {"value": float(last.mean[k]), "target": float(climb.target[k])}
-            for k, each in enumerate(names)
+            name: {
+                "value": float(last.mean[k]),
+                "target": float(climb.target[k]),
+                "bias": float(last.bias[k]),
+            }
+            for k, name in enumerate(names)
         }
         return Result(
             climb.status,
-            "\n".join(lines),
+            "\n".join([finding, evidence, *rest]),
             picture=Picture("n", label, series, [band], x_scale="log", y_scale="log"),
-            details={"sizes": [rung.n for rung in climb.rungs], "parameters": by_name},
+            details={
+                "sizes": [rung.n for rung in climb.rungs],
+                "parameters": by_name,
+                "tolerance_used": float((last.mean / climb.target).max()),
+            },
         )
 
+    def _sample(self, rung: Rung) -> Sample:
+        """Its fits are made already. Only their statistics were kept, to save memory."""
+        return self.sampler.sample(rung.n, rung.asked, errors)
 
-def _caveats(climb: Climb, samples: dict[int, Sample]) -> list[str]:
-    """What a pass has seen that the user may not expect."""
-    last, column = samples[climb.rungs[-1].n], climb.column
-    if not any(rung.mean[column] for rung in climb.rungs):
-        return ["every fit gave the truth exactly: make sure that it does not start there and stay"]
-    if abs(last.values[:, column].mean()) > 2 * last.values[:, column].std():
-        return ["what is left is mostly bias, and may stay: a lower atol= would tell"]
-    return []
+    def _passed(self) -> list[str]:
+        climb, column = self.climb, self.climb.column
+        lasting = climb.ruled_out[column] if isinstance(climb, BiasClimb) else climb.bound[column]
+        converge = "converges" if len(self.names) == 1 else "converge"
+        whose = "" if len(self.names) == 1 else f" of {self.names[column]}"
+        bound = f"any lasting bias{whose} is below {rounded_up(lasting)}" if lasting else "no error is left"
+        lines = [f"{listed(self.names)} {converge}: by n = {climb.rungs[-1].n:,}, {bound}"]
+        return [*lines, rules_out(self.replicates)] if self.replicates else lines
 
+    def _failed(self) -> list[str]:
+        climb, column = self.climb, self.climb.column
+        earlier, last = self._sample(climb.earlier or climb.rungs[-1]), self._sample(climb.rungs[-1])
+        truths, rung = np.unique(last.truth[:, column]), climb.rungs[-1]
+        truth = f"{truths[0]:.6g}" if truths.size == 1 else "the truth"
+        lines = [f"{self.names[column]} does not converge to {truth}", mean_errors(column, [earlier, last])]
+        if abs(rung.bias[column]) > rung.sd[column] or climb.passed[column]:
+            lines.append(f"a bias stays however large n is: {cause_of_lasting_bias(last, column)}")
+        elif wild_fit(last, column) is None:
+            lines.append("the estimates stay scattered: look for unused rows, or a parameter not identified")
+        if climb.passed[column]:
+            lines.append(f"if so small a bias does not matter, allow it with {self._atol_shown()}")
+        lines += advice_on_alignment(self.sampler, last) + solver_noise(last, column)
+        return lines + fit_to_look_at(self.sampler, last, column)
 
-def _diagnosis(sampler: Sampler, climb: Climb, samples: dict[int, Sample]) -> list[str]:
-    last, column = samples[climb.rungs[-1].n], climb.column
-    error = last.values[:, column]
-    lines = [mean_errors(column, [samples[(climb.earlier or climb.rungs[-1]).n], last])]
-    if abs(error.mean()) > error.std():
-        lines.append(f"a bias stays however large n is: {cause_of_lasting_bias(last, column)}")
-    elif wild_fit(last, column) is None:
-        lines.append("the estimates stay scattered: look for unused rows, or a parameter not identified")
-    return lines + solver_noise(last, column) + fit_to_look_at(sampler, last, column)
+    def _undecided(self, is_final: bool, is_capped: bool) -> list[str]:
+        climb, column, last = self.climb, self.climb.column, self.climb.rungs[-1]
+        lines = [f"cannot tell whether {self.names[column]} converges to its truth"]
+        if climb.passed[column]:
+            bias = f"{last.bias[column]:+.3g} ± {last.bias_error[column]:.2g}"
+            lines.append(f"its bias of {bias} at n = {last.n:,} is shown neither to be small nor to shrink")
+            if self.replicates and self.replicates < _FIRST_COUNT:
+                lines.append(f"that takes about replicates={_FIRST_COUNT}")
+        if is_final and wild_fit(sample := self._sample(last), column) is not None:
+            lines += fit_to_look_at(self.sampler, sample, column)
+        else:
+            lines.append(f"{self._atol_shown()} could be shown at n = {last.n:,}")
+        if is_capped:
+            lines.append("the ladder ends early: an error that falls as 1/√n needs sizes up to 256n")
+        return lines
+
+    def _atol_shown(self) -> str:
+        return f"atol={rounded_up(float(self.climb.upper.max()))}"

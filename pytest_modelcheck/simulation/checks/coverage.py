@@ -1,5 +1,6 @@
 """How often do intervals cover the truth?"""
 
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from statistics import NormalDist
@@ -8,27 +9,33 @@ import numpy as np
 
 from ...errors import DeclarationError, require_number
 from ...result import Result, Status
+from ..decision.forecast import typical_share_tolerance
 from ..decision.looks import Verdict
 from ..decision.rule import Evidence, share_evidence
 from ..engine.measurements import Measurements, errors, truths
 from ..engine.records import Replicates
 from ..engine.sampler import Sampler
 from ..engine.store import Arm
-from .shares import AS_SHARE, SLACK, ShareCheck
-from .wording import listed
+from ..values import Floats
+from .diagnosis import advice_on_alignment
+from .response import require_response
+from .shares import AS_SHARE, ShareCheck, default_tolerance
+from .wording import listed, looser
 
 
 @dataclass(frozen=True)
 class coverage(ShareCheck):
-    """Intervals miss the truth 0.5 to 1.5 times as often as `level` promises.
+    """Intervals cover the truth a share `level` of the time, to within `tolerance`.
 
-    They are the fit's own, or else normal ones from its standard errors. With `conservative`, intervals
-    that are too wide pass too. A failed fit counts as a miss.
+    They are the fit's own, or else normal ones from its standard errors. A failed fit counts as a miss.
 
     Parameters
     ----------
     level : float, default 0.95
         The share of intervals that should cover the truth.
+    tolerance : float, optional
+        How far the coverage may be from `level`, as a share: 0.02 is two points. By default it is half of
+        `1 - level`, and at most 0.03.
     conservative : bool, default False
         Whether intervals that cover more often than `level` pass too.
     n : int, optional
@@ -53,49 +60,79 @@ class coverage(ShareCheck):
     quantity = "coverage"
     level: float = 0.95
     _: KW_ONLY
+    tolerance: float | None = None
     conservative: bool = False
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         require_number("level", self.level, at_least=0.5, below=1, hint=AS_SHARE)
         if not isinstance(self.conservative, bool):
             raise DeclarationError(f"conservative={self.conservative!r} must be True or False.")
+        if self.tolerance is not None:
+            hint = "It is a share: write 0.02 for two points."
+            require_number("tolerance", self.tolerance, above=0, below=self.level / 2, hint=hint)
+        super().__post_init__()
+
+    @property
+    def nominal(self) -> float:
+        return self.level
+
+    @property
+    def allowed(self) -> tuple[float, float]:
+        tolerance = self.tolerance or default_tolerance(self.level)
+        has_ceiling = not self.conservative and self.level + tolerance < 1
+        return self.level - tolerance, self.level + tolerance if has_ceiling else math.inf
+
+    def looser(self, fits: int, parameters: int) -> str:
+        sides = 1 if self.conservative else 2
+        return looser("tolerance", typical_share_tolerance(self.level, fits, parameters, sides))
 
     def arms(self) -> Sequence[Arm]:
         return [Arm(level=self.level)]
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         sample = sampler.sample(n, count, self._covers, *self.arms())
-        misses = 1 - self.level
-        allowed = 1 - (1 + SLACK) * misses, 1 if self.conservative else 1 - (1 - SLACK) * misses
         covered = (sample.rows == 1) & sample.ok[:, None]
-        return share_evidence(sample.names, covered, allowed=allowed, ideal=self.level)
+        return share_evidence(sample.names, covered, allowed=self.allowed, ideal=self.level)
+
+    def _intervals(self, replicates: Replicates) -> tuple[Floats, Floats]:
+        if replicates.low is not None and replicates.high is not None:
+            return replicates.low, replicates.high
+        if replicates.se is None or replicates.estimate is None:
+            raise DeclarationError(
+                "coverage needs intervals, and the fit gives none. Return mc.Fit(estimate, se=...), "
+                "mc.Fit(estimate, interval=(low, high)), or the library's whole result."
+            )
+        margin = NormalDist().inv_cdf((1 + self.level) / 2) * replicates.se
+        return replicates.estimate - margin, replicates.estimate + margin
+
+    def _low_ends(self, replicates: Replicates) -> Measurements:
+        """The high end stands in for that of a one-sided interval."""
+        low, high = self._intervals(replicates)
+        return Measurements(replicates.names, np.where(np.isfinite(low), low, high))
 
     def _covers(self, replicates: Replicates) -> Measurements:
-        low, high = replicates.low, replicates.high
-        if low is None or high is None:
-            if replicates.se is None or replicates.estimate is None:
-                raise DeclarationError(
-                    "coverage needs intervals, and the fit gives none. Return mc.Fit(estimate, se=...), "
-                    "mc.Fit(estimate, interval=(low, high)), or the library's whole result."
-                )
-            margin = NormalDist().inv_cdf((1 + self.level) / 2) * replicates.se
-            low, high = replicates.estimate - margin, replicates.estimate + margin
+        low, high = self._intervals(replicates)
         truth = truths(replicates)
         covers = np.where(low <= high, (low <= truth) & (truth <= high), np.nan)
         return Measurements(replicates.names, covers, "gave an interval for {} that is NaN or reversed")
 
     def finding(self, verdict: Verdict) -> str:
         intervals = f"{self.text(self.level)} intervals for {listed(verdict.about)}"
-        if verdict.status is Status.failed:
-            seen = self.text(verdict.evidence.value[verdict.column])
-            return f"{intervals} cover the truth {seen} of the time at n = {verdict.n:,}"
-        claim = f"{intervals} cover the truth as promised at n = {verdict.n:,}"
-        return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
+        if verdict.status is Status.inconclusive:
+            return f"cannot tell whether {intervals} cover the truth as promised at n = {verdict.n:,}"
+        return f"{intervals} cover the truth {self.seen(verdict)} of the time at n = {verdict.n:,}"
 
     def within_reach(self, verdict: Verdict) -> str | None:
-        wide_enough = (verdict.evidence.reach[0] >= verdict.evidence.floor).all()
-        return "conservative=True" if wide_enough and not self.conservative else None
+        low, high = verdict.evidence.reach
+        if not self.conservative and (low >= verdict.evidence.floor).all():
+            return "conservative=True"
+        reach = max(self.level - low.min(), 0 if self.conservative else high.max() - self.level)
+        return looser("tolerance", float(reach), at_most=self.level / 2.1)
+
+    def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
+        evidence = verdict.evidence
+        always = [name for name, share in zip(evidence.names, evidence.value, strict=True) if share == 1]
+        require_response(sampler, verdict.n, evidence.count, always, self._low_ends, *self.arms())
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         if verdict.status is not Status.failed:
@@ -112,5 +149,6 @@ class coverage(ShareCheck):
         if verdict.evidence.value[verdict.column] > self.level:
             lines.append("the intervals are too wide: if that is meant, pass conservative=True")
         else:
+            lines += advice_on_alignment(sampler, sample)
             lines.append(sampler.replay_line(verdict.n, int(np.argmin(sample.rows[:, verdict.column] == 1))))
         return replace(result, message="\n".join(lines))

@@ -1,12 +1,15 @@
-"""The likely cause of a failure, read from the errors of one parameter."""
+"""The likely cause of a failure, and the fit in which to look for it."""
 
 import numpy as np
 
+from ...result import Result, Status
+from ..alignment import alignment_advice
 from ..decision.rule import MARGIN, error_of_mean, wildest
 from ..engine.measurements import truths
 from ..engine.sampler import Sample, Sampler
+from ..engine.workers import WorkerDied
 
-_SOLVER_NOISE = 1e-6  # of the truth
+_SOLVER_NOISE = 1e-3  # of the truth: what a solver with a loose tolerance may leave
 _CLOSE = 0.05  # of the bias
 
 
@@ -62,3 +65,16 @@ def fit_to_look_at(sampler: Sampler, sample: Sample, column: int) -> list[str]:
         return [sampler.replay_line(n, int(sample.ok.argmax()))]
     finding = f"some fits go wild: replicate {wild} at n = {n:,} is off by {sample.rows[wild, column]:+.3g}"
     return [finding, sampler.replay_line(n, wild)]
+
+
+def advice_on_alignment(sampler: Sampler, sample: Sample) -> list[str]:
+    fits = sample.replicates
+    advice = alignment_advice(sampler.study, fits.names, fits.estimate, fits.truth)
+    return [advice] if advice else []
+
+
+def worker_died(sampler: Sampler, death: WorkerDied) -> Result:
+    cause = "it killed a second worker too" if death.repeats else "it did not do so again: was memory short?"
+    message = f"{death}\n{cause}\n{sampler.replay_line(death.n, death.replicate)}"
+    status = Status.failed if death.repeats else Status.inconclusive
+    return Result(status, message, witness=sampler.witness(death.n, death.replicate))

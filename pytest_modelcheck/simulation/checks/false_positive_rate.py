@@ -1,12 +1,14 @@
 """How often does a test find an effect that is not there?"""
 
+import math
 from dataclasses import dataclass
 
 from ...result import Status
 from ..decision.looks import Verdict
 from ..decision.rule import Evidence, share_evidence
 from ..engine.sampler import Sampler
-from .pvalues import name_of_test, pvalues_to_judge, require_alpha
+from .pvalues import name_of_test, pvalues, pvalues_to_judge, require_alpha
+from .response import require_response
 from .shares import SLACK, ShareCheck
 
 
@@ -43,13 +45,25 @@ class false_positive_rate(ShareCheck):
     alpha: float = 0.05
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         require_alpha(self.alpha)
+        super().__post_init__()
+
+    @property
+    def nominal(self) -> float:
+        return self.alpha
+
+    @property
+    def allowed(self) -> tuple[float, float]:
+        return -math.inf, (1 + SLACK) * self.alpha
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         sample = sampler.sample(n, count, lambda fits: pvalues_to_judge(fits, self, of_nulls=True))
-        allowed = 0, (1 + SLACK) * self.alpha
-        return share_evidence(sample.names, sample.values <= self.alpha, allowed=allowed, ideal=self.alpha)
+        return share_evidence(
+            sample.names, sample.values <= self.alpha, allowed=self.allowed, ideal=self.alpha
+        )
+
+    def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
+        require_response(sampler, verdict.n, verdict.evidence.count, verdict.evidence.names, pvalues)
 
     def finding(self, verdict: Verdict) -> str:
         test, where = name_of_test(verdict), f"at alpha = {self.alpha:g} and n = {verdict.n:,}"

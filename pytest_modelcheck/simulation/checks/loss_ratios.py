@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..decision.rule import (
     count_to_trust,
     deviations,
     error_of_mean,
+    in_blocks,
     normal_evidence,
     unit_of,
 )
@@ -24,7 +26,8 @@ from ..engine.sampler import PLAIN, Sample, Sampler, Workload
 from ..engine.store import Arm
 from ..losses import prediction_loss, prediction_losses
 from ..values import Floats
-from .sequential import SequentialCheck
+from .response import ignores_its_data, require_response, response
+from .sequential import NO_WAIT, SequentialCheck
 from .wording import figure, listed, rounded_up
 
 MEASURES = {"mse": "MSE", "relative_variance": "relative variance", "prediction": "prediction loss"}
@@ -37,12 +40,21 @@ class RatioCheck(SequentialCheck):
 
     quantity = "ratio"
 
-    @property
-    def workload(self) -> Workload:
-        cheaper = (
-            "" if self.replicates else f"replicates={LEAST_FITS} does without the wait for rare wild fits"
-        )
-        return Workload(len(self.arms()) * (self.replicates or LEAST_FITS), cheaper)
+    def workload(self, parameters: int) -> Workload:
+        arms = len(self.arms())
+        if self.replicates:
+            return Workload(arms * self.replicates)
+        return Workload(arms * LEAST_FITS, typical=arms * WILD_FITS, cheaper=NO_WAIT)
+
+    def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
+        """A fit that ignores its data has no error to compare."""
+        evidence = verdict.evidence
+        if not is_prediction(verdict):
+            require_response(sampler, verdict.n, evidence.count, evidence.names)
+        elif evidence.value[0] == 0:
+            arm = Arm(measure=prediction_loss)
+            if not response(sampler, verdict.n, evidence.names, prediction_losses, arm).any():
+                raise ignores_its_data("the predictions are the same on both sides of the comparison")
 
     def shown(self, values: Floats) -> Floats:
         return np.exp(values)
@@ -89,14 +101,9 @@ class RatioCheck(SequentialCheck):
     def _evidence(
         self, names: tuple[str, ...], count: int, own: Floats, other: Floats, measure: str, ratio: float
     ) -> Evidence:
-        if measure == "relative_variance":
-            own, other = own / unit_of(own), other / unit_of(other)
-            return self._ratio(names, count, own, other, measure, ratio)
-        unit = unit_of(np.concatenate([own, other]))
-        own, other = np.abs(own) / unit, np.abs(other) / unit
         evidence = self._ratio(names, count, own, other, measure, ratio)
         heavy = count < evidence.to_judge
-        if count < _LEAST_TO_CAP or not heavy.any():
+        if measure == "relative_variance" or count < _LEAST_TO_CAP or not heavy.any():
             return evidence
         # A mean loss that may not even exist is still at least that of the capped losses.
         at_least = self._ratio(names, count, _capped(own), other, measure, ratio)
@@ -108,22 +115,19 @@ class RatioCheck(SequentialCheck):
     def _ratio(
         self, names: tuple[str, ...], count: int, own: Floats, other: Floats, measure: str, ratio: float
     ) -> Evidence:
-        (loss, influence, to_judge), (yardstick, its_influence, its_to_judge) = (
-            _loss(values, measure) for values in (own, other)
-        )
-        to_judge = np.maximum(to_judge, its_to_judge)
-        if count == self.last_look:
+        value, error, to_judge = in_blocks(partial(_log_ratio, measure), own, other)
+        if count >= self.last_look:
             to_judge[np.isinf(to_judge)] = 0
         return normal_evidence(
             names,
             count,
-            np.where(loss == yardstick, 0.0, np.log(loss / yardstick)),
-            error_of_mean(influence - its_influence),
+            value,
+            error,
             allowed=(-math.inf, math.log(ratio)),
             ideal=min(0, math.log(ratio)),
             to_judge=to_judge,
             # Pairing can settle the ratio before a rare wild fit, which would rule it, has turned up.
-            to_pass=LEAST_FITS if measure == "prediction" else WILD_FITS,
+            to_pass=WILD_FITS,
         )
 
 
@@ -148,8 +152,24 @@ def _in_order_of(own: Sample, other: Sample) -> Floats:
     return other.rows
 
 
-def _capped(sizes: Floats) -> Floats:
+def _capped(errors: Floats) -> Floats:
+    sizes = np.abs(errors)
     return np.minimum(sizes, np.quantile(sizes, _CAP, axis=0))
+
+
+def _log_ratio(measure: str, own: Floats, other: Floats) -> list[Floats]:
+    """For each column: the statistic, its standard error, and the count needed to trust it."""
+    units = [unit_of(own), unit_of(other)]
+    if measure != "relative_variance":
+        units = [unit_of(np.concatenate([own, other]))] * 2
+    (loss, influence, to_judge), (yardstick, its_influence, its_to_judge) = (
+        _loss(values / unit, measure) for values, unit in zip((own, other), units, strict=True)
+    )
+    return [
+        np.where(loss == yardstick, 0.0, np.log(loss / yardstick)),
+        error_of_mean(influence - its_influence),
+        np.maximum(to_judge, its_to_judge),
+    ]
 
 
 def _loss(values: Floats, measure: str) -> tuple[Floats, Floats, Floats]:

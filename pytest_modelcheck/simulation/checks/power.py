@@ -1,13 +1,18 @@
 """How often does a test find an effect that is there?"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ...errors import require_number
-from ...result import Status
+from ...result import Result, Status
+from ..decision.forecast import typical_share_tolerance
 from ..decision.looks import Verdict
 from ..decision.rule import Evidence, share_evidence
-from ..engine.sampler import Sampler
+from ..engine.measurements import places
+from ..engine.sampler import Sample, Sampler
+from ..values import Flags
 from .pvalues import name_of_test, pvalues_to_judge, require_alpha
 from .shares import AS_SHARE, ShareCheck
 
@@ -19,7 +24,8 @@ class power(ShareCheck):
     """On data with an effect, the fit's p-value is at most `alpha` a share `target` of the time.
 
     It may fall 5 points short. Of a p-value for each parameter, those whose truth is not 0 are judged,
-    unless `parameters` says otherwise. A failed fit finds nothing.
+    unless `parameters` says otherwise. A failed fit finds nothing, and nor does one whose estimate has the
+    wrong sign, where the truth is stated.
 
     Parameters
     ----------
@@ -52,14 +58,44 @@ class power(ShareCheck):
     alpha: float = 0.05
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         require_number("target", self.target, above=_POWER_SLACK, below=1, hint=AS_SHARE)
         require_alpha(self.alpha)
+        super().__post_init__()
+
+    @property
+    def nominal(self) -> float:
+        return self.target
+
+    @property
+    def allowed(self) -> tuple[float, float]:
+        return self.target - _POWER_SLACK, math.inf
+
+    def looser(self, fits: int, parameters: int) -> str:
+        shortfall = typical_share_tolerance(self.target, fits, parameters, sides=1)
+        return _claim(self.target - shortfall + _POWER_SLACK)
+
+    def _sample(self, sampler: Sampler, n: int, count: int) -> Sample:
+        return sampler.sample(n, count, lambda fits: pvalues_to_judge(fits, self, of_nulls=False))
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
-        sample = sampler.sample(n, count, lambda fits: pvalues_to_judge(fits, self, of_nulls=False))
-        found = (sample.rows <= self.alpha) & sample.ok[:, None]
-        return share_evidence(sample.names, found, allowed=(self.target - _POWER_SLACK, 1), ideal=self.target)
+        sample = self._sample(sampler, n, count)
+        found = (sample.rows <= self.alpha) & sample.ok[:, None] & ~_has_wrong_sign(sample)
+        return share_evidence(sample.names, found, allowed=self.allowed, ideal=self.target)
+
+    def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
+        if verdict.status is not Status.failed:
+            return result
+        sample = self._sample(sampler, verdict.n, verdict.evidence.count)
+        wrong = ((sample.rows <= self.alpha) & _has_wrong_sign(sample))[:, verdict.column]
+        if not wrong.any():
+            return result
+        lines = [
+            result.message,
+            f"in {self.text(wrong.mean())} of the fits it finds an effect of the wrong sign, which does not "
+            "count: look for groups that are swapped",
+            sampler.replay_line(verdict.n, int(wrong.argmax())),
+        ]
+        return replace(result, message="\n".join(lines))
 
     def finding(self, verdict: Verdict) -> str:
         test, target = name_of_test(verdict), self.text(self.target)
@@ -72,5 +108,18 @@ class power(ShareCheck):
     def within_reach(self, verdict: Verdict) -> str | None:
         evidence = verdict.evidence
         reach = min(evidence.low.min() + _POWER_SLACK, evidence.lowest.min() + 1.5 * _POWER_SLACK, 0.99)
-        target = math.floor(100 * reach) / 100
-        return f"power({target:g})" if target > _POWER_SLACK else None
+        return _claim(reach)
+
+
+def _claim(target: float) -> str:
+    return f"power({math.floor(100 * target) / 100:g})" if target >= _POWER_SLACK + 0.01 else ""
+
+
+def _has_wrong_sign(sample: Sample) -> Flags:
+    """For each p-value, whether the estimate that goes with it and its truth have opposite signs."""
+    fits = sample.replicates
+    is_one_test = len(fits.names) == len(fits.pvalue_names) == 1
+    if fits.estimate is None or fits.truth is None or not (is_one_test or fits.names == fits.pvalue_names):
+        return np.zeros(sample.rows.shape, bool)
+    columns = places(sample.names, fits.pvalue_names)
+    return np.asarray(np.sign(fits.estimate[:, columns]) * np.sign(fits.truth[:, columns]) < 0)

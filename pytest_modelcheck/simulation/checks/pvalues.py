@@ -18,20 +18,26 @@ def name_of_test(verdict: Verdict) -> str:
     return "the test" if verdict.evidence.names == ("pvalue",) else f"the test of {listed(verdict.about)}"
 
 
-def pvalues_to_judge(replicates: Replicates, check: SequentialCheck, *, of_nulls: bool) -> Measurements:
-    pvalues, names, kind = replicates.pvalue, replicates.pvalue_names, type(check).__name__
-    if pvalues is None:
+def pvalues(replicates: Replicates) -> Measurements:
+    if (values := replicates.pvalue) is None:
         raise DeclarationError(
-            f"{kind} needs a p-value, and the fit gives none. Return mc.Fit(pvalue=...), or the whole "
+            "This check needs a p-value, and the fit gives none. Return mc.Fit(pvalue=...), or the whole "
             "result of a scipy.stats test or a statsmodels fit."
         )
-    pvalues = np.where((pvalues >= 0) & (pvalues <= 1 + 1e-9), pvalues, np.nan)
-    if check.parameters is None and names == replicates.names and replicates.first.truth is not None:
-        columns = np.flatnonzero((replicates.first.truth == 0) == of_nulls)
-        if not columns.size:
-            raise DeclarationError(
-                f"{kind} judges the parameters whose truth is {'0' if of_nulls else 'not 0'}, and there are "
-                "none. Change the truth, or name the tests to judge with parameters=."
-            )
-        names, pvalues = tuple(names[column] for column in columns), pvalues[:, columns]
-    return Measurements(names, pvalues, "gave a p-value that is NaN or outside 0 to 1 ({})")
+    values = np.where((values >= 0) & (values <= 1 + 1e-9), values, np.nan)
+    return Measurements(replicates.pvalue_names, values, "gave a p-value that is NaN or outside 0 to 1 ({})")
+
+
+def pvalues_to_judge(replicates: Replicates, check: SequentialCheck, *, of_nulls: bool) -> Measurements:
+    """Of a p-value for each parameter, those whose truth is always 0, or else the others."""
+    measured = pvalues(replicates)
+    if check.parameters is not None or measured.names != replicates.names or replicates.truth is None:
+        return measured
+    is_null = (replicates.truth[replicates.ok] == 0).all(axis=0)
+    if not (columns := np.flatnonzero(is_null == of_nulls)).size:
+        raise DeclarationError(
+            f"{type(check).__name__} judges the parameters whose truth is {'0' if of_nulls else 'not 0'}, "
+            "and there are none. Change the truth, or name the tests to judge with parameters=."
+        )
+    names = tuple(measured.names[column] for column in columns)
+    return measured._replace(names=names, values=measured.values[:, columns])

@@ -11,7 +11,8 @@ from ..decision.rule import (
     LEAST_FITS,
     Evidence,
 )
-from ..engine.job import Contamination, isolated
+from ..engine.isolation import isolated
+from ..engine.job import Contamination
 from ..engine.sampler import PLAIN, Sampler
 from ..engine.store import Arm
 from .loss_ratios import MEASURES, RatioCheck, is_prediction

@@ -2,21 +2,22 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from ...errors import require_count
+from ...errors import DeclarationError, require_count
 from ...result import Band, Picture, Result, Series, Status, Table
 from ..decision.looks import Verdict, verdicts
-from ..decision.rule import LEAST_FITS, LOOKS, WILD_FITS, Evidence
+from ..decision.rule import LEAST_FITS, LOOKS, MOST_REPLICATES, WILD_FITS, Evidence
 from ..engine.sampler import Sampler, Workload
 from ..values import Floats
 from .base import StudyCheck
 from .wording import MOST_SHOWN, figure, listed, rules_out
+
+NO_WAIT = f"replicates={LEAST_FITS} does without the wait for rare wild fits"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class SequentialCheck(StudyCheck):
         super().__post_init__()
         if self.replicates is not None:
             count = require_count(
-                "replicates", self.replicates, at_least=self.least_replicates, at_most=10**7
+                "replicates", self.replicates, at_least=self.least_replicates, at_most=MOST_REPLICATES
             )
             self._set(replicates=count)
 
@@ -59,6 +60,9 @@ class SequentialCheck(StudyCheck):
         """The plot of the estimates in `series`, which has a place for each of `names`."""
         return Picture("", self.quantity, series, [band], categories=names)
 
+    def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
+        """Called on a pass. It raises `Stop` if the check could not have failed."""
+
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         """The result with whatever more this check can say. It may fit more only after a failure."""
         return result
@@ -67,21 +71,35 @@ class SequentialCheck(StudyCheck):
     def last_look(self) -> int:
         return self.replicates or LOOKS[-1]
 
+    def workload(self, parameters: int) -> Workload:
+        return self.fixed_workload or Workload()
+
     @property
-    def workload(self) -> Workload:
-        return Workload(self.replicates or LEAST_FITS)
+    def fixed_workload(self) -> Workload | None:
+        return Workload(self.replicates) if self.replicates else None
+
+    def require_replicates(self, least: int, otherwise: str = "allow a wider tolerance") -> None:
+        """Refuse a `replicates` on which even an ideal fit cannot pass."""
+        if self.replicates and self.replicates < least:
+            typical = max(least, self._with(replicates=None).workload(1).typical)
+            raise DeclarationError(
+                f"{type(self).__name__} can never pass on replicates={self.replicates}: it needs at least "
+                f"{least:,}, and typically {typical:,}. Leave out replicates=, or {otherwise}."
+            )
+
+    def glance(self, sampler: Sampler, n: int) -> float:
+        return float(self.evidence(sampler, n, LOOKS[0]).tolerance_used.max())
 
     def judge(self, sampler: Sampler, n: int) -> Result:
-        for verdict in verdicts(self._looks(sampler, n), n):
+        for verdict in verdicts(partial(self._look, sampler, n), n, self.replicates):
             sampler.so_far = partial(self._result, verdict)
+        if verdict.status is Status.passed:
+            self.confirm(verdict, sampler)
         return self.explained(self._result(verdict), verdict, sampler)
 
-    def _looks(self, sampler: Sampler, n: int) -> Iterator[Evidence]:
-        if self.replicates:
-            evidence = self.evidence(sampler, n, self.replicates)
-            yield replace(evidence, to_pass=np.zeros_like(evidence.to_pass))
-        else:
-            yield from (self.evidence(sampler, n, count) for count in LOOKS)
+    def _look(self, sampler: Sampler, n: int, count: int) -> Evidence:
+        evidence = replace(self.evidence(sampler, n, count), truths=self.truths)
+        return replace(evidence, to_pass=np.zeros_like(evidence.to_pass)) if self.replicates else evidence
 
     def _result(self, verdict: Verdict) -> Result:
         evidence, column = verdict.evidence, verdict.column
@@ -89,6 +107,8 @@ class SequentialCheck(StudyCheck):
         numbers = np.array([self.shown(each) for each in columns]).T
         value, low, high, floor, ceiling = map(self.text, numbers[column])
         allowed = f"{floor} to {ceiling}" if np.isfinite(evidence.floor[column]) else f"up to {ceiling}"
+        if np.isinf(evidence.ceiling[column]):
+            allowed = f"{floor} or more"
         seen = value if low == high else f"{value} (from {low} to {high})"
         if np.isfinite(evidence.low[column]) != np.isfinite(evidence.high[column]):
             seen = f"at least {low}" if np.isfinite(evidence.low[column]) else f"at most {high}"
@@ -117,7 +137,12 @@ class SequentialCheck(StudyCheck):
             "\n".join(lines),
             picture=self._picture(verdict, sorted(top), numbers),
             table=Table(["", self.quantity, "from", "to"], rows) if several else None,
-            details={"n": verdict.n, "replicates": evidence.count, "parameters": by_name},
+            details={
+                "n": verdict.n,
+                "replicates": evidence.count,
+                "parameters": by_name,
+                "tolerance_used": float(evidence.tolerance_used.max()),
+            },
         )
 
     def _way_forward(self, verdict: Verdict) -> list[str]:
@@ -135,7 +160,7 @@ class SequentialCheck(StudyCheck):
             ]
         more = f"about {needed - evidence.count:,.0f}" if needed < 1e7 else "millions"
         lines = [f"a verdict needs {more} more replicates"]
-        if evidence.count == self.last_look and needed < 1e6:
+        if evidence.count >= self.last_look and needed < 1e6:
             lines[0] += f": ask for them with replicates={2 * math.ceil(needed / 100) * 100}"
         if evidence.count >= LEAST_FITS and evidence.inside[column]:
             lines.append(f"they only guard against rare wild fits: replicates={evidence.count} does without")

@@ -1,7 +1,6 @@
 """What the checks of a student against its teacher have in common."""
 
 from ...errors import DeclarationError
-from ..data.knowledge import Teacher
 from ..engine.sampler import Sampler
 from ..engine.store import Arm
 from ..losses import prediction_loss, prediction_losses
@@ -19,11 +18,10 @@ def student_losses(sampler: Sampler, n: int, count: int) -> Floats:
     return sampler.sample(n, count, prediction_losses, PREDICTING).values
 
 
-def teacher_of(check: StudyCheck, sampler: Sampler) -> Teacher:
+def require_teacher(check: StudyCheck, sampler: Sampler) -> None:
     check.refuse_parameters()
-    if (teacher := sampler.study.known.teacher) is None:
+    if sampler.study.known.teacher is None:
         raise DeclarationError(
             f"{type(check).__name__} needs a teacher whose true mean is known. Make the data with "
             "mc.Simulator(teacher, features=..., noise=...), or compare with mc.efficient(rival=...)."
         )
-    return teacher

@@ -3,31 +3,38 @@
 import math
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ...errors import DeclarationError, require_number
 from ...result import Band, Picture, Result, Series, Status
 from ...time_limit import OutOfTime, within
-from ..data.knowledge import knowledge_of
+from ..decision.forecast import typical_count, typical_tolerance
 from ..decision.looks import Verdict
 from ..decision.rule import (
     CLEARANCE,
     LEAST_FITS,
     MARGIN,
+    TO_MEET_ONE,
     WILD_FITS,
     Evidence,
+    count_to_reach,
     count_to_trust,
     deviations,
     error_of_mean,
+    in_blocks,
+    largest_size,
     normal_evidence,
     unit_of,
 )
-from ..engine.measurements import errors
+from ..declaration import StudyDeclaration
+from ..engine.measurements import errors, estimates, places
 from ..engine.sampler import Sample, Sampler, Stop, Workload
 from ..engine.store import Arm
-from ..values import Floats, flatten
+from ..values import Flags, Floats, Indices, flatten
 from .diagnosis import (
+    advice_on_alignment,
     bias_shrinks,
     cause_of_lasting_bias,
     fit_to_look_at,
@@ -35,13 +42,16 @@ from .diagnosis import (
     solver_noise,
     wild_fit,
 )
-from .sequential import SequentialCheck
-from .wording import MOST_SHOWN, listed, rounded_up
+from .response import require_response, within_solver_tolerance
+from .sequential import NO_WAIT, SequentialCheck
+from .trend import trend_evidence
+from .wording import MOST_SHOWN, listed, looser, rounded_up
 
 _DEFAULT_TOLERANCE = 0.1
 _MOST_CONTROLS = 20  # the score costs a call of the model for each parameter
-_TREND_LOOKS = (32, 128)
-_TO_MEET_ONE = 7  # times 1/p replicates miss an event of probability p less than once in 1,000
+_LARGER_LOOKS = (32, 128)  # fits at a larger size, to say whether a bias shrinks
+_LOPSIDED = 0.5  # the skewness from which rare large errors may yet make up for a bias
+_TREND = "the trend of "
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,9 @@ class unbiased(SequentialCheck):
     """At size n, the bias of each estimate is within `tolerance` of its standard deviation.
 
     Given `atol` or `rtol`, the bias is within `atol + rtol * abs(truth)` instead.
+
+    Where the truth varies between replicates, opposite biases could cancel. So the error must also have no
+    trend in the truth, as that of an estimate, or none in the estimate, as that of a forecast.
 
     Parameters
     ----------
@@ -93,60 +106,64 @@ class unbiased(SequentialCheck):
     def _in_sds(self) -> bool:
         return self.atol is None and self.rtol is None
 
+    def workload(self, parameters: int) -> Workload:
+        if self.replicates:
+            return Workload(self.replicates)
+        if not self._in_sds:
+            return Workload(WILD_FITS, cheaper=NO_WAIT)
+        least = max(LEAST_FITS, math.ceil(self._to_meet_a_wild_fit))
+        return Workload(
+            least,
+            typical=max(least, typical_count(1, self.tolerance, parameters)),
+            looser=lambda fits: looser("tolerance", typical_tolerance(1, fits, parameters)),
+        )
+
     @property
-    def workload(self) -> Workload:
-        if self.replicates or self.tolerance >= 0.5:
-            return super().workload
-        fits = min(WILD_FITS, math.ceil((MARGIN / self.tolerance) ** 2)) if self._in_sds else WILD_FITS
-        return Workload(max(LEAST_FITS, fits), f"tolerance=0.5 takes about {LEAST_FITS} fits in all")
+    def _to_meet_a_wild_fit(self) -> float:
+        """An unseen share p of wild fits can lift the statistic t to √(t² + p)."""
+        return min(WILD_FITS, TO_MEET_ONE / self.tolerance**2)
+
+    def judge(self, sampler: Sampler, n: int) -> Result:
+        if self._in_sds and not _has_controls(sampler.study):
+            self.require_replicates(count_to_reach(1, self.tolerance))
+        return super().judge(sampler, n)
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         sample = sampler.sample(n, count, errors)
-        unit = unit_of(sample.values)
-        values = sample.values / unit
-        spread = deviations(values)
-        plain = self._evidence(sample, unit, spread, values.mean(axis=0), spread)
+        evidence = self._bias(sample, None)
         # Dropping failed fits would move the mean of the score away from 0, and it explains no wild fit.
-        helps = count >= LEAST_FITS and sample.ok.all() and plain.to_judge.min() <= WILD_FITS
-        if not (helps and _has_controls(sampler.study.simulate)):
-            return plain
-        score = sampler.replicates(n, count, Arm(ideal=True)).estimate
-        if score is None:
-            return plain
-        sharp = self._evidence(
-            sample, unit, spread, *_controlled(values, np.nan_to_num(score, posinf=0, neginf=0))
-        )
-        trusted = (count >= sharp.to_judge) & (sharp.high - sharp.low < plain.high - plain.low)
-        return plain.updated(sharp, trusted)
+        helps = count >= LEAST_FITS and sample.ok.all() and evidence.to_judge.min() <= WILD_FITS
+        if helps and _has_controls(sampler.study) and not evidence.inside.all():
+            score = sampler.replicates(n, count, Arm(ideal=True)).estimate
+            if score is not None:
+                sharp = self._bias(sample, np.nan_to_num(score, posinf=0, neginf=0))
+                is_sharper = sharp.high - sharp.low < evidence.high - evidence.low
+                evidence = evidence.updated(sharp, is_sharper & (count >= sharp.to_judge))
+        exact = self._is_exact(sampler, sample)
+        evidence = _with_exact(evidence, exact)
+        if sampler.study.has_prior or callable(sampler.study.truth):
+            varies = np.flatnonzero((np.ptp(sample.truth, axis=0) > 0) & ~exact)
+            if varies.size:
+                return evidence.joined(self._trend(sample, varies, evidence.ceiling[varies]))
+        return evidence
 
-    def _evidence(
-        self, sample: Sample, unit: Floats, spread: Floats, bias: Floats, residuals: Floats
-    ) -> Evidence:
-        """In `unit`s: the errors' deviations, their mean, and what makes that mean uncertain."""
-        count, squares = len(sample.ok), spread**2
-        sd = np.sqrt(squares.sum(axis=0) / (len(spread) - 1))
-        constant = sd == 0
-        to_judge = for_tails = count_to_trust(squares)
-        if residuals is not spread:
-            # Rounding is all that is left of an exactly linear estimator, and its tails do not matter.
-            to_judge = np.maximum(for_tails, count_to_trust(residuals**2 + (1e-3 * sd) ** 2))
-        if count == self.last_look:
-            to_judge = np.where(constant, 0, to_judge)
-        if not self._in_sds:
-            limit = self._limit(sample)
-            value, error = unit * bias, unit * error_of_mean(residuals)
-            to_pass = np.full(bias.shape, float(WILD_FITS))
-        else:
-            limit = np.full(bias.shape, self.tolerance)
-            value = np.where(bias == 0, 0.0, bias / sd)
-            influence = residuals - value / 2 / sd * squares
-            # Where wild fits make the sd, t is a count of them, and a short count flatters it.
-            caution = np.where(for_tails > WILD_FITS, CLEARANCE / MARGIN, 1)
-            error = np.where(constant, 0.0, caution * error_of_mean(influence) / sd)
-            # An unseen share p of wild fits can lift the statistic t to √(t² + p).
-            to_break = min(WILD_FITS, _TO_MEET_ONE / self.tolerance**2)
-            to_break_far = _TO_MEET_ONE / ((1.5 * limit) ** 2 - np.fmin(value**2, limit**2))
-            to_pass = np.maximum(max(LEAST_FITS, to_break), to_break_far)
+    def _is_exact(self, sampler: Sampler, sample: Sample) -> Flags:
+        largest = largest_size(sample.values)
+        return (largest == 0) | (self._in_sds and within_solver_tolerance(sampler, sample, largest))
+
+    def _bias(self, sample: Sample, score: Floats | None) -> Evidence:
+        count = len(sample.ok)
+        value, error, to_judge, skew = in_blocks(partial(self._statistics, score), sample.values)
+        if count >= self.last_look:
+            to_judge[np.isinf(to_judge)] = 0
+        # An estimator may owe its lack of bias to rare large errors, as an importance sampler does.
+        may_recover = np.sign(value) * skew < -_LOPSIDED
+        limit = np.full(value.shape, self.tolerance) if self._in_sds else self._limit(sample)
+        to_pass = np.full(value.shape, float(WILD_FITS))
+        if self._in_sds:
+            to_break_far = TO_MEET_ONE / ((1.5 * limit) ** 2 - np.fmin(value**2, limit**2))
+            to_pass = np.maximum(max(LEAST_FITS, self._to_meet_a_wild_fit), to_break_far)
+        wait = np.where(may_recover & (np.abs(value) > limit), min(WILD_FITS, self.last_look), 0)
         return normal_evidence(
             sample.names,
             count,
@@ -154,9 +171,41 @@ class unbiased(SequentialCheck):
             error,
             allowed=(-limit, limit),
             ideal=0,
-            to_judge=to_judge,
+            to_judge=np.maximum(to_judge, wait),
             to_pass=to_pass,
         )
+
+    def _statistics(self, score: Floats | None, values: Floats) -> list[Floats]:
+        """For each column: the bias, its standard error, the count to trust it, and the skewness."""
+        unit = unit_of(values)
+        values = values / unit
+        spread = deviations(values)
+        squares = spread**2
+        sd = np.sqrt(squares.sum(axis=0) / (len(spread) - 1))
+        skew = np.nan_to_num(np.einsum("ij,ij->j", squares, spread) / len(spread) / sd**3)
+        to_judge = for_tails = count_to_trust(squares)
+        bias, residuals = (values.mean(axis=0), spread) if score is None else _controlled(values, score)
+        if score is not None:
+            # Rounding is all that is left of an exactly linear estimator, and its tails do not matter.
+            to_judge = np.maximum(for_tails, count_to_trust(residuals**2 + (1e-3 * sd) ** 2))
+        if not self._in_sds:
+            return [unit * bias, unit * error_of_mean(residuals), to_judge, skew]
+        value = np.where(bias == 0, 0.0, bias / sd)
+        # Where wild fits make the sd, t is a count of them, and a short count flatters it.
+        caution = np.where(for_tails > WILD_FITS, CLEARANCE / MARGIN, 1)
+        error = caution * error_of_mean(residuals - value / 2 / sd * squares) / sd
+        return [value, np.where(sd == 0, 0.0, error), to_judge, skew]
+
+    def _trend(self, sample: Sample, columns: Indices, limit: Floats) -> Evidence:
+        names = tuple(_TREND + sample.names[column] for column in columns)
+        all_estimates = estimates(sample.replicates)
+        estimate = all_estimates.values[sample.ok][:, places(sample.names, all_estimates.names)]
+        tables = estimate[:, columns], sample.truth[:, columns]
+        evidence = trend_evidence(names, len(sample.ok), *tables, limit, in_sds=self._in_sds)
+        return replace(evidence, to_judge=np.minimum(evidence.to_judge, self.last_look))
+
+    def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
+        require_response(sampler, verdict.n, verdict.evidence.count, verdict.evidence.names)
 
     def _limit(self, sample: Sample) -> Floats:
         size = np.abs(sample.truth).mean(axis=0)
@@ -173,10 +222,14 @@ class unbiased(SequentialCheck):
 
     def finding(self, verdict: Verdict) -> str:
         if verdict.status is Status.failed:
-            way = "high" if verdict.evidence.value[verdict.column] > 0 else "low"
-            return f"{verdict.name} is biased: too {way} on average at n = {verdict.n:,}"
+            way, other = ("high", "low") if verdict.evidence.value[verdict.column] > 0 else ("low", "high")
+            how = "on average"
+            if verdict.name.startswith(_TREND):
+                how = f"where its truth is high, and too {other} where it is low,"
+            return f"{verdict.name.removeprefix(_TREND)} is biased: too {way} {how} at n = {verdict.n:,}"
+        about = listed(list(dict.fromkeys(name.removeprefix(_TREND) for name in verdict.about)))
         bound = f"{self.tolerance:g} sd" if self._in_sds else "its tolerance"
-        claim = f"the bias of {listed(verdict.about)} is within {bound} at n = {verdict.n:,}"
+        claim = f"the bias of {about} is within {bound} at n = {verdict.n:,}"
         return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
 
     def within_reach(self, verdict: Verdict) -> str:
@@ -184,20 +237,26 @@ class unbiased(SequentialCheck):
         return f"tolerance={rounded_up(reach)}" if self._in_sds else f"atol={rounded_up(reach)}"
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
+        if verdict.name.startswith(_TREND):
+            if verdict.status is not Status.failed:
+                return result
+            advice = "look for shrinkage, a wrong sign or a wrong scale"
+            return replace(result, message=f"{result.message}\n{advice}\n{sampler.replay_line(verdict.n, 0)}")
         column, first = verdict.column, sampler.sample(verdict.n, verdict.evidence.count, errors)
         samples, lines = [first], [result.message]
         if verdict.status is Status.failed:
             if wild_fit(first, column) is None:  # a few fits would show no trend in wild ones
                 samples += _larger_sample(sampler, first, column)
-            lines += _trend(column, samples)
+            lines += _across_sizes(column, samples) + advice_on_alignment(sampler, first)
             lines += solver_noise(first, column) if self._in_sds else []
             lines += fit_to_look_at(sampler, first, column)
-        return replace(result, message="\n".join(lines), picture=self._trend_picture(verdict, samples))
+        return replace(result, message="\n".join(lines), picture=self._picture_by_size(verdict, samples))
 
-    def _trend_picture(self, verdict: Verdict, samples: list[Sample]) -> Picture:
+    def _picture_by_size(self, verdict: Verdict, samples: list[Sample]) -> Picture:
         evidence, sizes, series = verdict.evidence, [sample.replicates.n for sample in samples], []
         limit = float(evidence.ceiling[verdict.column])
-        for column in sorted(k for k in verdict.order[:MOST_SHOWN] if evidence.ceiling[k] == limit):
+        alike = (k for k in verdict.order[:MOST_SHOWN] if evidence.ceiling[k] == limit)
+        for column in sorted(k for k in alike if k < len(samples[0].names)):
             points = [np.array([evidence.value[column], evidence.low[column], evidence.high[column]])]
             for sample in samples[1:]:
                 error = sample.values[:, column]
@@ -209,9 +268,26 @@ class unbiased(SequentialCheck):
         return Picture("n", label, series, [Band("allowed", -limit, limit)], x_scale="log")
 
 
-def _has_controls(simulate: object) -> bool:
-    known = knowledge_of(simulate)
+def _has_controls(study: StudyDeclaration) -> bool:
+    known = study.known
     return known.ideal_error is not None and flatten(known.truth).numbers.size <= _MOST_CONTROLS
+
+
+def _with_exact(evidence: Evidence, exact: Flags) -> Evidence:
+    """An exact estimate has no bias, once so many fits have been exact that none is likely to be wild."""
+    zeros = np.zeros(exact.size)
+    allowed = evidence.floor, evidence.ceiling
+    none = normal_evidence(
+        evidence.names,
+        evidence.count,
+        zeros,
+        zeros,
+        allowed=allowed,
+        ideal=0,
+        to_judge=zeros,
+        to_pass=WILD_FITS,
+    )
+    return evidence.updated(none, exact)
 
 
 def _controlled(values: Floats, score: Floats) -> tuple[Floats, Floats]:
@@ -230,7 +306,7 @@ def _larger_sample(sampler: Sampler, first: Sample, column: int) -> list[Sample]
     room = (sampler.study.max_n or math.inf) / n
 
     def look() -> None:
-        for count in _TREND_LOOKS:
+        for count in _LARGER_LOOKS:
             found[:] = [sampler.sample(n * (16 if room >= 16 and n <= 10_000 else 4), count, errors)]
             if bias_shrinks(column, first, found[0]) is not None:
                 return
@@ -241,7 +317,7 @@ def _larger_sample(sampler: Sampler, first: Sample, column: int) -> list[Sample]
     return found
 
 
-def _trend(column: int, samples: list[Sample]) -> list[str]:
+def _across_sizes(column: int, samples: list[Sample]) -> list[str]:
     lines = [mean_errors(column, samples)]
     if len(samples) > 1:
         advice = {

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...errors import require_number
 from ...result import Band, Picture, Result, Series, Status
+from ..decision.forecast import typical_count
 from ..decision.looks import Verdict
 from ..decision.rule import (
     WILD_FITS,
@@ -15,6 +17,7 @@ from ..decision.rule import (
     count_to_trust,
     deviations,
     error_of_mean,
+    in_blocks,
     normal_evidence,
     unit_of,
     wildest,
@@ -22,12 +25,13 @@ from ..decision.rule import (
 from ..engine.measurements import errors_or_estimates
 from ..engine.sampler import Sample, Sampler, Workload
 from ..values import Floats
-from .sequential import SequentialCheck
+from .sequential import NO_WAIT, SequentialCheck
 from .wording import listed, rounded_up
 
 _SPAN = 16
 _EXTRA_AT_N = 4  # fits at n are the cheap ones
-_LEAST_AT_TOP = 128
+_LEAST_AT_TOP = 128  # so that the fits at both sizes together meet one that is wild in 1%
+_NORMAL_SPREAD = 0.61  # the standard error of the exponent, times √replicates, under normal errors
 
 
 @dataclass(frozen=True)
@@ -70,9 +74,16 @@ class variance_rate(SequentialCheck):
         require_number("exponent", self.exponent, at_most=0, hint="A variance that falls as 1/n has -1.")
         require_number("tolerance", self.tolerance, above=0)
 
-    @property
-    def workload(self) -> Workload:
-        return Workload((1 + _EXTRA_AT_N) * (self.replicates or _LEAST_AT_TOP))
+    def workload(self, parameters: int) -> Workload:
+        each = 1 + _EXTRA_AT_N
+        if self.replicates:
+            return Workload(each * self.replicates)
+        typical = max(_LEAST_AT_TOP, typical_count(_NORMAL_SPREAD, self.tolerance, parameters))
+        return Workload(each * _LEAST_AT_TOP, typical=each * typical, cheaper=NO_WAIT)
+
+    def glance(self, sampler: Sampler, n: int) -> float:
+        self.require_sizes_up_to(sampler.study, n, _SPAN)
+        return super().glance(sampler, n)
 
     def judge(self, sampler: Sampler, n: int) -> Result:
         self.require_sizes_up_to(sampler.study, n, _SPAN)
@@ -80,41 +91,26 @@ class variance_rate(SequentialCheck):
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         samples = _samples(sampler, n, count)
-        small, large = (deviations(sample.values) for sample in samples)
-        unit = unit_of(small)
-        by_spread, by_variance = (
-            self._evidence(samples[0].names, count, small / unit, large / unit, power) for power in (1, 2)
-        )
+        by_spread, by_variance = (self._evidence(samples, count, power) for power in (1, 2))
         agrees = (by_variance.low <= self.exponent) & (self.exponent <= by_variance.high)
         return by_spread.updated(
             by_variance, ~by_spread.passes & (by_variance.passes | by_spread.fails & agrees)
         )
 
-    def _evidence(
-        self, names: tuple[str, ...], count: int, small: Floats, large: Floats, power: int
-    ) -> Evidence:
-        """From the mean of the deviations' sizes to this power."""
-        sizes = np.abs(small) ** power, np.abs(large) ** power
-        before, after = (each.mean(axis=0) for each in sizes)
-        # Under skew, an error in the mean moves the mean absolute deviation too.
-        errors = (
-            error_of_mean((size - (power == 1) * np.sign(spread).mean(axis=0) * spread) / size.mean(axis=0))
-            for size, spread in zip(sizes, (small, large), strict=True)
-        )
-        to_judge = np.maximum(count_to_trust(sizes[0]) / _EXTRA_AT_N, count_to_trust(sizes[1]))
-        if count == self.last_look:
+    def _evidence(self, samples: tuple[Sample, Sample], count: int, power: int) -> Evidence:
+        tables = (sample.values for sample in samples)
+        exponent, error, to_judge, wild = in_blocks(partial(_exponent, power), *tables)
+        if count >= self.last_look:
             to_judge[np.isinf(to_judge)] = 0
-        scale = 2 / power / math.log(_SPAN)
-        exponent = scale * np.where(before == after, 0.0, np.log(after / before))
         # Wild fits at n may be as common at 16n, where fewer replicates have had the chance to show one.
-        wary = power == 2 or (wildest(sizes[0]) > 0) | (wildest(sizes[1]) > 0)
+        wary = power == 2 or wild > 0
         least = min(WILD_FITS, self.last_look)
         to_judge = np.maximum(to_judge, np.where(wary & (exponent < self.exponent), least, 0))
         return normal_evidence(
-            names,
+            samples[0].names,
             count,
             exponent,
-            np.nan_to_num(scale * np.hypot(*errors)),
+            error,
             allowed=(self.exponent - self.tolerance, self.exponent + self.tolerance),
             ideal=self.exponent,
             to_judge=to_judge,
@@ -169,6 +165,26 @@ class variance_rate(SequentialCheck):
         lines = [line(name, "points", *slopes) for name, *slopes in rows]
         lines.append(line(f"n^{self.exponent:g}", "reference", self.exponent, band.low, band.high))
         return Picture("n", f"variance over that at n = {verdict.n:,}", lines, x_scale="log", y_scale="log")
+
+
+def _exponent(power: int, small: Floats, large: Floats) -> list[Floats]:
+    """From the mean of the deviations' sizes to this power: with its error, its guard and any wild fit."""
+    small, large = deviations(small), deviations(large)
+    spreads = small / (unit := unit_of(small)), large / unit
+    sizes = [np.abs(spread) ** power for spread in spreads]
+    before, after = (each.mean(axis=0) for each in sizes)
+    errors = []
+    for size, spread in zip(sizes, spreads, strict=True):
+        # Under skew, an error in the mean moves the mean absolute deviation too.
+        influence = size - np.sign(spread).mean(axis=0) * spread if power == 1 else size
+        errors.append(error_of_mean(influence / size.mean(axis=0)))
+    scale = 2 / power / math.log(_SPAN)
+    return [
+        scale * np.where(before == after, 0.0, np.log(after / before)),
+        np.nan_to_num(scale * np.hypot(*errors)),
+        np.maximum(count_to_trust(sizes[0]) / _EXTRA_AT_N, count_to_trust(sizes[1])),
+        np.maximum(*map(wildest, sizes)),
+    ]
 
 
 def _samples(sampler: Sampler, n: int, count: int) -> tuple[Sample, Sample]:

@@ -2,7 +2,7 @@
 
 import math
 
-MOST_SHOWN = 8
+MOST_SHOWN = 8  # parameters in a table or a picture
 
 
 def listed(names: tuple[str, ...] | list[str]) -> str:
@@ -26,3 +26,8 @@ def rounded_up(value: float) -> str:
         return f"{value:g}"
     step = 10 ** (math.floor(math.log10(value)) - 1)
     return f"{math.ceil(value / step) * step:.2g}" if value < 100 else f"{math.ceil(value)}"
+
+
+def looser(argument: str, value: float, at_most: float = 1) -> str:
+    """A claim as it would be typed, or "" if it would be too loose to mean anything."""
+    return f"{argument}={rounded_up(value)}" if value <= at_most else ""

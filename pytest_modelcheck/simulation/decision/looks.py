@@ -1,12 +1,17 @@
 """Looks at more and more replicates, until the rule gives a verdict."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...result import Status
-from .rule import Evidence
+from .rule import LOOKS, Evidence
+
+# A statistic close to the end of a narrow range may need more than the usual looks. They are taken only
+# while a verdict is in sight, and for few parameters, since every estimate is kept in memory.
+FURTHER_LOOKS = (23_170, 32_768, 46_341, 65_536)
+_FEW_PARAMETERS = 64
 
 
 @dataclass(frozen=True)
@@ -32,14 +37,25 @@ class Verdict:
         return self.evidence.names if self.status is Status.passed else (self.name,)
 
 
-def verdicts(looks: Iterable[Evidence], n: int) -> Iterator[Verdict]:
-    """The verdict after each look, up to the first that passes or fails. A parameter stays passed."""
+def verdicts(look: Callable[[int], Evidence], n: int, replicates: int | None) -> Iterator[Verdict]:
+    """The verdict after each look, up to the first that passes or fails. A parameter stays passed.
+
+    `look(count)` is the evidence of the first `count` replicates. With `replicates`, there is one look.
+    """
     evidence, passed = None, np.zeros(1, bool)
-    for latest in looks:
+    for count in [replicates] if replicates else [*LOOKS, *FURTHER_LOOKS]:
+        latest = look(count)
         failed = latest.fails
         evidence = latest if evidence is None else latest.updated(evidence, passed & ~failed)
         passed = passed | latest.passes
         status = Status.failed if failed.any() else Status.passed if passed.all() else Status.inconclusive
-        yield Verdict(status, evidence, np.lexsort((-evidence.overshoot, passed, ~failed)).tolist(), n)
-        if status is not Status.inconclusive:
+        order = np.lexsort((-evidence.overshoot, passed, ~failed)).tolist()
+        yield Verdict(status, evidence, order, n)
+        if status is not Status.inconclusive or (count >= LOOKS[-1] and not _in_sight(evidence, order[0])):
             return
+
+
+def _in_sight(evidence: Evidence, column: int) -> bool:
+    few = len(evidence.names) <= _FEW_PARAMETERS
+    trusted = evidence.count >= evidence.to_judge[column]
+    return few and bool(trusted) and evidence.count_needed(column) <= 2 * FURTHER_LOOKS[-1]

@@ -1,6 +1,8 @@
 """The one decision rule: an interval against an allowed range, at a growing number of replicates."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -17,8 +19,12 @@ LOOKS = tuple(round(32 * 2 ** (step / 2)) for step in range(19))
 LEAST_FITS = 90  # a fit that crashes 5% of the time is missed once in 100
 WILD_FITS = 724  # a fit that goes wild 1% of the time is missed less than once in 1,000
 
-_FITS_PER_KAPPA = 20
+TO_MEET_ONE = 7  # times 1/p replicates miss an event of probability p less than once in 1,000
+
+_FITS_PER_KAPPA = 20  # the variance of a mean is then known to about a fifth
 _WILD_MEDIANS = 12  # 8 sd of a normal error
+MOST_REPLICATES = 10**7
+_CELLS_AT_ONCE = 2**20  # 8 MB for each temporary array of a statistic
 
 
 @dataclass(frozen=True)
@@ -26,13 +32,14 @@ class Evidence:
     """What `count` replicates show. Each array has an entry for each of `names`.
 
     `low` and `high` are the interval of `value`, and `floor` and `ceiling` the range that the claim allows.
-    `lowest` and `highest` are the wider interval of `CLEARANCE`, and `surprising` is far from `ideal`. No
-    verdict is given on fewer replicates than `to_judge`, and no pass on fewer than `to_pass`.
+    `lowest` and `highest` are the wider interval of `CLEARANCE`. `surprise` is the distance from `ideal`,
+    in standard errors of a normal statistic. No verdict is given on fewer replicates than `to_judge`, and
+    no pass on fewer than `to_pass`. `truths` counts the truths at which the claim is tried.
     """
 
     names: tuple[str, ...]
     count: int
-    ideal: float
+    ideal: Floats
     value: Floats
     low: Floats
     high: Floats
@@ -40,9 +47,10 @@ class Evidence:
     highest: Floats
     floor: Floats
     ceiling: Floats
-    surprising: Flags
+    surprise: Floats
     to_judge: Floats
     to_pass: Floats
+    truths: int = 1
 
     @property
     def reach(self) -> tuple[Floats, Floats]:
@@ -62,7 +70,14 @@ class Evidence:
     @property
     def fails(self) -> Flags:
         outside = (self.low > self.ceiling) | (self.high < self.floor)
-        return outside & self.surprising & (self.count >= self.to_judge)
+        surprising = self.surprise > surprise_among(len(self.names) * self.truths)
+        return outside & surprising & (self.count >= self.to_judge)
+
+    @property
+    def tolerance_used(self) -> Floats:
+        """How far each statistic has gone from its ideal towards the end of its range, which is 1."""
+        shares = [(self.value - self.ideal) / (end - self.ideal) for end in (self.floor, self.ceiling)]
+        return np.nan_to_num(np.fmax(*shares), nan=0, posinf=np.inf, neginf=0)
 
     @property
     def overshoot(self) -> Floats:
@@ -81,9 +96,16 @@ class Evidence:
 
     def updated(self, other: Self, where: Flags) -> Self:
         """This evidence, with the other's for the parameters `where`."""
-        arrays = [field.name for field in fields(self)[3:]]
-        mixed: Any = {name: np.where(where, getattr(other, name), getattr(self, name)) for name in arrays}
+        mixed: Any = {name: np.where(where, getattr(other, name), getattr(self, name)) for name in _ARRAYS}
         return replace(self, **mixed)
+
+    def joined(self, other: Self) -> Self:
+        """This evidence, followed by the other's columns."""
+        both: Any = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _ARRAYS}
+        return replace(self, names=self.names + other.names, **both)
+
+
+_ARRAYS = [field.name for field in fields(Evidence) if field.type is Floats]
 
 
 def normal_evidence(
@@ -93,7 +115,7 @@ def normal_evidence(
     error: Floats,
     *,
     allowed: tuple[Any, Any],
-    ideal: float,
+    ideal: Any,
     to_judge: Floats,
     to_pass: Any = LEAST_FITS,
     few: bool = False,
@@ -102,44 +124,73 @@ def normal_evidence(
 
     On `few` replicates, the quantiles are Student's.
     """
-    floor, ceiling, least = (np.zeros(len(names)) + each for each in (*allowed, to_pass))
-    near, far, surprise = (
-        error * (student(z, count) if few else z) for z in (MARGIN, CLEARANCE, surprise_among(len(names)))
-    )
+    floor, ceiling, ideals, least = (np.zeros(len(names)) + each for each in (*allowed, ideal, to_pass))
+    near, far = (error * (student(z, count) if few else z) for z in (MARGIN, CLEARANCE))
     ends = value - near, value + near, value - far, value + far
-    return Evidence(
-        names, count, ideal, value, *ends, floor, ceiling, np.abs(value - ideal) > surprise, to_judge, least
-    )
+    surprise = np.abs(value - ideal) / error
+    if few:
+        from scipy.special import ndtri, stdtr
+
+        surprise = -ndtri(stdtr(max(count - 1, 1), -surprise))
+    return Evidence(names, count, ideals, value, *ends, floor, ceiling, surprise, to_judge, least)
 
 
 def share_evidence(
-    names: tuple[str, ...], events: Flags, *, allowed: tuple[float, float], ideal: float
+    names: tuple[str, ...], events: Flags | Floats, *, allowed: tuple[float, float], ideal: float
 ) -> Evidence:
-    """For the share of the replicates, a row each, in which an event happened."""
-    count, hits = len(events), events.sum(axis=0)
-    near, far, surprise = (
-        clopper_pearson(hits, count, z) for z in (MARGIN, CLEARANCE, surprise_among(len(names)))
+    """For the share of the replicates, a row each, in which an event happened.
+
+    An event may also be a fraction. Its mean varies no more than that of whole events, so the bounds hold.
+    """
+    return tally_evidence(names, events.sum(axis=0), len(events), allowed=allowed, ideal=ideal)
+
+
+def tally_evidence(
+    names: tuple[str, ...], hits: Any, count: int, *, allowed: tuple[float, float], ideal: float
+) -> Evidence:
+    """For an event that happened in `hits` of `count` replicates."""
+    from scipy.special import betainc, ndtri
+
+    near, far = (clopper_pearson(hits, count, z) for z in (MARGIN, CLEARANCE))
+    floor, ceiling, ideals, to_judge, to_pass = (
+        np.full(len(names), each, float) for each in (*allowed, ideal, 0, LEAST_FITS)
     )
-    floor, ceiling, to_judge, to_pass = (
-        np.full(len(names), each, float) for each in (*allowed, 0, LEAST_FITS)
-    )
-    surprising = (ideal < surprise[0]) | (ideal > surprise[1])
+    so_many = np.where(hits > 0, betainc(hits, count - hits + 1, ideal), 1)
+    so_few = np.where(hits < count, betainc(count - hits, hits + 1, 1 - ideal), 1)
+    surprise = -ndtri(np.minimum(so_many, so_few))
     return Evidence(
-        names, count, ideal, hits / count, *near, *far, floor, ceiling, surprising, to_judge, to_pass
+        names, count, ideals, hits / count, *near, *far, floor, ceiling, surprise, to_judge, to_pass
     )
 
 
-def surprise_among(parameters: int) -> float:
-    """`SURPRISE`, widened so that all the parameters together raise a false alarm as rarely as one."""
-    return math.sqrt(SURPRISE**2 + 2 * math.log(parameters))
+def count_to_reach(spread: float, tolerance: float) -> int:
+    """The fewest replicates on which an ideal statistic with the standard error `spread / √count` passes."""
+    return math.ceil((max(MARGIN, CLEARANCE / _FAR) * spread / tolerance) ** 2)
+
+
+def count_to_reach_share(allowed: tuple[float, float], ideal: float) -> int:
+    """The fewest replicates on which some number of events passes."""
+
+    def can_pass(count: int) -> bool:
+        # With two ends, the best tally is close to their middle. With one, it is all or none.
+        middle = np.clip(sum(allowed) / 2, 0, 1) * count
+        hits = np.unique(np.clip(np.round(middle + math.sqrt(count) * np.linspace(-1, 1, 65)), 0, count))
+        return bool(tally_evidence(("",) * hits.size, hits, count, allowed=allowed, ideal=ideal).inside.any())
+
+    return bisect_left(range(MOST_REPLICATES), True, LEAST_FITS, key=can_pass)
+
+
+def surprise_among(claims: int) -> float:
+    """`SURPRISE`, widened so that all the claims together raise a false alarm as rarely as one."""
+    return math.sqrt(SURPRISE**2 + 2 * math.log(claims))
 
 
 def clopper_pearson(hits: Any, count: int, z: float) -> tuple[Floats, Floats]:
     """Exact bounds on a proportion, each wrong as rarely as a normal bound of z standard errors."""
     from scipy.special import betaincinv
 
-    low = np.where(hits > 0, betaincinv(np.maximum(hits, 1), count - hits + 1, _tail(z)), 0.0)
-    high = np.where(hits < count, 1 - betaincinv(np.maximum(count - hits, 1), hits + 1, _tail(z)), 1.0)
+    low = np.where(hits > 0, betaincinv(hits, count - hits + 1, _tail(z)), 0.0)
+    high = np.where(hits < count, 1 - betaincinv(count - hits, hits + 1, _tail(z)), 1.0)
     return low, high
 
 
@@ -152,6 +203,14 @@ def student(z: float, count: int) -> float:
 
 def _tail(z: float) -> float:
     return math.erfc(z / math.sqrt(2)) / 2
+
+
+def in_blocks(statistics: Callable[..., Sequence[Floats]], *tables: Floats) -> list[Floats]:
+    """Statistics of each column, from a few columns at a time, so that many parameters take little memory."""
+    width = max(1, _CELLS_AT_ONCE // max(map(len, tables)))
+    starts = range(0, tables[0].shape[1], width)
+    blocks = [statistics(*(table[:, start : start + width] for table in tables)) for start in starts]
+    return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 
 def count_to_trust(losses: Floats) -> Floats:
@@ -179,8 +238,22 @@ def deviations(values: Floats) -> Floats:
 
 def unit_of(values: Floats) -> Floats:
     """A scale for each column, in which its squares neither overflow nor underflow."""
-    largest = np.abs(values).max(axis=0)
+    largest = largest_size(values)
     return np.where(largest > 0, largest, 1.0)
+
+
+def largest_size(values: Floats) -> Floats:
+    return np.asarray(np.maximum(values.max(axis=0), -values.min(axis=0)))
+
+
+def rank_scores(values: Floats) -> Floats:
+    """The ranks within each column, scaled to a mean of 0 and an sd of 1. A constant column gives zeros."""
+    ranks = np.empty(values.shape)
+    for place, column in enumerate(values.T):
+        ordered = np.sort(column)
+        ranks[:, place] = np.searchsorted(ordered, column) + np.searchsorted(ordered, column, "right")
+    spread = deviations(ranks)
+    return np.asarray(spread / np.maximum(spread.std(axis=0), 1e-9))
 
 
 def error_of_mean(values: Floats) -> Floats:

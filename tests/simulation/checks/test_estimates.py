@@ -63,7 +63,9 @@ def test_the_score_saves_fits_and_keeps_the_answer(linear, judged):
     seen = judged(controlled, check, "passed").details["parameters"]["beta[0]"]
     assert seen["value"] == pytest.approx(0.04, abs=0.01)
     plain = mc.Study(lambda rng, n: controlled.simulate(rng, n), controlled.fit, truth=controlled.truth)
-    judged(plain, check, "inconclusive", "more replicates", "could be shown now")
+    with pytest.raises(mc.DeclarationError, match="can never pass on replicates=200"):
+        mc.run(plain, check)
+    judged(plain, mc.unbiased(replicates=720), "inconclusive", "more replicates", "could be shown now")
 
 
 @pytest.mark.parametrize(
@@ -133,8 +135,7 @@ def test_one_fault_among_many_parameters(check, judged):
 
 def test_estimates_that_never_vary(normal, judged):
     right, wrong = (normal(lambda x, value=value: value, truth=1, n=2) for value in (1.0, 1.1))
-    assert judged(right, mc.unbiased(), "passed").fits == 16_384
-    judged(right, mc.consistent(), "passed", "gave the truth exactly")
+    judged(right, mc.unbiased(), "inconclusive", "could not have failed")
     judged(right, mc.variance_rate(replicates=200), "failed", "never varies")
     judged(wrong, mc.unbiased(), "failed")
     judged(wrong, mc.consistent(), "failed")
@@ -143,10 +144,19 @@ def test_estimates_that_never_vary(normal, judged):
 def test_rounding_is_no_error(linear, judged):
     exact = linear(beta=(1, 0, 2), noise=0)
     judged(exact, mc.consistent(), "passed")
-    judged(exact, mc.unbiased(replicates=200), "passed")
-    loose = linear(lambda beta, rng: beta * (1 + 1e-9), noise=0)
+    judged(exact, mc.unbiased(), "passed")
+    solved = linear(lambda beta, rng: beta * (1 + 1e-7), noise=0)
+    judged(solved, mc.consistent(), "passed")
+    judged(solved, mc.unbiased(), "passed")
+    loose = linear(lambda beta, rng: beta * (1 + 1e-4), noise=0)
     judged(loose, mc.consistent(), "failed", "the solver's")
-    judged(loose, mc.consistent(1e-6), "passed")
+    judged(loose, mc.consistent(1e-3), "passed")
+
+
+def test_an_error_is_no_solvers_for_being_small_beside_a_timestamp(judged):
+    study = mc.Study(lambda rng, n: rng.normal(1.7e9, 1, n), lambda x: x.mean() + 0.05, truth=1.7e9)
+    judged(study, mc.consistent(), "failed")
+    judged(study, mc.unbiased(), "failed")
 
 
 def test_a_discrete_estimate(judged):
@@ -178,9 +188,73 @@ def test_an_error_that_still_falls_is_not_called_stalled(scaled, judged):
     judged(held_back, mc.consistent(), "inconclusive")
 
 
-def test_a_pass_mentions_a_bias_under_its_target(scaled, judged):
-    study = scaled(lambda rng, n: 1 + (1000 + rng.normal()) / n)
-    judged(study, mc.consistent(), "passed", "may stay")
+@pytest.mark.parametrize(
+    "bias",
+    [lambda n: 0.004, lambda n: -0.005 + 2 / n, lambda n: 0.006 + 20 / n, lambda n: 1 + 1000 / n],
+    ids=["alone", "against a shrinking one", "behind a shrinking one", "behind a far larger one"],
+)
+def test_a_lasting_bias_fails_however_large_the_error_at_n(bias, scaled, judged):
+    study = scaled(lambda rng, n: bias(n) + rng.normal() / n**0.5)
+    judged(study, mc.consistent(), "failed", "a bias stays", "allow it with atol=")
+    judged(study, mc.consistent(atol=2 * abs(bias(np.inf))), "passed")
+
+
+@pytest.mark.parametrize("power", [1 / 3, 1 / 2, 1])
+@pytest.mark.parametrize("size", [0.3, 1, 5])
+def test_a_bias_that_shrinks_passes(size, power, scaled, judged):
+    study = scaled(lambda rng, n: size * (n / 100) ** -power + rng.normal() * (n / 100) ** -0.5)
+    judged(study, mc.consistent(), "passed")
+
+
+def test_a_pass_states_the_lasting_bias_that_it_rules_out(normal, judged):
+    finding = judged(normal(), mc.consistent(), "passed", "any lasting bias is below").message.splitlines()[0]
+    assert 0.001 < float(finding.rpartition(" ")[2]) <= 0.0028
+
+
+@pytest.mark.parametrize("threshold", [1.5, 3, 5])
+def test_coefficients_that_are_selected_out(threshold, judged):
+    truth = np.array([2, 0, 0, -1.5, 0])
+
+    def study(penalty):
+        def soft_threshold(means, n):
+            return np.sign(means) * np.maximum(np.abs(means) - penalty(n), 0)
+
+        return mc.Study(lambda rng, n: (rng.normal(truth, n**-0.5), n), soft_threshold, truth=truth)
+
+    judged(study(lambda n: threshold / n**0.5), mc.consistent(), "passed")
+    judged(study(lambda n: threshold / 10), mc.consistent(), "failed")
+
+
+def test_rare_large_errors_may_make_up_for_a_bias(scaled):
+    study = scaled(lambda rng, n: rng.exponential() - 2 + 100 * (rng.random() < 0.01))
+    for seed in range(4):
+        assert mc.run(study, mc.unbiased(0.3), seed=seed, workers=1)[0].status != "failed"
+
+
+def varying(fit, noise=0.1):
+    def simulate(rng, n):
+        mean = rng.normal()
+        return rng.normal(mean, 10 * noise / n**0.5), mean
+
+    return mc.Study(simulate, lambda seen, mean: fit(seen), truth=lambda data: data[1])
+
+
+@pytest.mark.parametrize("check", [mc.unbiased(), mc.unbiased(atol=0.01)], ids=["in sd", "atol"])
+def test_opposite_biases_of_a_varying_truth_do_not_cancel(check, judged):
+    judged(varying(lambda seen: seen), check, "passed")
+    judged(varying(lambda seen: 0.95 * seen), check, "failed", "too low where its truth is high")
+    judged(varying(lambda seen: 1.05 * seen), check, "failed", "too high where its truth is high")
+    judged(varying(lambda seen: -seen), check, "failed")
+
+
+def test_a_forecast_needs_no_trend_in_itself(judged):
+    judged(varying(lambda seen: seen / 2, noise=1), mc.unbiased(), "passed")
+    judged(varying(lambda seen: seen / 4, noise=1), mc.unbiased(), "failed")
+    judged(varying(lambda seen: 0.0), mc.unbiased(), "inconclusive", "could not have failed")
+    next_value = mc.Study(
+        lambda rng, n: rng.normal(size=n), lambda x: x[:-1].mean(), truth=lambda x: x[-1], n=21
+    )
+    judged(next_value, mc.unbiased(), "passed")
 
 
 def test_a_ladder_set_by_the_user(normal, judged):

@@ -33,9 +33,50 @@ def test_narrow_intervals_fail(normal, judged):
 def test_wide_intervals_fail_unless_meant(normal, judged):
     judged(normal(with_se(2)), mc.coverage(), "failed", "too wide")
     judged(normal(with_se(2)), mc.coverage(conservative=True), "passed")
-    judged(
-        normal(with_se(2)), mc.coverage(replicates=150), "inconclusive", "conservative=True could be shown"
-    )
+
+
+def test_the_tolerance_is_at_most_three_points_unless_given(normal, judged):
+    covers_73 = normal(with_se(0.86))
+    judged(covers_73, mc.coverage(0.8), "failed")
+    finding = judged(covers_73, mc.coverage(0.8, tolerance=0.1), "passed").message.splitlines()[0]
+    assert finding.startswith("80% intervals for estimate cover the truth 7")
+
+
+def test_too_few_replicates_for_any_pass_are_refused(normal, judged):
+    with pytest.raises(mc.DeclarationError, match=r"can never pass on replicates=200.*typically 1,024"):
+        mc.coverage(replicates=200)
+    judged(normal(with_se(2)), mc.coverage(conservative=True, replicates=200), "passed")
+
+
+def test_an_effect_of_the_wrong_sign_is_no_detection(judged):
+    def signed(sign):
+        return shifted(0.5, lambda x: mc.Fit(sign * x.mean(), pvalue=z_test(x).pvalue), truth=0.5)
+
+    judged(signed(1), mc.power(), "passed")
+    judged(signed(-1), mc.power(), "failed", "wrong sign")
+
+
+def test_recovers(judged):
+    study = shifted(2, np.mean, truth=2)
+    judged(study, mc.recovers(rtol=0.1), "passed", "within 10% of the truth")
+    judged(study, mc.recovers(rtol=0.1, share=0.99), "failed", "short of 99%", "mostly scatter")
+    judged(study.with_fit(lambda x: x.mean() + 0.3), mc.recovers(atol=0.2), "failed", "mostly a bias")
+    judged(study.with_fit(lambda x: round(x.mean())), mc.recovers(), "passed", "exactly the truth")
+
+
+def test_false_discovery_rate(judged):
+    def study(adjust, effects=(0,) * 18 + (4, 4)):
+        def fit(scores):
+            return mc.Fit(scores, pvalue=adjust(2 * ndtr(-abs(scores))))
+
+        return mc.Study(lambda rng, n: rng.normal(effects, 10 / n**0.5), fit, truth=effects)
+
+    check = mc.false_discovery_rate()
+    judged(study(lambda p: np.minimum(1, 20 * p)), check, "passed", "of the discoveries are false")
+    judged(study(np.asarray), check, "failed", "adjust the p-values")
+    judged(study(np.ones_like), check, "inconclusive", "could not have failed")
+    with pytest.raises(mc.DeclarationError, match="no discovery could be false"):
+        mc.run(study(np.asarray, (1, 2)), check)
 
 
 def test_the_fits_own_interval_is_used(normal, judged):

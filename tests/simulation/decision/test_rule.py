@@ -1,5 +1,7 @@
 """The decision rule against scipy, brute force and exact probabilities."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -63,9 +65,8 @@ def chance_of_a_pass(share, allowed, ideal):
         before, alive = count, np.flatnonzero(undecided > 1e-12)
         if not alive.size:
             break
-        seen = rule.share_evidence(
-            ("",) * len(alive), np.arange(count)[:, None] < alive, allowed=allowed, ideal=ideal
-        )
+        seen = rule.tally_evidence(("",) * len(alive), alive, count, allowed=allowed, ideal=ideal)
+        seen = replace(seen, names=("",))  # each column is one outcome of the same claim
         passed += undecided[alive[seen.passes]].sum()
         undecided[alive[seen.passes | seen.fails]] = 0
     return passed
@@ -78,14 +79,31 @@ def chance_of_a_pass(share, allowed, ideal):
         ((0.925, 0.975), 0.95, 0.9875),
         ((0, 0.075), 0.05, 0.0875),
         ((0.75, 1), 0.8, 0.725),
+        ((0.77, 0.83), 0.8, 0.755),
     ],
 )
-def test_the_exact_error_rates_of_shares(allowed, ideal, far_out, monkeypatch):
-    monkeypatch.setattr(
-        rule, "surprise_among", lambda parameters: rule.SURPRISE
-    )  # each column is one outcome
+def test_the_exact_error_rates_of_shares(allowed, ideal, far_out):
     assert 1 - chance_of_a_pass(ideal, allowed, ideal) < 1e-4
     assert chance_of_a_pass(far_out, allowed, ideal) < 3e-4
+
+
+def test_many_truths_raise_the_bar_for_a_failure():
+    assert not replace(evidence(5.1, 1), truths=40).fails.any()
+    assert replace(evidence(5.8, 1), truths=40).fails.all()
+
+
+def test_statistics_in_blocks_are_those_of_the_whole():
+    table = np.random.default_rng(0).normal(size=(2000, 1100))
+    means, spreads = rule.in_blocks(lambda block: (block.mean(axis=0), block.std(axis=0)), table)
+    assert means == pytest.approx(table.mean(axis=0))
+    assert spreads == pytest.approx(table.std(axis=0))
+
+
+def test_rank_scores_share_ties():
+    column = np.array([3.0, 1, 1, 7, 2])
+    scores = rule.rank_scores(np.c_[column, np.ones(5)])
+    assert scores[:, 0] == pytest.approx(stats.zscore(stats.rankdata(column)))
+    assert not scores[:, 1].any()
 
 
 def statistic_of(check, study, seeds=100):
