@@ -22,6 +22,7 @@ from .form.checks.units import units
 from .form.model import Model
 from .result import Result, Results, Status
 from .runner import run
+from .simulation.checks.calibrated_posterior import calibrated_posterior
 from .simulation.checks.consistent import consistent
 from .simulation.checks.cost import memory, runtime
 from .simulation.checks.coverage import coverage
@@ -76,6 +77,7 @@ __all__ = [
     "below",
     "best_of",
     "between",
+    "calibrated_posterior",
     "concave",
     "consistent",
     "continuous",
