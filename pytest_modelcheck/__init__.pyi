@@ -23,6 +23,7 @@ from .form.model import Model
 from .result import Result, Results, Status
 from .runner import run
 from .simulation.checks.calibrated_posterior import calibrated_posterior
+from .simulation.checks.calibrated_probabilities import calibrated_probabilities
 from .simulation.checks.consistent import consistent
 from .simulation.checks.cost import memory, runtime
 from .simulation.checks.coverage import coverage
@@ -78,6 +79,7 @@ __all__ = [
     "best_of",
     "between",
     "calibrated_posterior",
+    "calibrated_probabilities",
     "concave",
     "consistent",
     "continuous",
