@@ -32,6 +32,7 @@ from .simulation.checks.false_positive_rate import false_positive_rate
 from .simulation.checks.improves_with_data import improves_with_data
 from .simulation.checks.learns_teacher import learns_teacher
 from .simulation.checks.power import power
+from .simulation.checks.recovers import recovers
 from .simulation.checks.robust import robust
 from .simulation.checks.unbiased import unbiased
 from .simulation.checks.variance_rate import variance_rate
@@ -118,6 +119,7 @@ __all__ = [
     "outliers",
     "positive",
     "power",
+    "recovers",
     "reduces_to",
     "repeated_rows",
     "replicates_needed",
