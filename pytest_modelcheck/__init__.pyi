@@ -28,6 +28,7 @@ from .simulation.checks.consistent import consistent
 from .simulation.checks.cost import memory, runtime
 from .simulation.checks.coverage import coverage
 from .simulation.checks.efficient import efficient
+from .simulation.checks.false_discovery_rate import false_discovery_rate
 from .simulation.checks.false_positive_rate import false_positive_rate
 from .simulation.checks.improves_with_data import improves_with_data
 from .simulation.checks.learns_teacher import learns_teacher
@@ -94,6 +95,7 @@ __all__ = [
     "elasticity",
     "elementwise",
     "explore",
+    "false_discovery_rate",
     "false_positive_rate",
     "fields",
     "finite",
