@@ -14,6 +14,7 @@ from ..errors import DeclarationError, require_count
 from .adapters import as_fit, as_matrix, predictions
 from .adapters.distributions import parameter_names, with_names
 from .adapters.inspection import mentioned_names
+from .adapters.polynomials import marked
 from .adapters.predictors import is_sklearn, is_torch_module
 from .adapters.regression import optional
 from .adapters.tuples import recognised
@@ -73,7 +74,9 @@ class Estimator:
         self.seed_arguments = [p.name for p in parameters if p.name in _SEED_NAMES and p.default is None]
         self.unseeded = _unseeded(self.fit) if self.is_sklearn else []
         self.output_names = parameter_names(fit)
-        self._calls_leastsq = "leastsq" in mentioned_names(fit)
+        self._calls_leastsq, self._calls_polyfit = (
+            name in mentioned_names(fit) for name in ("leastsq", "polyfit")
+        )
         self._guard = ReuseGuard(fit)
         self._holds_only_settings = self.is_sklearn and _holds_only_settings(self.fit)
         self._validated: Memo[str, bool] = Memo()
@@ -87,6 +90,8 @@ class Estimator:
         if self.is_object:
             return self._fit_object(arguments, rng)
         output = self._guard.call(partial(self._call, self.fit, arguments, rng))
+        if self._calls_polyfit:
+            output = marked(output, data)
         if type(output) is not tuple:
             return output
         if self.output_names:

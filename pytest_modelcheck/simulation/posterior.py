@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import DeclarationError
 from .fit import Fit
-from .values import Floats, Layout, Values, as_floats, blocks_of, column_names, squeezed
+from .values import Floats, Layout, Values, as_floats, column_names, squeezed
 
 
 class Draws(NamedTuple):
@@ -54,11 +55,7 @@ def _pooled(name: str, values: Any, shape: tuple[int, ...] | None) -> Floats:
 
 def summarised(fit: Fit, draws: Draws, level: float) -> Fit:
     """The fit with the posterior mean, sd and equal-tailed interval, where it gives none of its own."""
-
-    def named(numbers: Floats) -> Any:
-        blocks = blocks_of(draws.layout, numbers)
-        return blocks.get("", blocks)
-
+    named = partial(Values, draws.layout)
     # Between the ranks k and N + 1 - k of N draws lies a share of exactly 1 - 2k / (N + 1).
     ends = np.quantile(draws.rows, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
     parts: Mapping[str, Any] = {

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..check import Settings
 from .declaration import StudyDeclaration
-from .engine.job import Contamination, Job, isolated
+from .engine.isolation import isolated
+from .engine.job import Contamination, Job
 from .engine.replay import data_of, replay_of
 from .experiments.experiment import Experiment
 from .experiments.grid import scenarios_of

@@ -132,6 +132,8 @@ def named_entries(value: Any) -> Mapping[Any, Any] | None:
 
 def flatten(value: Any) -> Values:
     """Entries that are not numbers, such as a message, are left out. Raises `TypeError` if all are."""
+    if isinstance(value, Values):
+        return value
     if isinstance(value, float):
         return Values(_ONE_NUMBER, np.array((value,)))
     entries = None if isinstance(value, np.ndarray) else named_entries(value)

@@ -1,6 +1,7 @@
 import pytest
 
-from pytest_modelcheck.simulation.engine.job import Job, isolated
+from pytest_modelcheck.simulation.engine.isolation import isolated
+from pytest_modelcheck.simulation.engine.job import Job
 
 
 @pytest.fixture

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError, suggest
+from ..fit import Fit
 from ..values import Values, as_floats
 from .coefficients import Coefficients, by_name, place
 from .components import main_attribute
 from .pipelines import Linear, inner_estimator, linear_form
 from .predictors import is_sklearn, predictor_of
-from .verification import verify
+from .verification import Misread, verify
 
 _COEFFICIENTS = ("coef_", "intercept_")
 
@@ -25,6 +26,8 @@ def estimates_of(fitted: Any, truth: Values | None, explicit: bool) -> Any:
         return {name: _named(fitted, linear, name) for name in truth.names}
     if linear is not None:
         return _for_simulator(fitted, linear, truth) if truth and not explicit else {"coef_": linear.coef}
+    if truth and not explicit and _wraps_a_linear_model(fitted):
+        raise Misread(_cannot_undo("coef_", fitted), Fit(predict=predictor_of(fitted)))
     if hasattr(params := getattr(fitted, "params", None), "iloc"):  # a Series, as in statsmodels
         return params
     if truth and not truth.names and (name := main_attribute(fitted)) and hasattr(fitted, name):
@@ -56,26 +59,30 @@ def _named(fitted: Any, linear: Linear | None, name: str) -> Any:
             return linear.coef
         if attribute == "intercept_" and linear.intercept is not None:
             return linear.intercept.squeeze()
-    *_, innermost = _layers(fitted)
-    if (
-        linear is None
-        and attribute in _COEFFICIENTS
-        and innermost is not fitted
-        and hasattr(innermost, "coef_")
-    ):
-        raise DeclarationError(
-            f"The {attribute} inside this {type(fitted).__name__} is for transformed data, and cannot be put "
-            "back in the data's own units. Check its predictions with mc.learns_teacher(), or return the "
-            "numbers that you mean from a function."
-        )
+    if linear is None and attribute in _COEFFICIENTS and _wraps_a_linear_model(fitted):
+        raise DeclarationError(_cannot_undo(attribute, fitted))
     if (value := _learnt(fitted, name)) is not None:
         return value
+    *_, innermost = _layers(fitted)
     known = [key for key in getattr(innermost, "__dict__", ()) if not key.startswith("_")]
     learnt = [key for key in known if key.endswith("_")] or known
     columns = [] if linear is None or linear.unnamed else linear.names
     raise DeclarationError(
         f"The truth names {name!r}, which the fitted {type(innermost).__name__} does not have. "
         f"{suggest(name, [*learnt, *columns])}"
+    )
+
+
+def _wraps_a_linear_model(fitted: Any) -> bool:
+    *_, innermost = _layers(fitted)
+    return innermost is not fitted and hasattr(innermost, "coef_")
+
+
+def _cannot_undo(attribute: str, fitted: Any) -> str:
+    return (
+        f"The {attribute} inside this {type(fitted).__name__} is for transformed data, and cannot be put "
+        "back in the data's own units. Check its predictions with mc.learns_teacher(), or return the "
+        "numbers that you mean from a function."
     )
 
 

@@ -10,6 +10,7 @@ from ..values import Values, named_entries
 from .distributions import FittedDistribution
 from .libraries import reader_of
 from .objects import estimates_of
+from .polynomials import by_power
 from .predictors import predictor_of
 from .tuples import from_tuple, is_bare_tuple
 
@@ -21,13 +22,13 @@ def as_fit(output: Any, truth: Values | None = None, level: float = 0.95, explic
     if isinstance(output, Fit):
         return output
     if isinstance(output, _PLAIN) or type(output) is dict:
-        return Fit(output)
+        return by_power(Fit(output), truth)
     if output is None:
         raise DeclarationError("fit returned None. Return the estimate, the fitted model or an mc.Fit.")
     if is_bare_tuple(output):
         if len(output) == 2 and hasattr(output[1], "converged") and hasattr(output[1], "root"):
             return as_fit(output[1], truth, level, explicit)  # brentq and newton, with full_output=True
-        return from_tuple(output, truth)
+        return by_power(from_tuple(output, truth), truth)
     if isinstance(output, FittedDistribution):
         return Fit(output.against(truth))
     if (read := reader_of(output.__class__)) and (fit := read(output, truth, level)):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..fit import Fit
-from ..values import Floats, Values, as_floats, blocks_of
+from ..values import Floats, Values, as_floats
 from .coefficients import Coefficients, by_name, place
 from .verification import verify
 
@@ -31,7 +31,7 @@ def regression_fit(
         parts["estimate"] *= placing.signs
         if "low" in parts:
             parts["low"], parts["high"] = np.sort(placing.signs * [parts["low"], parts["high"]], axis=0)
-        parts = {part: blocks_of(truth.layout, numbers) for part, numbers in parts.items()}
+        parts = {part: Values(truth.layout, numbers) for part, numbers in parts.items()}
     else:
         parts = {part: by_name(coefficients, truth, column) for part, column in columns.items()}
         for name, value in attributes.items():

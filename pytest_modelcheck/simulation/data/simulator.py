@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from ...errors import DeclarationError, require_number, suggest
+from ...global_seeds import globals_restored
 from ..memo import Memo
-from ..streams import globals_restored, seed_globals
+from ..streams import seed_globals
 from ..truths import as_argument, drawn_value, filled, typical_value, varying_in
 from ..values import Floats, Probe, Terms, as_floats, column_names, flatten, named_entries
 from .binding import Binding

@@ -137,9 +137,8 @@ def _align(record: Record, up_to: UpTo, layout: Layout) -> Alignment | None:
 
 
 def _summarise_again(record: Record, draws: Draws, level: float) -> None:
-    flat = Draws((("", draws.rows.shape[1:]),), draws.rows)
-    fit = summarised(Fit(draws=draws.rows), flat, level)
-    record.se, (record.low, record.high) = fit.se, fit.interval
+    fit = summarised(Fit(draws=draws.rows), draws, level)
+    record.se, record.low, record.high = (part.numbers for part in (fit.se, *fit.interval))
 
 
 def _read(part: str, value: Any) -> Values:
@@ -177,7 +176,7 @@ def _ends(interval: Any, estimate: Values | None) -> Sequence[Any]:
     if (
         isinstance(interval, tuple | list)
         and len(interval) == 2
-        and not isinstance(interval[0], tuple | list)
+        and (isinstance(interval[0], Values) or not isinstance(interval[0], tuple | list))
     ):
         return interval
     array = as_floats(interval)

@@ -281,6 +281,7 @@ def test_mixed_model_variances_are_not_relative(record):
     study = mc.Study(clustered, lambda df: smf.mixedlm("y ~ x", df, groups="shop").fit(), truth=truth)
     own = study.replay(100, 0)
     assert record(study).estimate == pytest.approx([own.fe_params["x"], own.cov_re.iloc[0, 0], own.scale])
+    assert list(np.isfinite(record(study).se)) == [True, False, False]
 
 
 def test_mixed_model_with_a_truth_for_its_fixed_effects(recovered):

@@ -244,7 +244,9 @@ def test_a_label_given_twice_is_refused():
             lambda m: m**3 - x.mean(), -9, 9, maxiter=most, full_output=True, disp=False
         ),
         lambda x, most: optimize.leastsq(lambda m: m**3 - x, [9], maxfev=most),
-        lambda x, most: lmfit.minimize(lambda p: p["m"] ** 3 - x, lmfit.create_params(m=9), max_nfev=most),
+        lambda x, most: lmfit.minimize(
+            lambda p: p["m"] ** 3 - x, lmfit.create_params(m=9), "nelder", max_nfev=most
+        ),
     ],
     ids=["root_scalar", "brentq", "leastsq", "lmfit"],
 )
@@ -271,3 +273,18 @@ def test_aalens_additive_model_gives_its_slopes(record):
 def test_best_of_a_fit_without_a_likelihood(recovered):
     fit = mc.best_of(2, lambda X, y: sm.RLM(y, sm.add_constant(reordered(X))).fit())
     assert recovered(mc.Study(shops(noise=1e-6), fit)) == ["lift", "drop", "base"]
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda x, y: np.polyfit(x, y, 2),
+        lambda x, y: np.polyfit(x, y, 2, cov=True),
+        lambda x, y: np.polyfit(x, y, 2)[::-1] * [1, -1, 1],
+        lambda x, y: np.polynomial.polynomial.polyfit(x, y, 2) * [1, -1, 1],
+    ],
+)
+def test_polyfit_is_matched_by_power(fit, recovered):
+    truth = {"a": 1, "b": 2, "c": 3}
+    data = mc.Simulator(lambda x, a, b, c: a - b * x + c * x**2, truth, features=(0, 9), noise=EXACT)
+    assert recovered(mc.Study(data, fit)) == list(truth)

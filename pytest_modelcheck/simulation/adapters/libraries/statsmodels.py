@@ -66,8 +66,12 @@ def _mixed_model(
 ) -> tuple[Columns, list[str]]:
     """MixedLM keeps its variances divided by the residual variance, after the fixed effects."""
     fixed = len(result.fe_params)
-    factors = np.where(np.arange(len(names)) < fixed, 1, result.scale)
-    columns = {part: column if part == "pvalue" else column * factors for part, column in columns.items()}
+    is_fixed = np.arange(len(names)) < fixed
+    # Its errors and intervals are those of the ratios. Scaled up, they would not be those of the variances.
+    factors = {"estimate": result.scale, "pvalue": 1}
+    columns = {
+        part: column * np.where(is_fixed, 1, factors.get(part, np.nan)) for part, column in columns.items()
+    }
     if truth and truth.numbers.size <= fixed and not set(truth.names) & set(names[fixed:]):
         return {part: column[:fixed] for part, column in columns.items()}, names[:fixed]
     return columns, names
