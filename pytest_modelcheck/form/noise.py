@@ -57,8 +57,8 @@ def scatter(values: Floats) -> Floats:
 
 def _scatter_of(stretches: Floats) -> Floats:
     """By stretch and output. Differences shrink a smooth curve with each order, and leave noise as it is."""
-    size = np.abs(stretches).max(axis=1)
-    differences = stretches / np.where(size > 0, size, 1)[:, None]
+    size = np.ldexp(0.5, np.frexp(np.abs(stretches).max(axis=1))[1])  # a power of two adds no rounding
+    differences = stretches / size[:, None]
     levels, changes_sign = [], []
     for order in range(1, _HIGHEST_ORDER + 1):
         differences = np.diff(differences, axis=1)

@@ -8,11 +8,14 @@ from ..context import CheckContext
 from ..graph.floats import Floats
 from .claim import Claim
 from .crossings import Crossings
+from .sweep import is_cheap
 
 _CELLS = 24
+_LINES, _LINES_IF_COSTLY = 768, (16, 64)
 # Differences of this order all but cancel a smooth curve, and leave a jump as it is.
 _ORDER = 4
 _SMOOTH = 3e-7
+_CELLS_AT_ONCE = 4_000_000
 
 
 def rough_spots(claim: Claim) -> Iterator[Crossings]:
@@ -20,14 +23,21 @@ def rough_spots(claim: Claim) -> Iterator[Crossings]:
     box, rng = context.box, context.rng
     columns = rng.permutation(np.flatnonzero(box.smooth))
     yield _at_constants(context, columns[:8])
-    count = 256 if context.subject.is_fast else max(16, min(2 * len(columns), 64))
+    if context.trials:
+        count = max(context.trials // _CELLS, 4)
+    elif claim.is_fast or is_cheap(claim):
+        count = _LINES
+    else:
+        count = int(np.clip(2 * len(columns), *_LINES_IF_COSTLY))
     starts, rows, column = context.ordinary(count), np.arange(count), np.resize(columns, count)
     # Whole ranges, and parts of them, since the roughest place on a line may be a mere kink.
     shares = np.sort(rng.random((2, count, len(box))), axis=0)
-    shares[:, : max(count // 4, min(len(columns), count // 2))] = np.array([0.0, 1.0])[:, None, None]
+    shares[:, : count // 2] = np.array([0.0, 1.0])[:, None, None]
     ends = starts.copy()
     starts[rows, column], ends[rows, column] = (box.at(share)[rows, column] for share in shares)
-    yield _zoom(claim, starts, ends)
+    at_once = max(_CELLS_AT_ONCE // (_CELLS * (len(box) + claim.subject.width)), 1)
+    for start in range(0, count, at_once):
+        yield _zoom(claim, starts[start : start + at_once], ends[start : start + at_once])
 
 
 def _at_constants(context: CheckContext, columns: np.ndarray) -> Crossings:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..context import CheckContext
+from ..gradients.steering import steepest_trials
 from ..graph.floats import Floats
 from ..graph.node import Graph
 from . import crossings, thresholds
@@ -36,6 +37,16 @@ def batch_size(context: CheckContext) -> int:
     graph = context.subject.sound_graph
     work = len(context.box) + context.subject.width + (len(graph.nodes) // 4 if graph else 0)
     return int(np.clip(1_000_000 // work, SMALL_BATCH, FULL_BATCH))
+
+
+def is_cheap(claim: Claim) -> bool:
+    """By the least CPU time of a few small batches, which a busy machine hardly changes."""
+    seconds = []
+    for trials in np.split(claim.extend(claim.context.ordinary(32)), 4):
+        started = time.process_time()
+        claim.margins(trials)
+        seconds.append((time.process_time() - started) / len(trials))
+    return min(seconds) <= _CHEAP_SECONDS
 
 
 def unusual_points(context: CheckContext, base: Floats) -> Floats:
@@ -90,23 +101,15 @@ class Sweep:
         if not self.claim.is_fast:
             # This round is the same whatever the clock says, so a fault that it finds is always found.
             yield from self._round(SMALL_BATCH, is_thorough=False)
-            if not self._is_cheap():
+            if not is_cheap(self.claim):
                 return
         yield self._ordinary(full // 8)
         yield from self._round(full, is_thorough=self.claim.is_fast)
         yield self._ordinary(full)
+        yield from steepest_trials(self.claim)
 
     def _ordinary(self, count: int) -> Floats:
         return self.claim.extend(self.context.ordinary(count))
-
-    def _is_cheap(self) -> bool:
-        """By the least CPU time of a few small batches, which a busy machine hardly changes."""
-        seconds = []
-        for trials in np.split(self._ordinary(32), 4):
-            started = time.process_time()
-            self.claim.margins(trials)
-            seconds.append((time.process_time() - started) / len(trials))
-        return min(seconds) <= _CHEAP_SECONDS
 
     def _round(self, size: int, *, is_thorough: bool) -> Iterator[Floats]:
         """Ordinary points, unusual ones, and then those that the code's structure and the margins lead to."""
