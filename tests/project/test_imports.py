@@ -13,7 +13,17 @@ import pytest
 PACKAGE = "pytest_modelcheck"
 ROOT = Path(__file__).parents[2]
 
-CORE = {"check", "result", "errors", "time_limit", "progress", "native_threads", "domains", "tables"}
+CORE = {
+    "check",
+    "result",
+    "errors",
+    "time_limit",
+    "progress",
+    "native_threads",
+    "global_seeds",
+    "domains",
+    "tables",
+}
 MAY_IMPORT = {
     "__init__": CORE | {"runner", "form", "simulation"},
     "plugin": CORE | {"runner", "report"},
@@ -30,6 +40,7 @@ MAY_IMPORT = {
     "time_limit": set(),
     "progress": set(),
     "native_threads": set(),
+    "global_seeds": set(),
 }
 # Results and experiments display themselves, so these reach `report` from inside a method.
 DISPLAYS = ("result.py", "simulation/experiments/")
