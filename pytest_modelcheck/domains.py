@@ -1,11 +1,11 @@
 """The values that an argument may take."""
 
+import inspect
 import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from numbers import Real
 from typing import Any, TypeGuard
 
@@ -43,6 +43,15 @@ class Choice:
             return False
         return len(set(self.values)) == len({(type(x), str(x)) for x in self.values})
 
+    @cached_property
+    def by_number(self) -> dict[float, Any]:
+        """The value that each number stands for, in a numeric choice."""
+        return {float(value): value for value in self.values}
+
+    @cached_property
+    def as_array(self) -> Any:
+        return np.fromiter(self.values, object, len(self.values))
+
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
@@ -66,6 +75,9 @@ class Composite:
 
     kind: Callable[..., Any] | None
     members: Mapping[str, "Domain"]
+
+    def with_members(self, members: Mapping[str, "Domain"]) -> "Composite":
+        return Composite(self.kind, members)
 
 
 Domain = Range | Choice | Drawn | Fixed | ArrayOf | Composite
@@ -192,31 +204,6 @@ def array(shape: int | Sequence[int], domain: Any) -> ArrayOf:
     return ArrayOf(checked, [element] * math.prod(checked))
 
 
-def table(**columns: Any) -> Composite:
-    """A pandas DataFrame with these columns. A check names a column as if it were an argument.
-
-    Parameters
-    ----------
-    **columns : tuple or domain
-        The values that a cell of each column may take.
-
-    Examples
-    --------
-    >>> demand = mc.Model(lambda X: 60 / X["price"], X=mc.table(price=(1, 9)))
-    >>> bool(mc.run(demand, mc.decreasing("price")))
-    True
-    """
-    if find_spec("pandas") is None:
-        raise DeclarationError("mc.table builds a DataFrame: install pandas, or use mc.fields for a dict.")
-    composite = _composite("mc.table", None, columns)
-    for name, member in composite.members.items():
-        if isinstance(member, ArrayOf | Composite):
-            raise DeclarationError(
-                f"The column {name!r} of mc.table needs the domain of one cell, like (0, 1)."
-            )
-    return composite
-
-
 def fields(kind: Callable[..., Any] = dict, /, **members: Any) -> Composite:
     """An argument with named parts. A check names a part as if it were an argument.
 
@@ -238,7 +225,9 @@ def fields(kind: Callable[..., Any] = dict, /, **members: Any) -> Composite:
         raise DeclarationError(
             f"mc.fields takes a class first, not {kind!r}. To pass a dict, write **the_dict."
         )
-    return _composite("mc.fields", kind, members)
+    if not members:
+        raise DeclarationError("mc.fields() needs at least one name, as in mc.fields(price=(0, 100)).")
+    return Composite(kind, {name: as_domain(name, member) for name, member in members.items()})
 
 
 def is_number(value: object) -> TypeGuard[float]:
@@ -249,7 +238,7 @@ def as_domain(name: str, declared: Any) -> Domain:
     """The domain that a user's declaration means."""
     if isinstance(declared, Domain):
         return declared
-    if any(declared is maker for maker in (above, below, inside, integers, one_of, array, table, fields)):
+    if inspect.isfunction(declared) and declared.__module__ in (__name__, f"{__package__}.tables.declare"):
         raise DeclarationError(f"{name}=mc.{declared.__name__} is missing its parentheses and arguments.")
     strategies = sys.modules.get("hypothesis.strategies")
     if strategies and isinstance(declared, strategies.SearchStrategy):
@@ -278,12 +267,6 @@ def fixed(value: Any) -> Domain:
     elif type(value) is dict and value and all(type(k) is str and is_number(v) for k, v in value.items()):
         return Composite(dict, {name: fixed(member) for name, member in value.items()})
     return Fixed(value)
-
-
-def _composite(maker: str, kind: Callable[..., Any] | None, members: Mapping[str, Any]) -> Composite:
-    if not members:
-        raise DeclarationError(f"{maker}() needs at least one name, as in {maker}(price=(0, 100)).")
-    return Composite(kind, {name: as_domain(name, member) for name, member in members.items()})
 
 
 def _range(declared: str, low: Any, high: Any, **kind: bool) -> Range:

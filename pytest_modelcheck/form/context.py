@@ -1,7 +1,7 @@
 """One check's view of one model: evaluators for it, and for the functions of its arguments."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,14 @@ from ..domains import is_number
 from ..errors import DeclarationError
 from .box import Mask
 from .evaluator import Evaluator, Mode
+from .frontends.base import Recipe
 from .frontends.python.rebinding import numbers_in
-from .frontends.python.tracing import Recipe
 from .graph.floats import Floats
+from .interaction import RunMaker, rows_interact
 from .model import Model
+from .row_outputs import RowEvaluator
 from .sampling import allowed_points, box_of
-from .space import LeafValues, Prepare, private_copies
+from .space import LeafValues, Prepare, as_is, private_copies
 
 # A number or array, an argument's name, or a function of the arguments that it names.
 Expected = Any
@@ -41,16 +43,22 @@ class CheckContext:
         *,
         trials: int | None = None,
         allowed_share: float | None = None,
+        rows_interact: bool | None = None,
     ) -> None:
+        """Whether the rows of a table affect each other is found out, unless `rows_interact` says."""
         self.model = model.with_domains({})  # a space of its own, since the pools are filled by seed
         self.space, self.settings = self.model.space, settings
         self.rng = np.random.default_rng(settings.seed)
         self.assumptions, self.trials, self.allowed_share = tuple(assumptions), trials, allowed_share
-        self.rows_interact = False
+        self.real_rows_judged = 0
         self.box = box_of(self.space, self.rng)
-        self.conditions: list[Evaluator] = []
-        for predicate in (*model.predicates, *assumptions):
-            self._add_condition(predicate)
+        self._set_conditions()
+        if self.space.tables and (self._rows_interact() if rows_interact is None else rows_interact):
+            self._add_runs()
+
+    @property
+    def rows_interact(self) -> bool:
+        return self.space.runs is not None
 
     def on(self, model: Model) -> "CheckContext":
         """The same check's view of a changed model."""
@@ -58,11 +66,37 @@ class CheckContext:
             model, self.settings, self.assumptions, trials=self.trials, allowed_share=self.allowed_share
         )
 
-    def _add_condition(self, predicate: Callable[..., Any]) -> None:
-        samples = np.concatenate(self._samples)
-        self.conditions.append(self.truth(predicate, "where"))
-        self.allows(samples, "real")  # a trace gives False where the predicate itself raises
-        del self._samples  # the next predicate is only asked where this one holds
+    def _set_conditions(self) -> None:
+        self.conditions: list[Evaluator] = []
+        for index, predicate in enumerate((*self.model.predicates, *self.assumptions)):
+            samples = np.concatenate(self._samples)
+            # The rows around a point are in the domain too. Among real rows, a check's only picks some.
+            is_domain = index < len(self.model.predicates) or not self.space.only_real_rows
+            self.conditions.append(self.truth(predicate, "where", of_all_rows=is_domain))
+            self.allows(samples, "real")  # a trace gives False where the predicate itself raises
+            del self._samples  # the next predicate is only asked where this one holds
+
+    @property
+    def run_maker(self) -> RunMaker:
+        return RunMaker(self.space, self.box, self.rng, self.ordinary, self.allows)
+
+    def _rows_interact(self) -> bool:
+        try:
+            call = self.subject.frontend.call
+        except DeclarationError:  # it may take no single row, and yet take a table
+            call = partial(self.model.call, prepare=as_is)
+        return rows_interact(self.space, call, self.run_maker.to_compare(), self.rng)
+
+    def _add_runs(self) -> None:
+        narrowing = (
+            self.conditions[: len(self.model.predicates)] if self.space.only_real_rows else self.conditions
+        )
+        runs = self.run_maker.runs(lambda points: self._satisfy(narrowing, points, "fast"))
+        self.space.add_runs(runs)
+        self.box = self.box.extended(runs.sides, nominal=range(len(runs.sides)))
+        for cached in ("subject", "_samples"):
+            vars(self).pop(cached, None)
+        self._set_conditions()
 
     @cached_property
     def _samples(self) -> tuple[Floats, Floats]:
@@ -74,7 +108,9 @@ class CheckContext:
     def subject(self) -> Evaluator:
         return self.evaluator(self.model.name, self.model.call)
 
-    def evaluator(self, name: str, recipe: Recipe) -> Evaluator:
+    def evaluator(self, name: str, recipe: Recipe, *, of_all_rows: bool = False) -> Evaluator:
+        if self.rows_interact:
+            return RowEvaluator(name, recipe, self.space, self.box, self._samples, of_all_rows=of_all_rows)
         return Evaluator(name, recipe, self.space, self.box, *self._samples)
 
     def formula(self, function: Callable[..., Any], role: str) -> Recipe:
@@ -129,15 +165,19 @@ class CheckContext:
             )
         return evaluator
 
-    def truth(self, predicate: Callable[..., Any], role: str) -> Evaluator:
-        evaluator = self.evaluator(f"The function given to {role}", self.formula(predicate, role))
+    def truth(self, predicate: Callable[..., Any], role: str, *, of_all_rows: bool = False) -> Evaluator:
+        recipe = self.formula(predicate, role)
+        evaluator = self.evaluator(f"The function given to {role}", recipe, of_all_rows=of_all_rows)
         if not evaluator.is_truth:
             raise DeclarationError(f"{evaluator.name} returns a number. It has to return True or False.")
         return evaluator
 
     def allows(self, points: Floats, mode: Mode = "fast") -> Mask:
+        return self._satisfy(self.conditions, points, mode)
+
+    def _satisfy(self, conditions: Sequence[Evaluator], points: Floats, mode: Mode) -> Mask:
         allowed = np.ones(len(points), bool)
-        for condition in self.conditions:
+        for condition in conditions:
             rows = np.flatnonzero(allowed)
             answers = condition.values(points[rows], mode)
             allowed[rows] = (answers == 1).all(axis=1)
@@ -164,7 +204,7 @@ class CheckContext:
 
     def ordinary(self, count: int) -> Floats:
         """That many points spread over the domain. Under a very narrow `where`, some may repeat."""
-        points = allowed_points(self.box, self.rng, count, self.allows, lambda: self.constants)
+        points = allowed_points(self.space, self.box, self.rng, count, self.allows, lambda: self.constants)
         if not len(points):
             raise NothingAllowed(
                 "No point of the domain that was tried satisfies where(...), so nothing could be checked. "
@@ -179,6 +219,8 @@ class CheckContext:
         return list(dict.fromkeys(number for function in functions for number in numbers_in(function)))[:64]
 
     def require_free(self, check: str, columns: Sequence[int] | None = None, name: str = "") -> None:
+        if columns is None and self.space.real_tables:
+            return
         if not self.box.free[slice(None) if columns is None else list(columns)].any():
             what = f"{name} is" if name else "every argument is"
             raise DeclarationError(

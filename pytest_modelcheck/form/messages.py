@@ -5,12 +5,14 @@ from typing import Any, SupportsInt
 
 import numpy as np
 
+from ..tables.cells import Times
 from .box import FARTHEST, NEAREST
+from .calls import call_text as call_text
 from .context import CheckContext
 from .graph.floats import Floats
 from .model import Model
 from .outputs import NotNumbers, Outcome
-from .space import LeafValues, Space
+from .space import LeafValues, Space, as_is
 
 _MOST_SHOWN = 8
 
@@ -42,15 +44,45 @@ def describe(expected: Any) -> str:
     return expected if isinstance(expected, str) else str(expected) if np.ndim(expected) else f"{expected:g}"
 
 
+def percent(share: float) -> str:
+    """With two digits, and never 0% or 100% for a share between those."""
+    if 0.99 < share < 1:
+        return "over 99%"
+    return f"{float(f'{100 * share:.2g}'):f}".rstrip("0").rstrip(".") + "%"
+
+
 def setting(space: Space, point: Floats, column: int) -> str:
-    value = space.value(column, float(point[column]))
-    return f"{space.columns[column].name} = {number(value) if isinstance(value, float) else repr(value)}"
+    name, value = space.columns[column].name, space.value(column, float(point[column]))
+    for table in space.real_tables:
+        for own, gap in table.gaps.items():
+            if table.columns[own] == column and point[gap]:
+                return f"{name} = {table.domain.gaps[own][int(point[gap]) - 1]}"
+    if isinstance(space.columns[column].domain, Times):
+        return f"{name} = {str(value).removesuffix(' 00:00:00')}"
+    return f"{name} = {number(value) if isinstance(value, float) else repr(value)}"
 
 
 def settings(space: Space, point: Floats, columns: Iterable[SupportsInt]) -> str:
-    chosen = list(map(int, columns))
-    shown = [setting(space, point, column) for column in chosen[:_MOST_SHOWN]]
+    """Those columns of a point. A real row is told by its number, and the cells that differ from it."""
+    asked, telling = list(map(int, columns)), set(space.changed_columns(point))
+    has_rows = any(space.columns[column].is_hidden for column in asked)
+    chosen = [column for column in asked if column in telling] if has_rows else asked
+    shown = [
+        *(_rows(space, point) if has_rows else ()),
+        *(setting(space, point, c) for c in chosen[:_MOST_SHOWN]),
+    ]
     return ", ".join([*shown, "..."] if len(chosen) > _MOST_SHOWN else shown)
+
+
+def _rows(space: Space, point: Floats) -> list[str]:
+    real = space.on_its_row(point)
+    of = "" if len(space.real_tables) == 1 else " of {}"
+    texts = [f"row {int(real[table.row]):,}{of.format(table.key)}" for table in space.real_tables]
+    if space.runs is not None:
+        focus = space.runs.table_around(point)[1]
+        place = "alone" if focus.length == 1 else f"at position {focus.position:,} of {focus.length:,} rows"
+        return [f"{' and '.join(texts) or 'the row'} {place}"]
+    return texts
 
 
 def aside(text: str) -> str:
@@ -72,8 +104,30 @@ def breakdown(outcome: Outcome) -> str:
 
 
 def reproduce(context: CheckContext, *points: Floats) -> str:
-    calls = [call_text(context.model, context.subject.values_at(point)) for point in points]
-    return f"reproduce: {', '.join(calls)}"
+    """The calls at these points. Points that are rows of a table share one."""
+    space, subject = context.space, context.subject
+    outside = [index for index, column in enumerate(space.columns) if not column.leaf.in_table]
+    block = np.array(points)
+    is_one_table = space.tables and (block[:, outside] == block[:1, outside]).all()
+    if is_one_table and len(points) > 1 and subject.takes_batches:
+        calls = [space.table_values(block)]
+    else:
+        calls = [subject.values_at(point) for point in points]
+    texts = [call_text(context.model, values, resets_index=_minds_index(context, values)) for values in calls]
+    return f"reproduce: {', '.join(texts)}"
+
+
+def _minds_index(context: CheckContext, values: LeafValues) -> bool:
+    """Whether the model gives something else if real rows keep their numbers, as they do under `iloc`."""
+    if context.rows_interact or not context.space.real_tables:
+        return True
+    labelled = dict(values)
+    for table in context.space.real_tables:
+        if table.row_key in values and hasattr(table.source.native, "iloc"):
+            index = table.source.native.index[values[table.row_key]]
+            labelled[table.key] = table.build(values, as_is).set_axis(index)
+    a, b = context.subject.call_with(labelled), context.subject.call_with(values)
+    return type(a.error) is not type(b.error) or not np.array_equal(a.values, b.values, equal_nan=True)
 
 
 def caveats(context: CheckContext) -> list[str]:
@@ -83,6 +137,11 @@ def caveats(context: CheckContext) -> list[str]:
         lines.append(
             f"checked on floats: {context.model.name} cannot be traced, as {context.subject.why_untraced}"
         )
+    if judged := context.real_rows_judged:
+        total = max(len(table.source) for table in context.space.real_tables)
+        lines.append(
+            f"the search started from {'all' if judged >= total else f'{judged:,} of'} {total:,} real rows"
+        )
     reach = [f"unbounded ends out to {FARTHEST:g}"] if not context.box.bounded.all() else []
     reach += (
         [f"excluded ends in to {NEAREST:g}"]
@@ -90,37 +149,3 @@ def caveats(context: CheckContext) -> list[str]:
         else []
     )
     return [*lines, f"the search took {' and '.join(reach)}"] if reach else lines
-
-
-def call_text(model: Model, values: LeafValues) -> str:
-    """A call to paste. Arguments left at their defaults are left out."""
-    shown = [name for name in model.domains if name in model.declared or name in model.positional]
-    texts = {name: _argument_text(model.space, name, values) for name in shown}
-    arguments = [text if name in model.positional else f"{name}={text}" for name, text in texts.items()]
-    return f"{model.whole().name}({', '.join(arguments)})"
-
-
-def _argument_text(space: Space, key: str, values: LeafValues) -> str:
-    if key in values:
-        return _literal(values[key])
-    kind = space.composites[key].kind
-    members = {name: _argument_text(space, f"{key}.{name}", values) for name in space.composites[key].members}
-    if kind is None:
-        return f"pd.DataFrame({{{', '.join(f'{name!r}: [{text}]' for name, text in members.items())}}})"
-    if kind is dict:
-        return f"{{{', '.join(f'{name!r}: {text}' for name, text in members.items())}}}"
-    if kind in (tuple, list, np.array):
-        items = ", ".join(members.values())
-        return f"({items},)" if kind is tuple else f"[{items}]" if kind is list else f"np.array([{items}])"
-    return f"{getattr(kind, '__name__', 'build')}({', '.join(f'{n}={t}' for n, t in members.items())})"
-
-
-def _literal(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return (
-            f"np.array({value.tolist()})"
-            if value.size <= 200
-            else f"<{value.size:,} numbers: see the witness>"
-        )
-    text = repr(value)
-    return text if len(text) <= 2000 and "\n" not in text else f"<{type(value).__name__}>"

@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
@@ -27,8 +28,8 @@ class Model(Subject):
         array, or a tuple, dict or dataclass of them.
     **domains : tuple or domain
         The values that each argument may take: a pair `(low, high)`, one of `mc.above`, `mc.below`,
-        `mc.inside`, `mc.integers`, `mc.one_of`, `mc.array`, `mc.table` and `mc.fields`, or a Hypothesis
-        strategy. Any other value, or the argument's default, is fixed.
+        `mc.inside`, `mc.integers`, `mc.one_of`, `mc.array`, `mc.table`, `mc.rows` and `mc.fields`, or a
+        Hypothesis strategy. Any other value, or the argument's default, is fixed.
 
     Examples
     --------
@@ -92,9 +93,7 @@ class Model(Subject):
 
         def replaced(key: str, domain: Domain) -> Domain:
             if key not in leaves and isinstance(domain, Composite):
-                return Composite(
-                    domain.kind, {n: replaced(f"{key}.{n}", m) for n, m in domain.members.items()}
-                )
+                return domain.with_members({n: replaced(f"{key}.{n}", m) for n, m in domain.members.items()})
             return leaves.get(key, domain)
 
         changed = copy.copy(self)
@@ -102,6 +101,15 @@ class Model(Subject):
         changed.space = Space(changed.domains)
         changed.declared = self.declared | {key.partition(".")[0] for key in leaves}
         return changed
+
+    def with_freed(self, names: Sequence[str], role: str) -> Self:
+        """This model with these columns of its tables varied, in real rows too."""
+        keys = {self.space.key_of(name, role) for name in names}
+        tables = {
+            key: table.domain.freed(n for n in table.domain.names if {key, f"{key}.{n}"} & keys)
+            for key, table in self.space.tables.items()
+        }
+        return self.with_domains(tables) if keys and tables else self
 
     def selected(self, selection: Selection) -> Self:
         """This model, giving only one of its outputs."""
@@ -155,15 +163,38 @@ def own_name(function: Callable[..., Any]) -> list[object]:
     return [] if name == "model" else [name]
 
 
+def _is_module(function: Any) -> bool:
+    return "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
+
+
+def _is_transformed(function: Any) -> bool:
+    """Whether JAX or torch has wrapped the function, as `jax.grad` does."""
+    if isinstance(function, functools.partial):
+        return _is_transformed(function.func)
+    if not hasattr(function, "__wrapped__"):
+        return False
+    home = getattr(function, "__globals__", {}).get("__name__") or type(function).__module__
+    return home.partition(".")[0] in ("jax", "jaxlib", "torch") or _is_transformed(function.__wrapped__)
+
+
 def _parameters(function: Callable[..., Any], declared: Mapping[str, Any]) -> list[Parameter]:
     """The function's named parameters, and the declared ones that its *args or **kwargs take."""
     try:
-        signature = list(inspect.signature(function).parameters.values())
+        signature = list(
+            inspect.signature(function.forward if _is_module(function) else function).parameters.values()
+        )
     except ValueError:  # some compiled functions have none
         signature = [Parameter("args", Parameter.VAR_POSITIONAL)]
     if hasattr(function, "nin"):  # a ufunc's own names for its arguments mean nothing
         return [Parameter(name, Parameter.POSITIONAL_ONLY) for name in declared]
     named = [p for p in signature if p.kind not in _VARIADIC]
+    if _is_transformed(function):
+        # grad and vmap act on positional arguments only, and jit would trace a default that is passed to it.
+        given = [p for p in named if p.name in declared or p.default is p.empty]
+        named = [
+            p.replace(kind=p.POSITIONAL_ONLY) if p is first and p.kind is not p.KEYWORD_ONLY else p
+            for p, first in zip(given, named, strict=False)
+        ]
     kinds = {p.kind for p in signature}
     extra = [name for name in declared if name not in {p.name for p in named}]
     if Parameter.VAR_KEYWORD in kinds:

@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..domains import Choice, Drawn, Range
+from ..tables.cells import Rows
 from .box import Box, Mask, Rng
 from .graph.floats import Floats
+from .runs import BEFORE, WHOLE
 from .space import Space
 
 Allows = Callable[[Floats], Mask]
@@ -15,6 +17,8 @@ Allows = Callable[[Floats], Mask]
 _MOST_TRIES, _MOST_NUMBERS = 20_000, 2_000_000
 # Each round can multiply the points of a thin region by five, so this fills any batch.
 _FILLING_ROUNDS = 12
+# Of this many ordinary points, all but one are real rows.
+_ONE_IN_THE_BOX = 3
 
 
 def box_of(space: Space, rng: Rng) -> Box:
@@ -33,15 +37,46 @@ def box_of(space: Space, rng: Rng) -> Box:
     return Box(sides, [i for i, column in enumerate(space.columns) if not column.is_numeric])
 
 
+def on_real_rows(space: Space, points: Floats, rows: Rows) -> Floats:
+    """A point on each of these real rows, or places in the runs. Its other numbers come from `points`."""
+    placed = points[np.arange(len(rows)) % len(points)]
+    if space.runs is not None:
+        space.runs.place(placed, rows)
+        return placed
+    for table in space.real_tables:
+        table.place(placed, rows % len(table.source))
+    return placed
+
+
+def row_count(space: Space) -> int:
+    """How many rows `on_real_rows` can choose from."""
+    if space.runs is not None:
+        return len(space.runs.points)
+    return max((len(table.source) for table in space.real_tables), default=0)
+
+
+def _spread(space: Space, box: Box, rng: Rng, count: int) -> Floats:
+    """Points of the box, most of them on real rows if there are any: a box holds next to no typical row."""
+    points = box.ordinary(rng, count)
+    if total := row_count(space):
+        real = np.flatnonzero(np.arange(count) % _ONE_IN_THE_BOX != _ONE_IN_THE_BOX - 1)
+        points[real] = on_real_rows(
+            space, points[real], rng.choice(total, len(real), replace=len(real) > total)
+        )
+    if space.runs is not None and not space.runs.whole:  # a run may be a million rows
+        points[:, BEFORE:] = rng.integers(WHOLE, size=(count, 2))
+    return points
+
+
 def allowed_points(
-    box: Box, rng: Rng, count: int, allows: Allows, constants: Callable[[], Sequence[float]]
+    space: Space, box: Box, rng: Rng, count: int, allows: Allows, constants: Callable[[], Sequence[float]]
 ) -> Floats:
     """That many allowed points, some of which may repeat, or none if none was found."""
-    points = box.ordinary(rng, count)
+    points = _spread(space, box, rng, count)
     points = points[allows(points)]
     tries = min(_MOST_TRIES, _MOST_NUMBERS // max(len(box), 1))
     if len(points) < count:
-        more = box.ordinary(rng, min(tries, 2 * count * count // (len(points) + 1) + 500))
+        more = _spread(space, box, rng, min(tries, 2 * count * count // (len(points) + 1) + 500))
         points = np.concatenate([points, more[allows(more)]])
     if not len(points):
         rare = _rare_points(box, rng, tries, constants())

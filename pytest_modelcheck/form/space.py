@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,11 @@ from numpy.typing import NDArray
 
 from ..domains import MOST_INPUTS, ArrayOf, Choice, Composite, Domain, Drawn, Fixed, Range
 from ..errors import DeclarationError, suggest
+from ..tables.cells import Cells, Observed
+from ..tables.domain import Table
 from .graph.floats import Floats
+from .runs import FOCUS, Runs
+from .table_layout import TableLayout
 
 # The value of each leaf by its key. A key for a whole argument, or for one element, overrides its parts.
 LeafValues = dict[str, Any]
@@ -35,15 +38,21 @@ class Leaf:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One number of a point. For a choice among things other than numbers, it is the index of the choice."""
+    """One number of a point. For a choice among things other than numbers, it is the index of the choice.
+
+    A column that `is_hidden` belongs to no leaf that checks can name: it picks a real row, a gap or a run.
+    """
 
     name: str
     domain: Range | Choice | Drawn
     leaf: Leaf
+    is_hidden: bool = False
 
     @property
     def is_numeric(self) -> bool:
-        return isinstance(self.domain, Range) or (isinstance(self.domain, Choice) and self.domain.is_numeric)
+        if isinstance(self.domain, Range):
+            return not self.is_hidden
+        return isinstance(self.domain, Choice) and self.domain.is_numeric
 
     @property
     def is_free(self) -> bool:
@@ -61,13 +70,64 @@ class Space:
         self.composites: dict[str, Composite] = {}
         for name, domain in domains.items():
             self._lay_out(name, domain, in_table=False)
-        self.tables = {key: domain for key, domain in self.composites.items() if domain.kind is None}
-        self.why_untraceable = ""
+        self._keys_by_ending = _keys_by_ending([*self.leaves, *self.composites])
         self.columns = [column for leaf in self.leaves.values() for column in self._columns_of(leaf)]
         self.pools: dict[int, list[Any]] = {
             index: [] for index, column in enumerate(self.columns) if isinstance(column.domain, Drawn)
         }
         self._column_named = {column.name: index for index, column in enumerate(self.columns)}
+        self.tables = {
+            key: self._table_layout(key, domain)
+            for key, domain in self.composites.items()
+            if isinstance(domain, Table)
+        }
+        self.runs: Runs | None = None
+
+    def _table_layout(self, key: str, domain: Table) -> TableLayout:
+        leaves = {name: self.leaves[f"{key}.{name}"] for name in domain.members}
+        columns = {name: leaf.columns.start for name, leaf in leaves.items() if leaf.columns}
+        gaps = {name: self._hidden(f"{name} is missing", 1 + len(gaps)) for name, gaps in domain.gaps.items()}
+        row = None if domain.source is None else self._hidden(f"row of {key}", len(domain.source))
+        return TableLayout(key, domain, columns, gaps, row)
+
+    def _hidden(self, name: str, count: int | Range) -> int:
+        """Add a column that picks one of that many things."""
+        index = len(self.columns)
+        side = count if isinstance(count, Range) else Range(0, count - 1, integer=True)
+        self.columns.append(
+            Column(name, side, Leaf(name, side, range(index, index + 1), True), is_hidden=True)
+        )
+        return index
+
+    def add_runs(self, runs: Runs) -> None:
+        """From here on a point stands for one row among others."""
+        self.runs = runs
+        for name, side in zip(("place", "rows before", "rows after"), runs.sides, strict=True):
+            self._hidden(name, side)
+
+    @property
+    def real_tables(self) -> list[TableLayout]:
+        return [table for table in self.tables.values() if table.row is not None]
+
+    @property
+    def only_real_rows(self) -> bool:
+        return bool(self.tables) and all(table.domain.only_rows for table in self.tables.values())
+
+    @property
+    def is_nothing_varied(self) -> bool:
+        """Whether the domain is the rows of one real table, and nothing else."""
+        is_fixed = not any(column.is_free for column in self.columns if not column.is_hidden)
+        return self.only_real_rows and len(self.tables) == 1 and is_fixed
+
+    @property
+    def is_ordered_in_time(self) -> bool:
+        return any(t.domain.ordering and t.domain.ordering.time is not None for t in self.tables.values())
+
+    @property
+    def why_untraceable(self) -> str:
+        if self.runs is not None:
+            return "its rows affect each other"
+        return next(filter(None, (table.why_untraceable for table in self.tables.values())), "")
 
     def _lay_out(self, key: str, domain: Domain, *, in_table: bool) -> None:
         if isinstance(domain, Composite):
@@ -94,7 +154,9 @@ class Space:
     def _keys_named(self, name: str) -> list[str]:
         if name in self.leaves or name in self.composites:
             return [name]
-        return [key for key in (*self.leaves, *self.composites) if key.endswith(f".{name}")]
+        keys = self._keys_by_ending.get(name, [])
+        # A column may have a dot in its name, and then "b" is not short for "a.b".
+        return [key for key in keys if key.removesuffix(f".{name}") in self.composites]
 
     def short_name(self, key: str) -> str:
         name = key.partition(".")[2]
@@ -141,7 +203,9 @@ class Space:
         return keys
 
     def leaves_under(self, key: str) -> list[Leaf]:
-        return [leaf for leaf in self.leaves.values() if leaf.key == key or leaf.key.startswith(f"{key}.")]
+        if key in self.leaves:
+            return [self.leaves[key]]
+        return [leaf for leaf in self.leaves.values() if leaf.key.startswith(f"{key}.")]
 
     def columns_of(self, name: object, role: str) -> list[int]:
         key = self.key_of(name, role)
@@ -151,6 +215,12 @@ class Space:
 
     def numeric_columns_of(self, name: object, role: str) -> list[int]:
         columns = self.columns_of(name, role)
+        leaf = self.leaves.get(self.key_of(name, role))
+        if leaf and isinstance(leaf.domain, Fixed) and isinstance(leaf.domain.value, Observed):
+            raise DeclarationError(
+                f"{role} needs to vary {name!r}, which has only its real values. "
+                f"Write mc.rows(frame, vary={name!r}), or give it a range."
+            )
         if not columns or not all(self.columns[column].is_numeric for column in columns):
             raise DeclarationError(
                 f"{role} needs {name!r} to be a number. Give it a range, like {name}=(0, 1)."
@@ -158,7 +228,16 @@ class Space:
         return columns
 
     def values(self, point: Floats) -> LeafValues:
-        """Each leaf at one point, as a fresh Python value that the function is free to change."""
+        """Each leaf at one point, as a fresh Python value that the function is free to change.
+
+        Among runs, a table's leaves are arrays over the rows around the point.
+        """
+        if self.runs is None:
+            return self._row_values(point)
+        table, focus = self.runs.table_around(point)
+        return self.table_values(table) | {FOCUS: focus}
+
+    def _row_values(self, point: Floats) -> LeafValues:
         numbers = point.tolist()
         values: LeafValues = {}
         for key, leaf in self.leaves.items():
@@ -168,26 +247,67 @@ class Space:
                 values[key] = self.array(leaf, point)
             else:
                 values[key] = self.value(leaf.columns.start, numbers[leaf.columns.start])
+        for table in self.tables.values():
+            table.complete(values, point)
         return values
+
+    def table_values(self, points: Floats) -> LeafValues:
+        """Tables with a row for each point, and the other arguments as at the first."""
+        return self.batch_values(points, {key for key, leaf in self.leaves.items() if leaf.in_table})
 
     def batch_values(self, points: Floats, keys: Collection[str] | None = None) -> LeafValues:
         """The leaves with these keys as arrays over the points, and the others as at the first point.
 
         By default those are the columns of tables, and the numbers that can vary.
         """
-        values = self.values(points[0])
+        values = self._row_values(points[0])
         for key, leaf in self.leaves.items():
-            first = leaf.columns.start
-            varies = leaf.columns and (leaf.in_table or self._varies(points, leaf.columns))
-            if not (varies if keys is None else key in keys):
+            if not leaf.columns:
                 continue
-            if self.columns[first].is_numeric:
-                is_one_row = isinstance(leaf.domain, ArrayOf) and leaf.domain.shape[:-1] == (1,)
-                array = self.array(leaf, points)
-                values[key] = array[:, 0] if is_one_row else array
-            elif leaf.in_table or keys:
-                values[key] = np.array([self.value(first, x) for x in points[:, first].tolist()], object)
+            if keys is None:
+                is_numeric = self.columns[leaf.columns.start].is_numeric
+                is_array = leaf.in_table or (is_numeric and self._varies(points, leaf.columns))
+            else:
+                is_array = key in keys
+            if is_array:
+                values[key] = self._over(leaf, points)
+        for table in self.tables.values():
+            if keys is None or any(f"{table.key}.{name}" in keys for name in table.domain.members):
+                table.complete(values, points)
         return values
+
+    def _over(self, leaf: Leaf, points: Floats) -> Any:
+        """A leaf as an array over the points."""
+        first = leaf.columns.start
+        if isinstance(leaf.domain, Cells):
+            return leaf.domain.array(points[:, first])
+        if self.columns[first].is_numeric:
+            is_one_row = isinstance(leaf.domain, ArrayOf) and leaf.domain.shape[:-1] == (1,)
+            array = self.array(leaf, points)
+            return array[:, 0] if is_one_row else array
+        if isinstance(leaf.domain, Choice):
+            return leaf.domain.as_array[points[:, first].astype(np.intp)]
+        return np.fromiter((self.value(first, x) for x in points[:, first].tolist()), object)
+
+    def on_its_row(self, point: Floats) -> Floats:
+        """The point with the cells of its real rows, as far as the domain has them."""
+        placed = (point if self.runs is None else self.runs.row_at(point))[None].copy()
+        for table in self.real_tables:
+            table.place(placed, placed[:, table.row].astype(np.intp))
+        return np.asarray(placed[0])
+
+    def changed_columns(self, point: Floats) -> list[int]:
+        """The columns of a point that say more than the numbers of its real rows do."""
+        real = self.on_its_row(point)
+        same = {c for table in self.real_tables for c in table.unvaried_columns if real[c] == point[c]}
+        for table in self.real_tables:
+            for name, gap in table.gaps.items():
+                column = table.columns[name]
+                if gap not in same:
+                    same.discard(column)
+                elif point[gap]:
+                    same.add(column)
+        return [i for i, column in enumerate(self.columns) if i not in same and not column.is_hidden]
 
     def batch_groups(self, points: Floats) -> list[NDArray[np.intp]]:
         """The rows that can share one call: those alike in each choice that cannot be passed as an array."""
@@ -204,12 +324,14 @@ class Space:
 
     def value(self, column: int, number: float) -> Any:
         domain = self.columns[column].domain
+        if isinstance(domain, Cells):
+            return domain.value(number)
         if isinstance(domain, Range):
             return int(number) if domain.integer and number.is_integer() else number
         if isinstance(domain, Drawn):
             return copy.deepcopy(self.pools[column][int(number)])
         if domain.is_numeric:
-            return next((value for value in domain.values if value == number), number)
+            return domain.by_number.get(number, number)
         return private_copy(domain.values[int(number)])
 
     def pooled(self, column: int, value: Any) -> int:
@@ -228,15 +350,18 @@ class Space:
 
     def lookup(self, key: str, values: LeafValues, prepare: Prepare = as_is) -> Any:
         """The argument, leaf or element with this key, built from the leaves' values."""
+        if isinstance(values.get(key), Observed):
+            table = next(table for table in self.real_tables if key.startswith(f"{table.key}."))
+            return table.cells(key.removeprefix(f"{table.key}."), values)
         if key in values:
             return values[key]
+        if key in self.tables:
+            return self.tables[key].build(values, prepare)
         if key not in self.composites:
             leaf = self.columns[self._column_named[key]].leaf
             return values[leaf.key][(..., *self._index(key))][()]
         composite = self.composites[key]
         members = {name: self.lookup(f"{key}.{name}", values, prepare) for name in composite.members}
-        if composite.kind is None:
-            return _frame(members)
         if composite.kind in (tuple, list, np.array):
             return prepare(composite.kind)(list(members.values()))
         return prepare(composite.kind)(**members)
@@ -277,10 +402,11 @@ def private_copies(values: LeafValues) -> LeafValues:
     return {key: private_copy(value) for key, value in values.items()}
 
 
-def _frame(cells: Mapping[str, Any]) -> Any:
-    import pandas
-
-    rows = max(math.prod(getattr(cell, "shape", ())) for cell in cells.values())
-    return pandas.DataFrame(
-        {name: cell if getattr(cell, "ndim", 0) else [cell] * rows for name, cell in cells.items()}
-    )
+def _keys_by_ending(keys: Sequence[str]) -> dict[str, list[str]]:
+    """For each name that a path ends in, after a dot, the paths that do."""
+    found: dict[str, list[str]] = {}
+    for key in keys:
+        parts = key.split(".")
+        for start in range(1, len(parts)):
+            found.setdefault(".".join(parts[start:]), []).append(key)
+    return found

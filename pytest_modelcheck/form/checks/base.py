@@ -6,16 +6,19 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ...check import Check, Context
-from ...errors import DeclarationError, require_count
+from ...errors import DeclarationError, require_count, require_number
 from ...native_threads import one_thread
-from ...result import Result
+from ...result import Result, Status
 from ..context import CheckContext
+from ..frontends.recognition import evaluation_mode
+from ..interaction import RowsInteract
 from ..model import Model, own_name, require_function
 from ..selection import Selection, Which
 
@@ -24,7 +27,7 @@ LEAST_TRIALS = 100
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
+def quietly(function: object = None) -> Iterator[None]:
     """A model is called thousands of times, many of them at extremes: drop its prints and warnings."""
     with (
         open(os.devnull, "w") as nowhere,
@@ -33,6 +36,7 @@ def quietly() -> Iterator[None]:
         warnings.catch_warnings(action="ignore"),
         np.errstate(all="ignore"),
         one_thread(),
+        evaluation_mode(function),
     ):
         yield
 
@@ -40,6 +44,8 @@ def quietly() -> Iterator[None]:
 @dataclass(frozen=True)
 class FormCheck(Check):
     stage = "pre"
+    # True of a check that compares tables itself. Its points are single rows, whatever the model does.
+    builds_its_own_tables: ClassVar[bool] = False
     assumptions: tuple[Callable[..., Any], ...] = field(default=(), init=False, repr=False)
     selection: Selection | None = field(default=None, init=False, repr=False)
     trial_count: int | None = field(default=None, init=False, repr=False)
@@ -97,6 +103,23 @@ class FormCheck(Check):
         """
         return self._with(trial_count=require_count("trials", count, at_least=LEAST_TRIALS))
 
+    def allowing(self, share: float) -> Self:
+        """Let the claim break on this share of the rows of an `mc.rows`.
+
+        Parameters
+        ----------
+        share : float
+            The most that may break, such as 0.01 for one row in a hundred.
+
+        Examples
+        --------
+        >>> model = mc.Model(lambda X: X[:, 0], X=mc.rows(np.arange(-1.0, 99).reshape(-1, 1)))
+        >>> print(mc.run(model, mc.nonnegative().allowing(0.02))[0].message.splitlines()[0])
+        model is never negative, except on 1% of the real rows, where 2% is allowed
+        """
+        hint = "Write 0.01 for 1%."
+        return self._with(allowed_share=require_number("allowing", share, at_least=0, below=1, hint=hint))
+
     def varied(self) -> Sequence[str]:
         """The arguments that this check moves. Under `mc.rows`, such a column leaves its real values."""
         return ()
@@ -112,18 +135,32 @@ class FormCheck(Check):
 
     def prepared(self, model: Model) -> Model:
         """The model as this check sees it."""
+        model = model.with_freed(self.varied(), type(self).__name__)
+        if self.allowed_share is not None and not model.space.only_real_rows:
+            raise DeclarationError(
+                ".allowing counts real rows, so the model's table has to be an mc.rows(frame). "
+                "To leave out a part of another domain, use .where(...)."
+            )
         return model.selected(self.selection) if self.selection else model
 
     def evaluate(self, subject: Model, run: Context) -> Result:
-        with quietly():
-            context = CheckContext(
-                self.prepared(subject),
-                run.settings,
-                self.assumptions,
-                trials=self.trial_count,
-                allowed_share=self.allowed_share,
-            )
-            return self.judge(context)
+        context = partial(
+            CheckContext,
+            self.prepared(subject),
+            run.settings,
+            self.assumptions,
+            trials=self.trial_count,
+            allowed_share=self.allowed_share,
+        )
+        with quietly(subject.function):
+            try:
+                result = self.judge(context(rows_interact=False if self.builds_its_own_tables else None))
+            except RowsInteract:
+                result = self.judge(context(rows_interact=True))
+        if self.allowed_share and result.status is Status.failed and "allowed_share" not in result.details:
+            note = f".allowing does not apply here: {type(self).__name__} is not judged row by row"
+            return replace(result, message=f"{result.message}\n{note}")
+        return result
 
     @abstractmethod
     def judge(self, context: CheckContext) -> Result:

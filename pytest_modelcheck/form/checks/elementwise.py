@@ -8,14 +8,16 @@ import numpy as np
 from ...domains import ArrayOf
 from ...errors import DeclarationError, require_number
 from ...result import Result, Status
+from ..calls import call_text
 from ..context import CheckContext
 from ..graph.floats import Floats
-from ..messages import apart, call_text
-from ..outputs import agree, rows_of
-from ..search.claim import ROUNDINGS_FORGIVEN
+from ..messages import apart
+from ..noise import NOISES_FORGIVEN, Noise
+from ..outputs import agree, rows_of, stacked
+from ..row_outputs import outputs_by_row
 from ..search.sweep import unusual_points
 from ..search.witness import shortened
-from ..space import LeafValues, as_is
+from ..space import LeafValues
 from .base import FormCheck, require_name
 from .equality import RTOL
 
@@ -32,7 +34,7 @@ class elementwise(FormCheck):
     Parameters
     ----------
     argument : str
-        The argument that takes a batch: a number, an `mc.array` or an `mc.table`.
+        The argument that takes a batch: a number, an `mc.array`, or a table.
     rtol : float, default 1e-9
         The share by which a row's output may differ between batches.
 
@@ -43,6 +45,7 @@ class elementwise(FormCheck):
     what model gives for one row of x depends on the rest of the batch
     """
 
+    builds_its_own_tables = True
     argument: str
     _: KW_ONLY
     rtol: float = RTOL
@@ -56,16 +59,19 @@ class elementwise(FormCheck):
 
     def judge(self, context: CheckContext) -> Result:
         batcher = _Batcher(context, self.argument)
-        subject, compared = context.subject, 0
-        forgiven = ROUNDINGS_FORGIVEN * subject.rounding
+        noise, compared = Noise(context, context.subject), 0
         for batch in batcher.batches():
             together = batcher.outputs(batch)
             for row, other, place in batcher.other_batches(batch) if together is not None else ():
                 if together is None or (elsewhere := batcher.outputs(other)) is None:
                     continue
-                here, there = together[row], elsewhere[place]
+                here, there = stacked([together[[row]], elsewhere[[place]]])
                 compared += bool(np.isfinite(here).any())
-                same = agree(here, there, max(self.rtol, forgiven), forgiven * subject.typical)
+                same = agree(here, there, self.rtol)
+                if not same.all():
+                    same = agree(
+                        here, there, self.rtol, _forgiven(noise, batch[min(row, len(batch) - 1)], here)
+                    )
                 if not same.all():
                     return self._failure(batcher, batch, row, other, [here[~same][0], there[~same][0]])
         if compared < len(_SIZES):
@@ -88,9 +94,15 @@ class elementwise(FormCheck):
         lines = [
             f"what {model.name} gives for one row of {self.argument} depends on the rest of the batch",
             f"row {row} of the first call gives {here}, and the same row {placed} gives {there}",
-            *(f"reproduce: {call_text(model, batcher.values(points))}" for points in (batch, other)),
+            f"reproduce: {', '.join(call_text(model, batcher.values(points)) for points in (batch, other))}",
         ]
         return Result(Status.failed, "\n".join(lines), witness=model.space.arguments(batcher.values(batch)))
+
+
+def _forgiven(noise: Noise, point: Floats, outputs: Floats) -> Floats:
+    """A batch may add up its terms in another order, which rounds as much at a small output as at any."""
+    found = np.maximum(noise.at(point), noise.relative * noise.typical)
+    return NOISES_FORGIVEN * (found if len(found) == len(outputs) else np.full(len(outputs), found.max()))
 
 
 class _Batcher:
@@ -101,11 +113,13 @@ class _Batcher:
 
     def __init__(self, context: CheckContext, argument: str) -> None:
         self.context, space = context, context.space
-        leaves = space.leaves_under(space.key_of(argument, "elementwise"))
-        if leaves and leaves[0].in_table:
-            leaves = space.leaves_under(leaves[0].key.rpartition(".")[0])
-        self._keys = [leaf.key for leaf in leaves if leaf.columns]
+        key = space.key_of(argument, "elementwise")
+        table = next((t for t in space.tables.values() if key == t.key or key.startswith(f"{t.key}.")), None)
+        leaves = space.leaves_under(table.key if table else key)
+        self._keys = [leaf.key for leaf in leaves if leaf.columns or table]
         self._columns = [column for leaf in leaves for column in leaf.columns]
+        if table and table.row is not None:
+            self._columns += [table.row, *table.gaps.values()]
         if space.pools.keys() & {*self._columns} or not leaves:
             raise DeclarationError(f"elementwise needs {argument} to be a range, an mc.array or an mc.table.")
         context.require_free("elementwise", self._columns, argument)
@@ -122,10 +136,12 @@ class _Batcher:
     def outputs(self, batch: Floats) -> Floats | None:
         count = self.length or len(batch)
         try:
-            output = self.context.model.call(self.values(batch), as_is)
+            values = self.values(batch)
+            output = self.context.subject.frontend.call(values)
             if count > 1 and np.isscalar(output):
                 raise ValueError(f"one number comes back for {count} rows")
-            return rows_of(output, count)
+            arrays, is_by_row = outputs_by_row(output, self.context.space, values, count)
+            return np.concatenate(arrays, axis=1, dtype=float) if is_by_row else rows_of(output, count)
         except Exception as error:
             self.refusal = self.refusal or f"it raises {type(error).__name__} ({error})"
             return None

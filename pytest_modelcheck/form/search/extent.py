@@ -4,13 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...tables.cells import Rows, Times
+from ...tables.segments import segment
 from ..box import Mask
 from ..evaluator import Mode
 from ..graph.floats import Floats
-from ..messages import listed, setting
+from ..messages import listed, percent, setting
 from .claim import Claim
+from .real_rows import Tally, costs_a_call_each, real_count, tally_rows
 
 _MOST_EXAMINED = 24
+# Real rows that are judged for a share: a larger sample follows if a smaller has too few broken ones.
+_SAMPLED_ROWS, _SINGLE_ROWS, _ENOUGH_BROKEN = (2000, 20_000), (40,), 30
 
 
 @dataclass(frozen=True)
@@ -21,11 +26,48 @@ class Extent:
 
 
 def extent(claim: Claim, trial: Floats) -> Extent:
+    return _among_real_rows(claim, trial) if real_count(claim) else _in_the_box(claim, trial)
+
+
+def _among_real_rows(claim: Claim, trial: Floats) -> Extent:
+    total = real_count(claim)
+    is_cheap = claim.context.rows_interact or claim.context.space.is_nothing_varied
+    counts = _SINGLE_ROWS if costs_a_call_each(claim) else (total,) if is_cheap else _SAMPLED_ROWS
+    for count in counts:
+        rows = np.sort(claim.context.rng.permutation(total)[:count])
+        tally = tally_rows(claim, rows, [trial])
+        if tally.broken.sum() >= _ENOUGH_BROKEN or count >= total:
+            break
+    return rows_extent(claim, rows, tally)
+
+
+def rows_extent(claim: Claim, rows: Rows, tally: Tally) -> Extent:
+    """The share of these real rows that break the claim, and the segment that they are in."""
+    space = claim.context.space
+    table, is_all = space.real_tables[0], len(rows) >= real_count(claim)
+    rows, broken = rows[tally.judged], tally.broken[tally.judged]
+    those = f"the {len(rows):,} real rows" if is_all else f"{len(rows):,} real rows picked at random"
+    if not broken.any():
+        hint = "" if space.only_real_rows else ". To check real rows only, use mc.rows"
+        return Extent(0.0, [], f"fails on none of {those}{hint}")
+    if space.runs is not None:
+        rows = space.runs.points[rows, table.row].astype(np.intp)
+    conditions = segment(table.source, rows % len(table.source), broken, table.domain.varied)
+    share = f"{'' if is_all else 'about '}{percent(broken.mean())} of the real rows"
+    text = f"all of {those}" if broken.all() else f"{broken.sum()} of {those}" if broken.sum() < 10 else share
+    if conditions:
+        is_whole = all(condition.holds[broken].all() for condition in conditions)
+        text += f", {'all' if is_whole else 'mostly'} where {' and '.join(c.text for c in conditions)}"
+    drivers = [table.columns[c.column] for c in conditions if c.column in table.columns]
+    return Extent(float(broken.mean()), drivers, f"fails on {text}")
+
+
+def _in_the_box(claim: Claim, trial: Floats) -> Extent:
     context = claim.context
     trials = claim.extend(context.ordinary(1000 if claim.is_fast else 200))
     margins = claim.margins(trials)
     trials, broken = trials[~np.isnan(margins)], margins[~np.isnan(margins)] < 0
-    columns = np.flatnonzero(context.box.free)
+    columns = [c for c in np.flatnonzero(context.box.free) if not context.space.columns[c].is_hidden]
     if not len(columns):
         return Extent(1.0, [], "")
     if broken.sum() < 10:
@@ -65,7 +107,11 @@ def _best_split(claim: Claim, trials: Floats, broken: Mask, column: int) -> tupl
         best = np.argmax(explained * (excess > 0))
         return float(explained[best]), column, f"{name} = {space.value(column, cuts[best])!r}"
     best = explained.argmax()
-    sign = ">" if excess[best] > 0 else "<=" if claim.box.integer[column] else "<"
+    is_on_cut = claim.box.integer[column] or (x == cuts[best]).sum() > 1
+    sign = ">" if excess[best] > 0 else "<=" if is_on_cut else "<"
+    if isinstance(space.columns[column].domain, Times):
+        cut = str(space.value(column, cuts[best])).removesuffix(" 00:00:00")
+        return float(explained[best]), column, f"{name} {sign} {cut}"
     return float(explained[best]), column, f"{name} {sign} {float(f'{cuts[best]:.3g}'):g}"
 
 

@@ -14,6 +14,7 @@ from .claim import Claim
 from .confirmation import confirmed, first_failing
 from .database import WitnessDatabase
 from .poles import find_pole
+from .row_verdict import verdict_on_rows
 from .sweep import Sweep
 from .verdict import Unbroken, failed_at, failure, passed, too_few_points
 from .witness import simplify
@@ -39,6 +40,8 @@ def falsify(wording: Wording[Claim]) -> Result:
     search.ask(_SELF_CHECKING)
     if search.proof and search.proof.is_verified:
         return passed(wording, search.summary())
+    if (result := verdict_on_rows(wording, search.run)) is not None:
+        return result
     database = WitnessDatabase(claim, wording.statement)
     if (trial := database.recall()) is not None:
         return failed_at(wording, trial)

@@ -80,8 +80,8 @@ def breakdown_at(context: CheckContext, point: Floats) -> Finding | None:
     )
 
 
-def failed_at(wording: Wording[Claim], trial: Floats) -> Result:
-    """The result for a trial that breaks the claim."""
+def failed_at(wording: Wording[Claim], trial: Floats, where: Extent | None = None) -> Result:
+    """The result for a trial that breaks the claim. Its extent is measured, unless `where` gives it."""
     claim, context = wording.claim, wording.context
     stencil = claim.stencil(trial[None])
     finding = next(filter(None, (breakdown_at(context, points[0]) for points in stencil)), None)
@@ -92,7 +92,7 @@ def failed_at(wording: Wording[Claim], trial: Floats) -> Result:
         finding = wording.finding(Breach(stencil, outputs, element))
     elif len(stencil) > 1:  # the fault is at one point, whichever others it was compared with
         claim, trial = Finite(context), finding.points[0]
-    where = extent(claim, trial)
+    where = where or extent(claim, trial)
     lines = [where.text, _cause(claim, trial) if wording.tells_cause else ""]
     return failure(context, finding, lines, wording=wording, where=where)
 
@@ -100,6 +100,8 @@ def failed_at(wording: Wording[Claim], trial: Floats) -> Result:
 def _cause(claim: Claim, trial: Floats) -> str:
     """Whether the formula is wrong, or only its evaluation."""
     if any(evaluator.sound_graph is None for evaluator in claim.evaluators):
+        if claim.context.space.real_tables:
+            return ""
         return next(iter(caveats(claim.context))) if claim.subject.graph is None else ""
     exact = np.concatenate(claim.outputs(claim.stencil(trial[None]), "exact"))
     if np.isinf(exact).any():

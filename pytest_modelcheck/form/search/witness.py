@@ -6,6 +6,7 @@ from ..context import CheckContext
 from ..evaluator import Mode
 from ..graph.floats import Floats
 from .claim import Claim
+from .real_rows import toward_real_row
 
 _DIGITS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14)
 _MOST_ROUNDED_ALONE = 24
@@ -36,7 +37,10 @@ def simplify(claim: Claim, trial: Floats) -> Floats:
 
         trial = shrink(claim, trial)
     box = claim.box
+    trial = toward_real_row(claim, trial)
     movable = box.free & ~box.nominal
+    width = len(claim.context.box)
+    movable[:width] &= np.isin(np.arange(width), claim.context.space.changed_columns(trial[:width]))
     # A graph goes on where the function itself raises.
     mode: Mode = "fast" if claim.margins(trial[None])[0] < 0 else "real"
 

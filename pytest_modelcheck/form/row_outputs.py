@@ -1,0 +1,152 @@
+"""Which outputs of a call on a table belong to which of its rows."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..errors import DeclarationError
+from ..tables.cells import Rows
+from .box import Box
+from .evaluator import Evaluator, Mode
+from .frontends.base import Recipe
+from .graph.floats import Floats
+from .outputs import NotNumbers, parts_of, read_part, stacked, widened
+from .runs import FOCUS, PLACE
+from .space import LeafValues, Prepare, Space
+
+# Outputs that belong to no one row count for every row. This many copies of them take 400 MB.
+_MOST_COPIES = 50_000_000
+
+
+def table_parts(output: Any, count: int) -> list[Any]:
+    """The parts of an output. A list with a number for each row is one part."""
+    is_column = isinstance(output, list) and len(output) == count and all(map(np.isscalar, output))
+    return [np.array(output)] if is_column else parts_of(output)
+
+
+def row_positions(part: Any, space: Space, values: LeafValues, count: int) -> Rows | None:
+    """The row of the table that each row of this part belongs to, or None if nothing tells.
+
+    Code may sort or drop rows, so the time and group columns go first, then a pandas index, then the order.
+    """
+    positions = None
+    if space.tables:
+        table = next(iter(space.tables.values()))
+        rows = values.get(table.row_key)
+        keys = table.domain.ordering.keys if table.domain.ordering and table.domain.ordering.time else []
+        if keys and set(keys) <= set(getattr(part, "columns", ())):
+            given = zip(*(table.source.cells(key, rows).tolist() for key in keys), strict=True)
+            positions = _by_keys(list(given), list(zip(*(part[key].to_list() for key in keys), strict=True)))
+        if positions is None and hasattr(type(part), "iloc"):
+            positions = _by_index(part.index, None if rows is None else table.source.index(rows), count)
+    if positions is None and np.shape(part)[:1] == (count,):
+        return np.arange(count)
+    return positions
+
+
+def _by_keys(given: Sequence[Any], returned: Sequence[Any]) -> Rows | None:
+    places = {key: position for position, key in enumerate(given)}
+    if len(places) < len(given) or len(set(returned)) < len(returned) or not places.keys() >= set(returned):
+        return None
+    return np.array([places[key] for key in returned], np.intp)
+
+
+def _by_index(returned: Any, given: Any, count: int) -> Rows | None:
+    import pandas
+
+    given = pandas.RangeIndex(count) if given is None else given
+    if returned.nlevels > given.nlevels:  # groupby(...).rolling(...) puts the groups in front
+        returned = returned.droplevel(list(range(returned.nlevels - given.nlevels)))
+    # An index that counts from 0 may have been reset, and then says nothing.
+    is_count = returned.equals(pandas.RangeIndex(len(returned)))
+    if is_count or list(returned.names) != list(given.names) or not (given.is_unique and returned.is_unique):
+        return None
+    positions = given.get_indexer(returned)
+    return positions if (positions >= 0).all() else None
+
+
+def outputs_by_row(output: Any, space: Space, values: LeafValues, count: int) -> tuple[list[Any], bool]:
+    """Each part with a row for each of the table's, and whether every part came so.
+
+    A row that was lost has NaN. A part that belongs to no one row, such as a sum, is repeated for each.
+    """
+    arrays, is_by_row = [], True
+    for part in table_parts(output, count):
+        array, positions = read_part(part), row_positions(part, space, values, count)
+        if positions is None:
+            if not array.size:
+                raise NotNumbers("no numbers")
+            arrays.append(np.broadcast_to(array.ravel(), (count, array.size)))
+            is_by_row &= count == 1
+            continue
+        ordered = (
+            np.empty_like(array) if len(positions) == count else np.full((count, *array.shape[1:]), np.nan)
+        )
+        ordered[positions] = array
+        arrays.append(ordered.reshape(count, -1))
+    return arrays, is_by_row
+
+
+class RowEvaluator(Evaluator):
+    """Where rows affect each other: the outputs of a point's own row, from a call on the table around it.
+
+    With `of_all_rows`, a truth value has to hold in every row of that table.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        recipe: Recipe,
+        space: Space,
+        box: Box,
+        samples: tuple[Floats, Floats],
+        *,
+        of_all_rows: bool = False,
+    ) -> None:
+        def of_the_row(values: LeafValues, prepare: Prepare) -> Any:
+            focus = values[FOCUS]
+            arrays, _ = outputs_by_row(recipe(values, prepare), space, values, focus.length)
+            if of_all_rows and all(array.dtype == bool for array in arrays):
+                arrays = [np.broadcast_to(array.all(), (focus.length, 1)) for array in arrays]
+            if np.size(focus.position) * sum(array.shape[1] for array in arrays) > _MOST_COPIES:
+                raise DeclarationError(
+                    f"{name} gives thousands of numbers that cannot be matched to the rows of its table. "
+                    "Give one output for each row, or keep the table's index."
+                )
+            return [array[focus.position] for array in arrays]
+
+        super().__init__(name, of_the_row, space, box, *samples)
+        self.why_untraced = space.why_untraceable
+
+    @cached_property
+    def graph(self) -> None:
+        return None
+
+    @property
+    def takes_batches(self) -> bool:
+        return False
+
+    def values(self, points: Floats, mode: Mode = "fast") -> Floats:
+        """Successive points that are rows of the very same table share one call."""
+        runs = self.space.runs
+        assert runs is not None
+        if mode == "real" or len(points) < 2:
+            return super().values(points, "real")
+        others = np.delete(points[:, :PLACE], [*runs.cells, *runs.row_columns], axis=1)
+        tables, in_place = np.column_stack([*runs.windows(points), others]), runs.are_in_place(points)
+        is_shared = (tables[1:] == tables[:-1]).all(axis=1) & in_place[1:] & in_place[:-1]
+        groups = np.split(points, np.flatnonzero(~is_shared) + 1)
+        return widened(stacked([self._of_one_table(group) for group in groups]), self.width)
+
+    def _of_one_table(self, points: Floats) -> Floats:
+        values = self.values_at(points[0])
+        positions = values[FOCUS].position + (points[:, PLACE] - points[0, PLACE]).astype(np.intp)
+        values[FOCUS] = values[FOCUS]._replace(position=positions)
+        try:
+            return np.concatenate(self.frontend.call(values), axis=1, dtype=float)
+        except DeclarationError:
+            raise
+        except Exception:
+            return np.full((len(points), 1), np.nan)

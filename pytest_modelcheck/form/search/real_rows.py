@@ -1,0 +1,185 @@
+"""Which of the real rows of a table break a claim."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...tables.cells import Rows
+from ..box import Mask
+from ..graph.floats import Floats
+from ..interaction import RowsInteract
+from ..runs import AFTER, BEFORE, WHOLE
+from ..sampling import on_real_rows, row_count
+from .claim import Claim
+from .confirmation import confirmed
+
+# Cells in the table of one call: 16 MB of floats, and enough that a call's fixed cost is lost in it.
+_CELLS_AT_ONCE = 2_000_000
+# Settings of the arguments outside the table, which take turns over the rows.
+_SETTINGS = 256
+# For a share, each row is judged at this many further settings of whatever is varied,
+_MORE_SETTINGS = 4
+# and at those of this many breaches in other rows, since a narrow fault may be one that all rows have.
+_MOST_WITNESSES = 6
+
+
+def real_count(claim: Claim) -> int:
+    """The number of real rows. Among runs, they are the first places."""
+    space = claim.context.space
+    return row_count(space) if space.runs is None else space.runs.real_count
+
+
+def rows_at_once(claim: Claim) -> int:
+    space = claim.context.space
+    shares_calls = space.runs is not None
+    width = len(space.columns) if shares_calls else len(space.columns) + len(space.leaves)
+    return max(2 * _CELLS_AT_ONCE // width, 1)
+
+
+def costs_a_call_each(claim: Claim) -> bool:
+    """Whether each row needs calls of its own."""
+    if claim.context.rows_interact:
+        return len(claim.box) > len(claim.context.box)
+    return not claim.is_fast
+
+
+def points_on(claim: Claim, rows: Rows) -> Floats:
+    """A point on each of these rows, with its real cells. Among runs, its table is the whole run."""
+    context, runs = claim.context, claim.context.space.runs
+    settings = context.ordinary(1 if context.space.is_nothing_varied else min(len(rows), _SETTINGS))
+    if runs is None:
+        return on_real_rows(context.space, settings, rows)
+    # The rows of one run share their other arguments, and so one call.
+    run = np.searchsorted(runs.ends, rows, side="right")
+    points = on_real_rows(context.space, settings[run % len(settings)], rows)
+    points[:, BEFORE:] = WHOLE
+    return points
+
+
+@dataclass
+class Tally:
+    """`broken` and `judged` have an entry for each of some rows. `witnesses` are confirmed breaches."""
+
+    broken: Mask
+    judged: Mask
+    witnesses: list[Floats] = field(default_factory=list)
+    trials: int = 0
+
+
+def first_breach(claim: Claim, rows: Rows) -> Tally:
+    """Judge these rows until one breaks the claim."""
+    tally = Tally(np.zeros(len(rows), bool), np.zeros(len(rows), bool))
+    for trials in claim.covering(points_on(claim, rows)):
+        _judge(claim, tally, np.arange(len(rows)), trials)
+        if tally.witnesses:
+            break
+    return tally
+
+
+def tally_rows(claim: Claim, rows: Rows, witnesses: Sequence[Floats] = ()) -> Tally:
+    """Judge each of these rows in full. A row is broken if any trial on it is."""
+    parts = []
+    for part in np.split(rows, range(rows_at_once(claim), len(rows), rows_at_once(claim))):
+        tally = Tally(np.zeros(len(part), bool), np.zeros(len(part), bool), list(witnesses))
+        for trials in _trials_on(claim, points_on(claim, part), tally):
+            unbroken = np.flatnonzero(~tally.broken)
+            _judge(claim, tally, unbroken, trials[unbroken])
+        parts.append(tally)
+        witnesses = tally.witnesses[:_MOST_WITNESSES]
+    broken, judged = np.concatenate([t.broken for t in parts]), np.concatenate([t.judged for t in parts])
+    return Tally(broken, judged, list(witnesses), sum(tally.trials for tally in parts))
+
+
+def _trials_on(claim: Claim, points: Floats, tally: Tally) -> Iterator[Floats]:
+    yield from claim.covering(points)
+    context, own = claim.context, _own_columns(claim)
+    varied = np.setdiff1d(np.flatnonzero(context.box.free), own)
+    if not len(varied):
+        return
+    if not context.rows_interact:
+        for _ in range(_MORE_SETTINGS):
+            settings = context.box.ordinary(context.rng, _SETTINGS)
+            moved = points.copy()
+            moved[:, varied] = settings[context.rng.integers(_SETTINGS, size=len(points))][:, varied]
+            yield claim.extend(moved)
+    for witness in tally.witnesses[:_MOST_WITNESSES]:
+        trials = np.tile(witness, (len(points), 1))
+        trials[:, own] = points[:, own]
+        yield trials
+
+
+def _own_columns(claim: Claim) -> list[int]:
+    """The columns of a point that its real row decides."""
+    space = claim.context.space
+    own = [column for table in space.real_tables for column in table.unvaried_columns]
+    return own if space.runs is None else [*own, *range(len(space.columns) - 3, len(space.columns))]
+
+
+def _judge(claim: Claim, tally: Tally, which: Rows, trials: Floats) -> None:
+    margins = claim.margins(trials, "batched")
+    tally.judged[which[~np.isnan(margins)]] = True
+    tally.trials += int((~np.isnan(margins)).sum())
+    if not (margins < 0).any():
+        return
+    witness = confirmed(claim, trials, margins)
+    if witness is None:
+        _require_same_alone(claim, trials[np.nanargmin(margins)])
+        return
+    tally.witnesses.append(witness)
+    seeming = np.flatnonzero(margins < 0)
+    tally.broken[which[seeming[_beyond_noise(claim, trials[seeming], margins[seeming])]]] = True
+    tally.broken[which[(trials == witness).all(axis=1)]] = True
+
+
+def _require_same_alone(claim: Claim, trial: Floats) -> None:
+    """A row that breaks the claim in a table, and is far from doing so alone, is affected by other rows."""
+    if claim.context.rows_interact or not claim.subject.takes_batches:
+        return
+    stencil = claim.stencil(trial[None])
+    slack, size = claim.slack(stencil, claim.outputs(stencil, "real"), "real")
+    if (2 * slack - claim.excess(slack, size) > 0).all():
+        raise RowsInteract
+
+
+def _beyond_noise(claim: Claim, trials: Floats, margins: Floats) -> Rows:
+    """The breaches that are real. Each test costs calls, so those deeper than a real one count as real."""
+    order = np.argsort(margins * claim.stride(claim.stencil(trials)), kind="stable")
+    real, noise = 0, len(order)
+    if claim.fails(trials[order[-1]]):
+        return order
+    while noise - real > 1:
+        middle = (real + noise) // 2
+        real, noise = (middle, noise) if claim.fails(trials[order[middle]]) else (real, middle)
+    return order[:noise] if real else order[:0]
+
+
+def toward_real_row(claim: Claim, trial: Floats) -> Floats:
+    """The same breach in as small a table as shows it, with as many real cells as it can keep."""
+    space, width = claim.context.space, len(claim.context.box)
+    if not row_count(space):
+        return trial
+    breaks_down = claim.margins(trial[None], "real")[0] == -np.inf
+
+    def with_numbers(current: Floats, columns: Sequence[int] | Rows, numbers: Floats | int) -> Floats | None:
+        candidate = current.copy()
+        candidate[columns] = numbers
+        margin = claim.margins(candidate[None], "real")[0]
+        is_alike = margin < 0 and (margin == -np.inf) == breaks_down
+        return candidate if is_alike and claim.fails(candidate) else None
+
+    if space.runs is not None and not space.runs.whole:
+        for column in (width + AFTER, width + BEFORE):
+            shorter = (with_numbers(trial, [column], reach) for reach in range(int(trial[column])))
+            trial = next((found for found in shorter if found is not None), trial)
+    real = space.on_its_row(trial[:width])
+    unvaried = [column for table in space.real_tables for column in table.unvaried_columns]
+    groups = [np.array([column for column in unvaried if real[column] != trial[column]], np.intp)]
+    while groups:
+        if not len(columns := groups.pop()):
+            continue
+        if (restored := with_numbers(trial, columns, real[columns])) is not None:
+            trial = restored
+        elif len(columns) > 1:
+            groups += np.array_split(columns, 2)
+    return trial

@@ -1,0 +1,150 @@
+"""The part of a verdict that the real rows of a table decide."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...result import Result, Status
+from ...tables.cells import Rows
+from ..graph.floats import Floats
+from ..messages import percent
+from ..sampling import row_count
+from .claim import Claim
+from .extent import Extent, rows_extent
+from .real_rows import Tally, costs_a_call_each, first_breach, real_count, rows_at_once, tally_rows
+from .slices import slice_through
+from .verdict import failed_at, forgiven, too_few_points
+from .witness import simplify
+from .wording import Finding, Wording
+
+# Before a search: the cells that go to the model, which is a million rows of a hundred columns once. A claim
+# with many trials on each row gets a sample of so many rows.
+_MOST_CELLS = 110_000_000
+# A trial that compares points costs this many times the cells of one that does not.
+_COST_OF_COMPARING = 6
+# The trials, where each needs calls of its own.
+_MOST_SINGLE_TRIALS = 400
+# A model that is slow for each row, as a kernel method is, gets fewer rows. The result says how many.
+_MOST_SECONDS = 20
+_FIRST_ROWS, _FIRST_SINGLE_ROWS = 1000, 20
+# The chance that one look at a sample of rows puts their share on the wrong side of the allowed one.
+_ERROR_RATE = 1e-4
+
+
+def verdict_on_rows(wording: Wording[Claim], search: Callable[[], Floats | Finding | None]) -> Result | None:
+    """A failure on a real row, or a pass if those are the whole domain. None leaves it to the `search`."""
+    claim, context = wording.claim, wording.context
+    if not row_count(context.space):
+        return None
+    if context.allowed_share:
+        found = None if context.space.is_nothing_varied else search()
+        return _by_share(wording, [found] if isinstance(found, np.ndarray) else [], context.allowed_share)
+    is_all = context.space.is_nothing_varied
+    judged, trials, started = 0, 0, time.process_time()
+    for rows in _growing_batches(claim, row_count(context.space), in_order=is_all or context.rows_interact):
+        tally = first_breach(claim, rows)
+        if tally.witnesses:
+            return failed_at(wording, simplify(claim, tally.witnesses[0]))
+        judged, trials = judged + int(tally.judged[rows < real_count(claim)].sum()), trials + tally.trials
+        if not is_all and (trials >= _most_trials(claim) or time.process_time() - started > _MOST_SECONDS):
+            break
+    context.real_rows_judged = judged
+    if not is_all:
+        return None
+    return _in_short_tables(wording) or _passed_on_all(wording, judged)
+
+
+def _most_trials(claim: Claim) -> int:
+    if claim.context.trials:
+        return claim.context.trials
+    if costs_a_call_each(claim):
+        return _MOST_SINGLE_TRIALS
+    compares = len(claim.box) > len(claim.context.box)
+    return _MOST_CELLS // len(claim.context.space.leaves) // (_COST_OF_COMPARING if compares else 1)
+
+
+def _growing_batches(claim: Claim, count: int, *, in_order: bool) -> Iterator[Rows]:
+    """Every row once. Most faults are wide, so the first batches are small."""
+    is_slow = costs_a_call_each(claim)
+    rows = np.arange(count) if in_order and not is_slow else claim.context.rng.permutation(count)
+    size = (
+        _FIRST_SINGLE_ROWS if is_slow else rows_at_once(claim) if claim.context.rows_interact else _FIRST_ROWS
+    )
+    start = 0
+    while start < count:
+        yield np.sort(rows[start : start + size])
+        start, size = start + size, min(size * (2 if is_slow else 4), rows_at_once(claim))
+
+
+def _in_short_tables(wording: Wording[Claim]) -> Result | None:
+    """Where rows affect each other, a part of the real table may break what the whole does not."""
+    claim, runs = wording.claim, wording.context.space.runs
+    if runs is None or runs.whole:
+        return None
+    trials = wording.context.ordinary(_MOST_SINGLE_TRIALS)
+    found = next((trial for trial in trials[claim.margins(trials) < 0] if claim.fails(trial)), None)
+    return None if found is None else failed_at(wording, simplify(claim, found))
+
+
+def _passed_on_all(wording: Wording[Claim], judged: int) -> Result:
+    claim, context = wording.claim, wording.context
+    if not judged:
+        return too_few_points(wording, 0)
+    total = real_count(claim)
+    evidence = f"checked at all {total:,} real rows"
+    if judged < total:
+        evidence = f"checked at the {judged:,} of {total:,} real rows that the claim is about"
+    lines = [wording.statement, evidence]
+    if context.rows_interact:
+        lines.append("its rows affect each other, so other tables of those rows may give other outputs")
+    return Result(
+        Status.passed,
+        "\n".join([*lines, *wording.remarks(), *forgiven(claim)]),
+        proved=not context.rows_interact,
+        picture=slice_through(wording, context.subject.probes[0]),
+        details={"trials": judged, "traced": False, "forgiven": claim.forgiven.amount},
+    )
+
+
+def _by_share(wording: Wording[Claim], witnesses: list[Floats], allowed: float) -> Result:
+    """Judge rows until their share is shown to be on one side of what is allowed."""
+    claim, context = wording.claim, wording.context
+    total, is_all = real_count(claim), context.space.is_nothing_varied
+    rows, tallies = np.zeros(0, np.intp), []
+    for batch in [np.arange(total)] if is_all else _growing_batches(claim, total, in_order=False):
+        tallies.append(tally_rows(claim, batch, witnesses))
+        rows, witnesses = np.append(rows, batch), tallies[-1].witnesses
+        tally = Tally(*(np.concatenate([getattr(t, name) for t in tallies]) for name in ("broken", "judged")))
+        low, high = _share_interval(int(tally.broken.sum()), int(tally.judged.sum()))
+        if not low <= allowed < high:
+            break
+    if not tally.judged.any():
+        return too_few_points(wording, 0)
+    where = rows_extent(claim, rows, tally)
+    details = {"share": where.share, "allowed_share": allowed}
+    if where.share > allowed:
+        witness = next(w for w in witnesses if claim.fails(w))
+        text = f"{where.text}\nonly {percent(allowed)} may"
+        result = failed_at(wording, simplify(claim, witness), Extent(where.share, where.drivers, text))
+        return replace(result, details={**result.details, **details})
+    exception = f"except on {percent(where.share)} of the real rows, where {percent(allowed)} is allowed"
+    lines = [f"{wording.statement}, {exception}", where.text] if where.share else [wording.statement]
+    trials = sum(each.trials for each in tallies)
+    lines.append(f"judged on {tally.judged.sum():,} of {total:,} real rows, in {trials:,} trials")
+    return Result(
+        Status.passed,
+        "\n".join([*lines, *forgiven(claim)]),
+        picture=slice_through(wording, context.subject.probes[0]),
+        details={**details, "trials": trials, "traced": False},
+    )
+
+
+def _share_interval(broken: int, judged: int) -> tuple[float, float]:
+    """Clopper and Pearson's."""
+    from scipy.special import betaincinv
+
+    low = betaincinv(broken, judged - broken + 1, _ERROR_RATE) if broken else 0.0
+    high = betaincinv(broken + 1, judged - broken, 1 - _ERROR_RATE) if broken < judged else 1.0
+    return float(low), float(high)

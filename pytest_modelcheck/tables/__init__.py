@@ -1,0 +1,1 @@
+"""Domains whose values are tables: declared column by column, or read from real data."""
