@@ -1,6 +1,6 @@
 # The public names. Type checkers read this file, and so does `__init__.py`.
 from .check import Check
-from .domains import above, array, below, fields, inside, integers, one_of, table
+from .domains import above, array, below, fields, inside, integers, one_of
 from .errors import DeclarationError
 from .form.checks.accurate import accurate
 from .form.checks.agrees_with import agrees_with
@@ -58,6 +58,7 @@ from .simulation.experiments.measures import replicates_needed, summarize
 from .simulation.experiments.sweep import sweep
 from .simulation.fit import Fit
 from .simulation.study import Study
+from .tables.declare import table
 
 __all__ = [
     "Check",
