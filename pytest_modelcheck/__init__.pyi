@@ -58,7 +58,7 @@ from .simulation.experiments.measures import replicates_needed, summarize
 from .simulation.experiments.sweep import sweep
 from .simulation.fit import Fit
 from .simulation.study import Study
-from .tables.declare import table
+from .tables.declare import rows, table
 
 __all__ = [
     "Check",
@@ -128,6 +128,7 @@ __all__ = [
     "replicates_needed",
     "resample",
     "robust",
+    "rows",
     "run",
     "runtime",
     "shifted_timestamps",
