@@ -15,6 +15,7 @@ from .form.checks.identifiable import identifiable
 from .form.checks.invariant import invariant
 from .form.checks.known_value import known_value
 from .form.checks.limit import limit
+from .form.checks.no_lookahead import no_lookahead
 from .form.checks.ranges import between, finite, nonnegative, positive
 from .form.checks.reduces_to import reduces_to
 from .form.checks.shapes import concave, convex, decreasing, increasing
@@ -117,6 +118,7 @@ __all__ = [
     "miscoded",
     "missing",
     "misspelt",
+    "no_lookahead",
     "nonnegative",
     "one_of",
     "outliers",
