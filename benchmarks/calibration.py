@@ -1,10 +1,11 @@
-"""How often each check by simulation gives the wrong verdict, over many seeds of `mc.run`.
+"""How often each check by simulation gives the wrong verdict.
 
-Run `python benchmarks/calibration.py`, or add words to pick rows. It takes about 90 minutes on one core, and
+Run `python benchmarks/calibration.py`, or add words to pick rows. It takes about two hours on one core, and
 exits with 1 if an error rate is above 1 in 1,000.
 
-Each estimate is the truth plus one draw of the named error, so its properties are known exactly and no
-averaging softens its tails. The seeds take the three kinds of error in turn.
+The seeded rows run `mc.run`. Each estimate is the truth plus one draw of the named error, so its properties
+are known exactly and no averaging softens its tails. The seeds take the three kinds of error in turn. The
+rates of the checks on a share are calculated exactly, and so need no seeds.
 """
 
 import argparse
@@ -13,13 +14,14 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, signal, special, stats
 
 import pytest_modelcheck as mc
+from pytest_modelcheck.simulation.decision import looks, rule
 
 N = 100
 ZONE = (0.5, 0.75, 1)
@@ -98,6 +100,75 @@ def consistent(errors, k):
     return mc.Study(lambda rng, n: (errors.draw(rng), n), fit, truth=0, n=N), mc.consistent()
 
 
+def lasting_bias(errors, k):
+    """At k = 1.5 the bias is 0.04 sd at n, at every size."""
+    return study(errors, root_n, lambda error: error + 0.04 * k / 1.5 * root_n(N)), mc.consistent()
+
+
+def shrinking_bias(errors):
+    """The bias is one sd at every size, so it shrinks."""
+
+    def simulate(rng, n):
+        return (1 + errors.draw(rng)) * root_n(n)
+
+    return mc.Study(simulate, float, truth=0, n=N), mc.consistent()
+
+
+def trend(errors, k):
+    """The truth is uniform, and the error's correlation with it is 0.1 k."""
+
+    def simulate(rng, n):
+        truth = 12**0.5 * (rng.random() - 0.5)
+        error = 0.1 * k * truth + (1 - (0.1 * k) ** 2) ** 0.5 * errors.draw(rng)
+        return truth + error * root_n(n), truth
+
+    return mc.Study(simulate, first, truth=lambda data: data[1], n=N), mc.unbiased()
+
+
+def range_of_truths(errors, k):
+    """The bias grows along the range, to k tolerances at its end."""
+
+    def simulate(rng, n, level):
+        return level + (0.5 * k * level + errors.draw(rng)) * root_n(n)
+
+    return mc.Study(simulate, float, truth={"level": mc.inside(0, 1)}, n=N), mc.unbiased(0.5)
+
+
+def posterior(shift, log_width):
+    """Three means with standard normal priors. The first is off centre, or too narrow."""
+    sd = (1 + N) ** -0.5
+    shifts, widths = np.array([shift, 0, 0]), np.exp([-log_width, 0, 0])
+
+    def simulate(rng, n):
+        means = rng.standard_normal(3)
+        return means + rng.standard_normal(3) * root_n(n), means
+
+    def fit(data, rng):
+        spread = shifts + widths * rng.standard_normal((400, 3))
+        return mc.Fit(draws={"means": N * sd**2 * data[0] + sd * spread})
+
+    return mc.Study(simulate, fit, truth=lambda data: {"means": data[1]}, n=N), mc.calibrated_posterior()
+
+
+def posterior_off_centre(errors, k):
+    return posterior(0.25 * k, 0)
+
+
+def posterior_too_narrow(errors, k):
+    return posterior(0, 0.25 * k)
+
+
+def calibrated_probabilities(errors, k):
+    """The odds are 1.25^k times too high on average, and each fit's are off by another 5%."""
+    data = mc.Simulator(lambda X: X, features=lambda rng, n: rng.uniform(0.3, 0.7, n), noise="bernoulli")
+
+    def fit(X, y, rng):
+        offset = k * math.log(1.25) + 0.05 * errors.draw(rng)
+        return lambda X: special.expit(special.logit(X) + offset)
+
+    return mc.Study(data, fit, n=1000), mc.calibrated_probabilities()
+
+
 def pairs(errors, fit):
     return mc.Study(lambda rng, n: (errors.draw(rng) / n, errors.draw(rng) / n), fit, truth=0)
 
@@ -117,29 +188,6 @@ def efficient(errors, k):
 
 def robust(errors, k):
     return pairs(errors, first), mc.robust(lambda rng, pair: (blend(pair, 1 + k), pair[1]))
-
-
-def coverage(errors, k, sign=1):
-    misses = 0.05 + sign * 0.025 * k
-    low, high = (root_n(N) * quantile(errors, share) for share in (misses / 2, 1 - misses / 2))
-    return study(errors, root_n, lambda error: mc.Fit(interval=(error - high, error - low))), mc.coverage()
-
-
-def coverage_too_wide(errors, k):
-    return coverage(errors, k, sign=-1)
-
-
-def rejecting(errors, share):
-    cut = root_n(N) * quantile(errors, 1 - share)
-    return study(errors, root_n, lambda error: mc.Fit(pvalue=0.01 if error > cut else 0.5))
-
-
-def false_positive_rate(errors, k):
-    return rejecting(errors, 0.05 + 0.025 * k), mc.false_positive_rate()
-
-
-def power(errors, k):
-    return rejecting(errors, 0.8 - 0.05 * k), mc.power(0.8)
 
 
 def student(errors, excess, data, n, coefficients=1):
@@ -167,17 +215,60 @@ def improves_with_data(errors, k):
 ROWS = [
     unbiased,
     unbiased_with_controls,
+    trend,
+    range_of_truths,
     variance_rate,
     consistent,
+    lasting_bias,
     efficient,
     robust,
-    coverage,
-    coverage_too_wide,
-    false_positive_rate,
-    power,
     learns_teacher,
     improves_with_data,
+    posterior_off_centre,
+    posterior_too_narrow,
+    calibrated_probabilities,
 ]
+
+# A check, the end of its range that the fault lies towards, and the truths at which it is tried.
+SHARES = {
+    "coverage": (mc.coverage(), 0, 1),
+    "coverage too wide": (mc.coverage(), 1, 1),
+    "coverage(0.8)": (mc.coverage(0.8), 0, 1),
+    "coverage over a range": (mc.coverage(), 0, 8),
+    "false positive rate": (mc.false_positive_rate(), 1, 1),
+    "false discovery rate": (mc.false_discovery_rate(), 1, 1),
+    "power": (mc.power(), 0, 1),
+    "recovers": (mc.recovers(atol=1), 0, 1),
+}
+
+
+def chance_of_a_pass(check, share, counts):
+    """Exactly, by carrying the distribution of the number of events from each look to the next."""
+    undecided, passed, before = np.ones(1), 0.0, 0
+    for count in counts:
+        more = stats.binom(count - before, share).pmf(range(count - before + 1))
+        undecided = signal.fftconvolve(undecided, more)
+        before, alive = count, np.flatnonzero(undecided > 1e-14)
+        if not alive.size:
+            break
+        seen = rule.tally_evidence(
+            ("",) * len(alive), alive, count, allowed=check.allowed, ideal=check.nominal
+        )
+        seen = replace(seen, names=("",))  # each column is one outcome of the same claim
+        passed += undecided[alive[seen.passes]].sum()
+        undecided[alive[seen.passes | seen.fails]] = 0
+    return passed
+
+
+def exact_rates(check, end, truths):
+    """Upper bounds on the chances that correct work is red, and that each size of fault passes.
+
+    The further looks are left out of the first, and always taken in the others. Over a range, the first is
+    summed over the truths, without the credit for the higher bar that a failure there has to clear.
+    """
+    red = truths * (1 - chance_of_a_pass(check, check.nominal, rule.LOOKS))
+    shares = [check.nominal + k * (check.allowed[end] - check.nominal) for k in (*ZONE, 1.5)]
+    return red, [chance_of_a_pass(check, share, rule.LOOKS + looks.FURTHER_LOOKS) for share in shares]
 
 
 def wild(rng):
@@ -196,12 +287,18 @@ def wild_with_controls(errors):
     return sound.with_fit(lambda X, y, rng: sound.fit(X, y, rng) + wild(rng))
 
 
+def wild_student(errors):
+    sound = student(errors, lambda n: 1 / n, level_data(), n=250)
+    return sound.with_fit(lambda X, y, rng: (lambda X: 4 * X) if wild(rng) else sound.fit(X, y, rng))
+
+
 WILD_ROWS = {
     "unbiased with controls": lambda errors: (wild_with_controls(errors), mc.unbiased()),
     "unbiased(atol) with controls": lambda errors: (wild_with_controls(errors), mc.unbiased(atol=0.01)),
     "variance rate": lambda errors: (wild_study(errors), mc.variance_rate()),
     "consistent": lambda errors: (wild_study(errors), mc.consistent()),
     "efficient": lambda errors: (wild_study(errors), mc.efficient(float)),
+    "learns teacher": lambda errors: (wild_student(errors), mc.learns_teacher(at=250)),
 }
 
 
@@ -214,7 +311,7 @@ class Tally:
         return " / ".join(f"{self.statuses[status]:,}" for status in ("passed", "inconclusive", "failed"))
 
     def share(self, *statuses):
-        return sum(self.statuses[status] for status in statuses) / self.statuses.total()
+        return sum(self.statuses[status] for status in statuses) / max(1, self.statuses.total())
 
 
 def tally(label, make, seeds):
@@ -226,32 +323,49 @@ def tally(label, make, seeds):
         fits.append(result.fits)
     by_kind = "; ".join(f"{name} {Tally(counts, 0)}" for name, counts in statuses.items())
     print(f"{label}: {by_kind} ({time.process_time() - started:.0f} s)", file=sys.stderr, flush=True)
-    return Tally(sum(statuses.values(), Counter()), float(np.median(fits)))
+    return Tally(sum(statuses.values(), Counter()), float(np.median(fits or [0])))
+
+
+def seeded_row(row, options):
+    name = row.__name__.replace("_", " ")
+    seeds = {0: options.correct_seeds, **dict.fromkeys(ZONE, options.zone_seeds), 1.5: options.fault_seeds}
+    cells = [tally(f"{name} at {k}", partial(row, k=k), count) for k, count in seeds.items()]
+    print(f"| {name} | {' | '.join(map(str, cells))} | {cells[0].fits:,.0f} |", flush=True)
+    return [cells[0].share("inconclusive", "failed"), cells[-1].share("passed")]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("words", nargs="*", default=[""], help="only the rows whose name holds one of these")
-    parser.add_argument("--seeds", type=int, default=2001)
-    parser.add_argument("--wild-seeds", type=int, default=2001)
-    parser.add_argument("--zone-seeds", type=int, default=45)
+    parser.add_argument(
+        "words", nargs="*", default=[""], help="only rows whose name starts with one of these"
+    )
+    parser.add_argument("--correct-seeds", type=int, default=2001)
+    parser.add_argument("--fault-seeds", type=int, default=2001)
+    parser.add_argument("--zone-seeds", type=int, default=9)
     options = parser.parse_args()
-    rates = []
+    words, rates = tuple(options.words), []
 
-    print("Each cell is passed / inconclusive / failed.\n")
+    print("| check | correct is red | 0.5× passes | 0.75× | 1× | 1.5× |\n|---|---|---|---|---|---|")
+    for name, claim in SHARES.items():
+        if f"exact {name}".startswith(words):
+            red, passes = exact_rates(*claim)
+            rates += [red, passes[-1]]
+            print(f"| {name} | {' | '.join(f'{rate:.2g}' for rate in (red, *passes))} |", flush=True)
+
+    print("\nEach cell is passed / inconclusive / failed.\n")
     print("| check | correct | 0.5× | 0.75× | 1× | 1.5× | fits if correct |\n|---|---|---|---|---|---|---|")
     for row in ROWS:
-        name = row.__name__.replace("_", " ")
-        if any(word in name for word in options.words):
-            seeds = {0: options.seeds, **dict.fromkeys(ZONE, options.zone_seeds), 1.5: options.seeds}
-            cells = [tally(f"{name} at {k}", partial(row, k=k), count) for k, count in seeds.items()]
-            rates += [cells[0].share("inconclusive", "failed"), cells[-1].share("passed")]
-            print(f"| {name} | {' | '.join(map(str, cells))} | {cells[0].fits:,.0f} |", flush=True)
+        if row.__name__.replace("_", " ").startswith(words):
+            rates += seeded_row(row, options)
+    if "shrinking bias".startswith(words):
+        cell = tally("shrinking bias", shrinking_bias, options.correct_seeds)
+        rates.append(cell.share("inconclusive", "failed"))
+        print(f"| shrinking bias | {cell} | | | | | {cell.fits:,.0f} |", flush=True)
 
     print("\n| check | wild in 1% of fits |\n|---|---|")
     for name, make in WILD_ROWS.items():
-        if any(word in f"wild {name}" for word in options.words):
-            cell = tally(f"wild {name}", make, options.wild_seeds)
+        if f"wild {name}".startswith(words):
+            cell = tally(f"wild {name}", make, options.fault_seeds)
             rates.append(cell.share("passed"))
             print(f"| {name} | {cell} |", flush=True)
     return max(rates, default=1) > 0.001

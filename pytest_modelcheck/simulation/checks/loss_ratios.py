@@ -154,7 +154,7 @@ def _in_order_of(own: Sample, other: Sample) -> Floats:
 
 def _capped(errors: Floats) -> Floats:
     sizes = np.abs(errors)
-    return np.minimum(sizes, np.quantile(sizes, _CAP, axis=0))
+    return np.asarray(np.minimum(sizes, np.quantile(sizes, _CAP, axis=0)))
 
 
 def _log_ratio(measure: str, own: Floats, other: Floats) -> list[Floats]:

@@ -149,7 +149,8 @@ class unbiased(SequentialCheck):
 
     def _is_exact(self, sampler: Sampler, sample: Sample) -> Flags:
         largest = largest_size(sample.values)
-        return (largest == 0) | (self._in_sds and within_solver_tolerance(sampler, sample, largest))
+        exact: Flags = largest == 0
+        return exact | within_solver_tolerance(sampler, sample, largest) if self._in_sds else exact
 
     def _bias(self, sample: Sample, score: Floats | None) -> Evidence:
         count = len(sample.ok)

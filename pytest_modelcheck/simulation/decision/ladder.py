@@ -34,7 +34,7 @@ class Rung:
     """The errors at one size. `count` of the `asked` fits worked, and their sizes are the losses.
 
     `mean` is the mean loss, and `error` the standard error of its log. `to_trust` is the count that the
-    tails call for. `wildest` is a loss that may recur at the next size, or 0. `bias` and `sd` are the mean
+    tails call for. `wild` is a loss that may recur at the next size, or 0. `bias` and `sd` are the mean
     and the standard deviation of the errors with their signs.
     """
 
@@ -44,7 +44,7 @@ class Rung:
     mean: Floats
     error: Floats
     to_trust: Floats
-    wildest: Floats
+    wild: Floats
     bias: Floats
     sd: Floats
 
@@ -174,7 +174,7 @@ class Climb:
 
     def _to_meet_again(self, rung: Rung) -> Floats:
         """The replicates that would show another wild fit, were they common enough to break the bound."""
-        return np.minimum(_MOST_FOR_WILD, 10 * rung.wildest / self.target)
+        return np.minimum(_MOST_FOR_WILD, 10 * rung.wild / self.target)
 
     def _deepen(self, place: int, count: float) -> None:
         """Bring a rung up to the first look that has `count` replicates."""
