@@ -24,6 +24,7 @@ from ..engine.records import Replicates
 from ..engine.sampler import Sampler, Stop, Workload
 from ..engine.store import Arm
 from ..losses import held_out_sets
+from ..scales import require_same_scale
 from ..values import Floats
 from .sequential import NO_WAIT, SequentialCheck
 from .wording import rounded_up
@@ -130,6 +131,12 @@ class calibrated_probabilities(SequentialCheck):
 
     def within_reach(self, verdict: Verdict) -> str:
         return f"factor={rounded_up(float(np.exp(np.abs(verdict.evidence.reach).max())))}"
+
+    def judge(self, sampler: Sampler, n: int) -> Result:
+        # Up front, since logits in place of probabilities would otherwise be reported as failed fits.
+        if sampler.study.known.teacher:
+            require_same_scale(sampler.job(n, *self.arms()), n)
+        return super().judge(sampler, n)
 
     def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
         predicted, _ = self._tenths(sampler, verdict.n, verdict.evidence.count)

@@ -22,6 +22,8 @@ from .response import require_response
 from .shares import AS_SHARE, ShareCheck, default_tolerance
 from .wording import listed, looser
 
+_NO_INTERVAL = -1  # beside 1 for an interval that covers, and 0 for one that does not
+
 
 @dataclass(frozen=True)
 class coverage(ShareCheck):
@@ -91,6 +93,11 @@ class coverage(ShareCheck):
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         sample = sampler.sample(n, count, self._covers, *self.arms())
+        if (absent := (sample.rows == _NO_INTERVAL).any(axis=0)).any():
+            raise DeclarationError(
+                f"The fit gives no interval for {sample.names[absent.argmax()]}. Leave it out with "
+                "parameters=, or return mc.Fit(..., interval=...)."
+            )
         covered = (sample.rows == 1) & sample.ok[:, None]
         return share_evidence(sample.names, covered, allowed=self.allowed, ideal=self.level)
 
@@ -114,6 +121,9 @@ class coverage(ShareCheck):
         low, high = self._intervals(replicates)
         truth = truths(replicates)
         covers = np.where(low <= high, (low <= truth) & (truth <= high), np.nan)
+        # A library may give intervals for some of its parameters only.
+        if not (absent := np.isnan(low).all(axis=0) & np.isnan(high).all(axis=0)).all():
+            covers[np.ix_(replicates.ok, absent)] = _NO_INTERVAL
         return Measurements(replicates.names, covers, "gave an interval for {} that is NaN or reversed")
 
     def finding(self, verdict: Verdict) -> str:

@@ -19,6 +19,7 @@ from ..decision.rule import (
 from ..engine.sampler import Sampler, Stop, Workload
 from ..engine.store import Arm
 from ..losses import Yardsticks, yardsticks
+from ..scales import require_same_scale
 from ..values import Floats
 from .sequential import SequentialCheck
 from .students import CAUSES_OF_A_STALL, MSE_RATIO, PREDICTING, require_teacher, student_losses
@@ -122,6 +123,8 @@ class improves_with_data(SequentialCheck):
         return None
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
+        if verdict.status is not Status.passed:
+            require_same_scale(sampler.job(verdict.n, PREDICTING), verdict.n)
         sizes = [step * verdict.n for step in _STEPS]
         means = [float(student_losses(sampler, n, verdict.evidence.count).mean()) for n in sizes]
         noise = _teacher(sampler, verdict.n).noise

@@ -14,6 +14,7 @@ from ..decision.rule import WILD_FITS, largest_size
 from ..engine.sampler import Sampler
 from ..engine.store import Arm
 from ..losses import Yardsticks, yardsticks
+from ..scales import require_same_scale
 from .base import StudyCheck
 from .ladder import LadderCheck
 from .students import CAUSES_OF_A_STALL, MSE_RATIO, PREDICTING, require_teacher, student_losses
@@ -93,6 +94,8 @@ class learns_teacher(LadderCheck):
         )
         sampler.so_far = lambda: self._result(sampler, climb, teacher)
         climb.run(sizes, one_size=self.at is not None)
+        if climb.status is not Status.passed:
+            require_same_scale(sampler.job(sizes[0], PREDICTING), sizes[0])
         return self._result(sampler, climb, teacher)
 
     @property

@@ -85,6 +85,13 @@ def test_the_fits_own_interval_is_used(normal, judged):
     judged(reversed_ends, mc.coverage(), "failed", "reversed")
 
 
+def test_a_parameter_without_any_interval_is_not_blamed_on_the_fit(normal, judged):
+    study = normal(lambda x: mc.Fit([x.mean(), x.std()], se=[0.1, np.nan]), truth={"mean": 0, "sd": 1})
+    with pytest.raises(mc.DeclarationError, match="no interval for sd"):
+        mc.run(study, mc.coverage(), workers=1)
+    judged(study, mc.coverage(parameters="mean"), "passed")
+
+
 def test_false_positives(judged):
     judged(shifted(0), mc.false_positive_rate(), "passed")
     judged(shifted(0), mc.false_positive_rate(0.01), "passed")
