@@ -146,3 +146,57 @@ def test_the_same_seed_gives_the_same_witness():
         mc.run(model, mc.finite(), mc.nonnegative(), seed=3),
     )
     assert alone[0].message == after_another[1].message
+
+
+FACTORIALS = {n: float(math.factorial(n)) for n in range(41)} | {5: -120.0}
+
+
+@pytest.mark.parametrize(
+    ("function", "domain", "low", "high"),
+    [
+        (lambda x: FACTORIALS[x], mc.integers(0, 40), 1, inf),
+        (lambda x: FACTORIALS[int(x)], (0, 40), 1, inf),
+        (lambda x: np.float32(x**9 if x > 1 else -3), (0, 100), 1, inf),
+        (lambda x: np.float16(x), (0, 1.02), 0, 1),
+        (lambda x: {"p": x, "spare": np.float16(0.5)}, (0, 1.0001), 0, 1),
+        (lambda x: 1e15 + x, (0, 50), 0, 1e15),
+        (lambda x: (1 - np.exp(-x)) / x, mc.inside(0, 5), 0, 1),
+    ],
+)
+def test_a_breach_beyond_the_noise_where_it_is_fails(function, domain, low, high, fails):
+    fails(mc.Model(function, x=domain), mc.between(low, high))
+
+
+def test_a_pass_says_how_much_noise_was_forgiven(passes, either_way):
+    def total(a, b):
+        parts = np.array([a, b, 0.3], np.float32)
+        return float((parts / parts.sum()).sum())
+
+    result = passes(mc.Model(either_way(total), a=UNIT, b=UNIT), mc.between(0, 1))
+    assert "forgiven as noise" in result.message
+    assert 1e-7 < result.details["forgiven"] < 4e-7
+
+
+@pytest.mark.parametrize("check", [mc.nonnegative, mc.positive, lambda atol: mc.between(0, 1, atol=atol)])
+def test_atol_forgives_that_much_and_no_more(check, passes, fails, refused):
+    model = mc.Model(lambda x: x - 1e-6, x=UNIT)
+    assert "to atol=2e-06" in passes(model, check(atol=2e-6)).message
+    fails(model, check(atol=5e-7))
+    refused(lambda: (model, check(atol=-1)), "atol=-1")
+
+
+@pytest.mark.parametrize(
+    ("bound", "saying"),
+    [
+        (lambda tier: {1: 5.0, 2: 5.0}[tier], "raises KeyError"),
+        (lambda tier: 9 + np.sqrt(2 - tier), "gives nan"),
+    ],
+)
+def test_a_bound_without_a_value_is_refused(bound, saying, refused):
+    model = mc.Model(lambda tier: 1.0 * tier, tier=mc.integers(1, 3))
+    refused(lambda: (model, mc.between(0, bound)), saying, "tier = 3")
+
+
+def test_a_step_that_is_narrow_beside_a_vast_range_is_no_pole(passes):
+    model = mc.Model(lambda dose, half: dose / (dose + half), dose=(0, 1e40), half=(1e-3, 1e40))
+    passes(model, mc.between(0, 1))

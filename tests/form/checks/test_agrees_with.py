@@ -1,0 +1,43 @@
+import numpy as np
+from scipy import special
+
+import pytest_modelcheck as mc
+
+SOFTPLUS = mc.agrees_with(lambda x: np.logaddexp(0, x))
+
+
+def test_a_rewrite_has_to_agree_everywhere(passes, fails, either_way):
+    passes(mc.Model(either_way(lambda x: max(x, 0) + np.log1p(np.exp(-abs(x)))), x=(-50, 50)), SOFTPLUS)
+    shortcut = mc.Model(either_way(lambda x: x if x > 10 else np.log1p(np.exp(x))), x=(-50, 50))
+    result = fails(shortcut, SOFTPLUS, "differs from the reference")
+    assert result.witness["x"] > 10
+    assert [series.label for series in result.picture.series] == ["model", "the reference", "witness"]
+    passes(
+        shortcut, mc.agrees_with(SOFTPLUS.reference, rtol=1e-5), mc.agrees_with(SOFTPLUS.reference, atol=1e-4)
+    )
+
+
+def test_the_digits_of_a_tail_count_and_those_at_a_root_do_not(passes, fails, either_way):
+    fails(mc.Model(either_way(lambda x: np.log(1 + np.exp(x))), x=(-50, 50)), SOFTPLUS)
+    factored = mc.agrees_with(lambda x: (x - 2**0.5) * (x + 2**0.5))
+    passes(mc.Model(either_way(lambda x: x * x - 2), x=(0, 3)), factored)
+
+
+def test_a_float32_port_is_forgiven_its_rounding_and_no_more(passes, fails):
+    check = mc.agrees_with(special.expit)
+    passes(mc.Model(lambda z: special.expit(np.float32(z)), z=(-30, 30)), check)
+    fails(mc.Model(lambda z: special.expit(np.float32(z + 1e-4)), z=(-30, 30)), check)
+
+
+def test_where_one_has_no_value_the_other_may_have_none(passes, fails):
+    fails(mc.Model(lambda x: np.sqrt(abs(x)), x=(-1, 1)), mc.agrees_with(np.sqrt), "sqrt gives nan")
+    fails(mc.Model(np.sqrt, x=(-1, 1)), mc.agrees_with(lambda x: np.sqrt(abs(x))), "gives nan")
+    passes(mc.Model(lambda x: np.power(x, 0.5), x=(-1, 1)), mc.agrees_with(np.sqrt))
+
+
+def test_arguments_go_by_name_or_else_in_order(passes, fails, refused):
+    model = mc.Model(lambda a, b: a - b, a=(0, 1), b=(2, 3))
+    passes(model, mc.agrees_with(lambda b, a: a - b), mc.agrees_with(lambda x, y: x - y))
+    fails(model, mc.agrees_with(lambda x, y: y - x))
+    refused(lambda: (model, mc.agrees_with(lambda a, c: a - c)), "'c'")
+    refused(lambda: (model, mc.agrees_with(model.function)), "could not fail")
