@@ -26,16 +26,6 @@ def sound(x):
     return 2 + math.tanh(opaque(x[0]))
 
 
-CHECKS = {
-    "nonnegative": (mc.nonnegative(), -1.0),
-    "finite": (mc.finite(), math.nan),
-    "increasing": (mc.increasing("x[0]"), 1.0),
-    "concave": (mc.concave("x[0]"), 1.0),
-    "continuous": (mc.continuous(), 1.0),
-    "agrees_with": (mc.agrees_with(sound), 1.0),
-}
-
-
 def planted(rng, wrong_value):
     sides = int(rng.integers(1, 6))
     inputs = int(rng.integers(sides, 21))
@@ -50,13 +40,30 @@ def planted(rng, wrong_value):
     return mc.Model(faulty, x=mc.array(inputs, (0, 1)))
 
 
+def wrong_slope(rng):
+    """A line that falls, without a jump, along a thousandth of its range."""
+    low = [rng.random() * (1 - SHARE)]
+    return mc.Model(lambda x: opaque(x[0]) - 2 * min(max(x[0] - low[0], 0), SHARE), x=mc.array(3, (0, 1)))
+
+
+CASES = {
+    "nonnegative": (mc.nonnegative(), lambda rng: planted(rng, -1.0)),
+    "finite": (mc.finite(), lambda rng: planted(rng, math.nan)),
+    "increasing": (mc.increasing("x[0]"), lambda rng: planted(rng, 1.0)),
+    "the same, slope": (mc.increasing("x[0]"), wrong_slope),
+    "concave": (mc.concave("x[0]"), lambda rng: planted(rng, 1.0)),
+    "continuous": (mc.continuous(), lambda rng: planted(rng, 1.0)),
+    "agrees_with": (mc.agrees_with(sound), lambda rng: planted(rng, 1.0)),
+}
+
+
 def main(faults):
-    print(f"{'check':12} {'found':>6} {'CPU s each':>11}")
-    for name, (check, wrong_value) in CHECKS.items():
+    print(f"{'check':16} {'found':>6} {'CPU s each':>11}")
+    for name, (check, build) in CASES.items():
         rng, started = np.random.default_rng(0), time.process_time()
-        results = [mc.run(planted(rng, wrong_value), check, seed=seed)[0] for seed in range(faults)]
+        results = [mc.run(build(rng), check, seed=seed)[0] for seed in range(faults)]
         found = sum(result.status == "failed" for result in results)
-        print(f"{name:12} {found:6} {(time.process_time() - started) / faults:11.2f}", flush=True)
+        print(f"{name:16} {found:6} {(time.process_time() - started) / faults:11.2f}", flush=True)
     print(f"of {faults} faults")
 
 

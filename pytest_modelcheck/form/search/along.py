@@ -1,7 +1,6 @@
 """Claims that compare the model at two or three values of one argument."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -15,9 +14,8 @@ from ..graph.floats import Floats
 from ..noise import MOST_NOISE, NOISES_FORGIVEN, for_each
 from .claim import Claim
 
-# The shortest step that is drawn, as a share of the range. Without a graph nothing shows where a jump is, so
-# short steps are wasted. A bend shrinks with the square of the step.
-_SHORTEST_TRACED, _SHORTEST_SLOPE, _SHORTEST_BEND = 1e-9, 1e-5, 1e-3
+# The shortest step that is drawn, as a share of the range. Without a graph nothing leads to a narrower fault.
+_SHORTEST_TRACED, _SHORTEST_UNTRACED = 1e-9, 1e-5
 # A real row is judged over this many parts of the argument's range.
 _TILES = 8
 # A change by this share of the output is no noise.
@@ -30,6 +28,9 @@ class Along(Claim):
     The stencil is those two points in order, with one halfway between them if `count` is 3.
     """
 
+    # Only some lengths of step show a given fault.
+    effort = 2
+
     def __init__(self, context: CheckContext, columns: list[int], count: int) -> None:
         super().__init__(context)
         self.columns, self.count = np.array(columns), count
@@ -41,22 +42,17 @@ class Along(Claim):
         self._movement = 0.0
         self._mover: Floats | None = None
 
-    @cached_property
-    def _shortest(self) -> float:
-        if self.subject.sound_graph:
-            return _SHORTEST_TRACED
-        return _SHORTEST_SLOPE if self.count == 2 else _SHORTEST_BEND
-
     def extend(self, points: Floats) -> Floats:
         rng, box, rows = self.context.rng, self.context.box, np.arange(len(points))
         which = rng.integers(len(self.columns), size=len(points))
         column = self.columns[which]
         x, scale = points[rows, column], box.scale(points)[rows, column]
         scale = np.where((rng.random(len(x)) < 0.4) & (x != 0), np.minimum(np.abs(x), scale), scale)
-        step = scale * self._shortest ** (rng.random(len(x)) ** 2)
-        step = np.where(
-            box.smooth[column], step, np.maximum(step, 1 + (rng.random(len(x)) < 0.5) * scale / 2)
-        )
+        # Long steps find a region that is offset from the rest, and short ones a wrong slope within it.
+        shortest = _SHORTEST_TRACED if self.subject.sound_graph else _SHORTEST_UNTRACED
+        step = scale * shortest ** rng.beta(0.5, 0.6, len(x))
+        whole = np.choose(rng.integers(3, size=len(x)), [1, np.maximum(step, 1), 1 + scale / 2])
+        step = np.where(box.smooth[column], step, whole)
         # The point is the middle of the pair or one of its ends, since it may sit on a jump or a kink.
         behind, ahead = np.array([[1, 1], [0, 1], [1, 0]])[rng.integers(3, size=len(x))].T
         return self._trials(points, which, x - behind * step, x + ahead * step)

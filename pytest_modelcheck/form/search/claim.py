@@ -14,7 +14,6 @@ from ..graph.floats import Floats
 from ..noise import MOST_NOISE, NOISES_FORGIVEN, Noise, for_each
 from ..provers.goals import Goal, InRange
 
-ROUNDINGS_FORGIVEN = 1000
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -36,6 +35,8 @@ class Claim(ABC):
     goal: Goal | None = None
     # Whether a pole that lies between two floats breaks the claim.
     minds_poles = False
+    # How many times the usual count of ordinary trials it takes to find a narrow fault.
+    effort = 1
 
     def __init__(self, context: CheckContext, *others: Evaluator) -> None:
         """`others` are the functions that the model is compared with. Their branches steer the search too."""

@@ -16,6 +16,7 @@ from .wording import Breach, Finding, Wording
 # Places on the line through a crossing, in its own width. The inner four span it, and the outer two show
 # how much the model moves by itself over a much longer step.
 _LINE = (-4096, -64, 0, 1, 65, 4097)
+_WIDE_LINE = (-1e7, *_LINE[1:-1], 1e7)
 _SUDDEN = 1000
 # Shares of the output that are no jump. Branches meet only as nearly as their constants are written. Without
 # a graph, a loop that ends one iteration sooner makes a lone jump that no measure of noise shows.
@@ -89,7 +90,8 @@ class JumpFinder:
             return None
         if self._mode == "real":
             # Rounding makes a saw of tiny jumps, and a real one has a level on each side.
-            steps = np.abs(np.diff(self._along(self._widened(line, 1e-9), "real")[:, 0], axis=0))
+            wide = np.array(Crossings(line[2], line[3]).across(self._context.box, _WIDE_LINE))
+            steps = np.abs(np.diff(self._along(wide, "real")[:, 0], axis=0))
             jumps = jumps * (steps[1:-1].max(axis=0) > 10 * np.maximum(steps[0], steps[-1]))[: len(jumps)]
         is_real = jumps > self._smallest * size
         if is_real.any():

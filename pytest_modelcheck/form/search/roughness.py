@@ -8,10 +8,12 @@ from ..context import CheckContext
 from ..graph.floats import Floats
 from .claim import Claim
 from .crossings import Crossings
-from .sweep import is_cheap
+from .sweep import cost_of
 
 _CELLS = 24
-_LINES, _LINES_IF_COSTLY = 768, (16, 64)
+_LINES = {"cheap": 768, "moderate": 256, "costly": 16}
+# Each column gets two lines, up to this many in all.
+_LINES_FOR_COLUMNS = 64
 # Differences of this order all but cancel a smooth curve, and leave a jump as it is.
 _ORDER = 4
 _SMOOTH = 3e-7
@@ -23,12 +25,8 @@ def rough_spots(claim: Claim) -> Iterator[Crossings]:
     box, rng = context.box, context.rng
     columns = rng.permutation(np.flatnonzero(box.smooth))
     yield _at_constants(context, columns[:8])
-    if context.trials:
-        count = max(context.trials // _CELLS, 4)
-    elif claim.is_fast or is_cheap(claim):
-        count = _LINES
-    else:
-        count = int(np.clip(2 * len(columns), *_LINES_IF_COSTLY))
+    count = max(context.trials // _CELLS, 4) if context.trials else _LINES[cost_of(claim)]
+    count = max(count, min(2 * len(columns), _LINES_FOR_COLUMNS))
     starts, rows, column = context.ordinary(count), np.arange(count), np.resize(columns, count)
     # Whole ranges, and parts of them, since the roughest place on a line may be a mere kink.
     shares = np.sort(rng.random((2, count, len(box))), axis=0)

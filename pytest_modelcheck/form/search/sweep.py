@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -20,9 +21,9 @@ from .peaks import summits
 # Points in each batch: for code that takes arrays, has a graph or is cheap, and for costly code. Two full
 # batches of ordinary points miss a fault on a thousandth of the domain once in 3,000 searches.
 FULL_BATCH, SMALL_BATCH = 4096, 320
-# Code that is called once a point is cheap if a trial takes no more CPU time than this. Formulas, root
-# finders and most quadratures are well below it, and differential equations and pandas well above.
-_CHEAP_SECONDS = 4e-4
+# The CPU time of a trial, for code that is called once a point. Formulas and root finders are cheap, and get
+# the whole search. Quadratures are moderate, and get its ordinary points. Differential equations are costly.
+_CHEAP_SECONDS, _MODERATE_SECONDS = 1.5e-4, 6e-4
 # Ordinary points and corners that go to the function itself before a trace is believed.
 _OPENING, _MOST_CORNERS = 64, 64
 # A round makes about this many trials for each point of its batch size.
@@ -39,14 +40,20 @@ def batch_size(context: CheckContext) -> int:
     return int(np.clip(1_000_000 // work, SMALL_BATCH, FULL_BATCH))
 
 
-def is_cheap(claim: Claim) -> bool:
+def cost_of(claim: Claim) -> Literal["cheap", "moderate", "costly"]:
     """By the least CPU time of a few small batches, which a busy machine hardly changes."""
+    if claim.is_fast:
+        return "cheap"
+    if claim.context.rows_interact:  # each call is on a whole table
+        return "costly"
     seconds = []
     for trials in np.split(claim.extend(claim.context.ordinary(32)), 4):
         started = time.process_time()
         claim.margins(trials)
         seconds.append((time.process_time() - started) / len(trials))
-    return min(seconds) <= _CHEAP_SECONDS
+    if min(seconds) <= _CHEAP_SECONDS:
+        return "cheap"
+    return "moderate" if min(seconds) <= _MODERATE_SECONDS else "costly"
 
 
 def unusual_points(context: CheckContext, base: Floats) -> Floats:
@@ -101,11 +108,14 @@ class Sweep:
         if not self.claim.is_fast:
             # This round is the same whatever the clock says, so a fault that it finds is always found.
             yield from self._round(SMALL_BATCH, is_thorough=False)
-            if not is_cheap(self.claim):
-                return
+        cost = cost_of(self.claim)
+        if cost == "moderate":
+            yield from (self._ordinary(FULL_BATCH // 4) for _ in range(7))
+        if cost != "cheap":
+            return
         yield self._ordinary(full // 8)
         yield from self._round(full, is_thorough=self.claim.is_fast)
-        yield self._ordinary(full)
+        yield from (self._ordinary(full) for _ in range(2 * self.claim.effort - 1))
         yield from steepest_trials(self.claim)
 
     def _ordinary(self, count: int) -> Floats:
