@@ -71,7 +71,7 @@ def _rows(context: CheckContext, leaf: Leaf) -> Iterator[tuple[str, str, str]]:
                 "unsettled": "does not settle",
             }
             seen = [
-                words.get(trend.kind, trend.value if abs(trend.value) > 4 * trend.error else 0.0)
+                words.get(trend.kind, trend.value if abs(trend.value) > trend.error else 0.0)
                 for trend in trends
             ]
         else:

@@ -1,7 +1,7 @@
 """The check on a model's limit."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from ...errors import DeclarationError, require_number
 from ...result import Result
 from ..context import CheckContext, Expected, require_expected
 from ..limits.observations import LimitClaim
-from ..limits.paths import Move, paths_to
+from ..limits.paths import Move
 from ..limits.verdict import judge_limit
 from ..messages import describe
 from ..model import function_name
@@ -46,6 +46,8 @@ class limit(FormCheck):
         The gap to the limit shrinks as ``distance**order``. At infinity the distance is 1/x.
     rtol : float, default 1e-9
         How near the limit has to be, as a share of `equals`.
+    atol : float, default 0
+        A further gap that is allowed, in the units of the output. With `like`, it is a gap in the ratio.
 
     Examples
     --------
@@ -64,6 +66,7 @@ class limit(FormCheck):
     approach: Literal["above", "below"] | None = None
     order: float | None = None
     rtol: float = RTOL
+    atol: float = 0.0
 
     def __post_init__(self) -> None:
         require_name("limit", self.argument)
@@ -86,6 +89,7 @@ class limit(FormCheck):
         if self.order is not None:
             require_number("order", self.order, above=0, hint="A gap that shrinks as 1/x has order 1.")
         require_number("rtol", self.rtol, at_least=0, below=1)
+        require_number("atol", self.atol, at_least=0)
         if (self.approach or self.order) and is_number(self.equals) and math.isinf(self.equals):
             raise DeclarationError(
                 "approach= and order= describe the gap to a finite limit. For growth, use like=."
@@ -96,14 +100,15 @@ class limit(FormCheck):
     def id_parts(self) -> list[object]:
         return [self.argument, *([] if callable(self.to) else [self.to]), *([self.side] if self.side else [])]
 
+    def varied(self) -> list[str]:
+        return [self.argument]
+
     def judge(self, context: CheckContext) -> Result:
         columns = context.space.numeric_columns_of(self.argument, "limit")
         for role, value in (("to", self.to), ("equals", self.equals)):
-            named = (
-                context.named_by(value, role).values()
-                if callable(value)
-                else [value] * isinstance(value, str)
-            )
+            named: Iterable[str | None] = [value] if isinstance(value, str) else []
+            if callable(value):
+                named = context.named_by(value, role).values()
             if any(key and context.space.columns_of(key, role) == columns for key in named):
                 remedy = (
                     "For leading-order behaviour, use like=."
@@ -115,14 +120,14 @@ class limit(FormCheck):
                 )
         move = Move(columns, context.expected(self.to, "to"), side=_SIDES[self.side])
         target = "its target" if callable(self.to) else describe(self.to)
-        terms = f"{self.argument} → {target}", self.rtol, _APPROACHES[self.approach], self.order
+        terms = f"{self.argument} → {target}", self.rtol, _APPROACHES[self.approach], self.order, self.atol
         if self.like is None:
             claim = LimitClaim(
                 context.subject, context.comparable(self.equals, "equals"), describe(self.equals), *terms
             )
         else:
             claim = LimitClaim(self._ratio(context), context.expected(1, "like"), "1", *terms)
-        return judge_limit(context, claim, paths_to(context, [move]))
+        return judge_limit(context, claim, [move])
 
     def _ratio(self, context: CheckContext) -> Any:
         if self.like is context.model.function:
@@ -133,7 +138,10 @@ class limit(FormCheck):
 
         def ratio(values: Any, prepare: Any) -> Any:
             leading = like(values, prepare)
-            return np.divide(context.model.call(values, prepare), leading)
+            output = context.model.call(values, prepare)
+            # An operator serves tensors too. Python's floats would raise at 0, and lists have none.
+            is_plain = isinstance(output, float | int | list | tuple)
+            return np.divide(output, leading) if is_plain else output / leading
 
         return context.evaluator(
             f"{context.model.name} / {'its leading term' if name == 'model' else name}", ratio

@@ -17,7 +17,7 @@ from ..context import CheckContext, Expected, NothingAllowed, require_expected
 from ..evaluator import Evaluator
 from ..graph.floats import Floats
 from ..limits.observations import LimitClaim
-from ..limits.paths import Move, paths_to
+from ..limits.paths import Move
 from ..limits.verdict import judge_limit
 from ..messages import describe, listed
 from ..model import function_name
@@ -44,6 +44,8 @@ class reduces_to(FormCheck):
         function of the arguments.
     rtol : float, default 1e-9
         How near the two have to be, as a share of their size.
+    atol : float, default 0
+        A further gap that is allowed, in the units of the output.
 
     Examples
     --------
@@ -57,15 +59,20 @@ class reduces_to(FormCheck):
     _: KW_ONLY
     when: Mapping[str, Any]
     rtol: float = RTOL
+    atol: float = 0.0
 
     def __post_init__(self) -> None:
         self._set(
             simpler=require_expected("simpler", self.simpler), when=require_assignments("when", self.when)
         )
         require_number("rtol", self.rtol, at_least=0, below=1)
+        require_number("atol", self.atol, at_least=0)
 
     def id_parts(self) -> list[object]:
         return [x for item in self.when.items() for x in item if is_number(x) or isinstance(x, str)]
+
+    def varied(self) -> list[str]:
+        return list(self.when)
 
     def judge(self, context: CheckContext) -> Result:
         if callable(self.simpler) and self.simpler is context.model.function:
@@ -98,7 +105,7 @@ class reduces_to(FormCheck):
             f"{name} is not {simpler} when {when}",
             f"{simpler} gives",
         )
-        claim = Equality(context, self._expected(context), self.rtol, ties, is_inside)
+        claim = Equality(context, self._expected(context), self.rtol, ties, is_inside, self.atol)
 
         def is_reached(points: Floats) -> Mask:
             tied = claim.stencil(points)[0]
@@ -129,9 +136,14 @@ class reduces_to(FormCheck):
             for name, value in beyond.items()
         ]
         claim = LimitClaim(
-            context.subject, self._expected(context), self._simpler_name(), self._condition("→"), self.rtol
+            context.subject,
+            self._expected(context),
+            self._simpler_name(),
+            self._condition("→"),
+            self.rtol,
+            atol=self.atol,
         )
-        return judge_limit(context, claim, paths_to(context, [*moves, *tied], keeps=keeps))
+        return judge_limit(context, claim, [*moves, *tied], keeps)
 
     def _expected(self, context: CheckContext) -> Evaluator:
         """A simpler model with **kwargs, as scipy's are, gets the arguments that `when` leaves."""
@@ -206,14 +218,14 @@ def pinned(
             )
     model = context.model.with_domains(domains)
     try:
-        narrowed = CheckContext(model, context.settings, context.assumptions) if domains else context
+        narrowed = context.on(model) if domains else context
         narrowed.ordinary(1)
     except NothingAllowed:
         if keep_where:
             raise
         model = copy.copy(model)
         model.predicates = ()  # the user has named the point, wherever it is
-        narrowed = CheckContext(model, context.settings, context.assumptions)
+        narrowed = context.on(model)
     ties = {
         tuple(narrowed.space.columns_of(n, role)): narrowed.expected(v, role) for n, v in dependent.items()
     }

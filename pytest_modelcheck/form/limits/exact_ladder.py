@@ -9,6 +9,7 @@ from flint import arb, ctx, fmpq
 
 from ..evaluator import Evaluator
 from ..graph import balls, floats
+from ..graph.dtypes import EPSILON
 from ..graph.node import Graph, meaning
 from .paths import Path
 from .trend import Trend
@@ -18,6 +19,14 @@ NEAR = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 FAR = (10**4, 10**8, 10**16, 10**32, 10**64)
 # A value that changes by this many powers of ten over one rung is going to 0 or to infinity.
 _DECISIVE = 10
+# No trend is read from a ladder that ends before this exponent.
+_LEAST_EXPONENT = 16
+# A step below this share of the value changes none of the digits that a claim can state.
+_STILL = 1e-13
+# Growth goes on if each step is at least this share of the one before.
+_UNABATED = 0.9
+# Swings last if they keep this share of their largest size.
+_LASTING = 1e-3
 
 Rung = tuple[int, arb]
 
@@ -54,24 +63,24 @@ def _trend(rungs: list[Rung]) -> Trend:
     sharp = [rung for rung in finite if balls.is_sharp(rung[1])]
     if _vanishes(finite):
         return Trend("settles", 0.0)
-    if len(sharp) < 4 or sharp[-1][0] < 16:
+    if len(sharp) < 4 or sharp[-1][0] < _LEAST_EXPONENT:
         return Trend("unsettled")
     values = [value for _, value in sharp[-6:]]
     steps = [b - a for a, b in pairwise(values)]
-    if abs(steps[-1]) <= 1e-13 * abs(values[-1]) and not abs(steps[-1]) > abs(steps[-2]) / 2:
+    if abs(steps[-1]) <= _STILL * abs(values[-1]) and not abs(steps[-1]) > abs(steps[-2]) / 2:
         return Trend("settles", balls.to_float(values[-1]))
     rises = [_decades(b) - _decades(a) for a, b in pairwise(values[-3:])]
     side = 1 if values[-1] > 0 else -1
-    is_fast = rises[-1] > _DECISIVE and rises[-1] > 0.9 * rises[0] > 0
+    is_fast = rises[-1] > _DECISIVE and rises[-1] > _UNABATED * rises[0] > 0
     is_steady = sharp[-1][0] >= FAR[-2] and all(
-        0 < 0.9 * side * a < side * b for a, b in pairwise(steps[-3:])
+        0 < _UNABATED * side * a < side * b for a, b in pairwise(steps[-3:])
     )
     if is_fast or is_steady:
         return Trend("settles", side * math.inf)
     turns = sum(a * b < 0 for a, b in pairwise(steps))
     swing = max(abs(step.mid()) for step in steps[-2:])
     is_dying = finite[-1] is not sharp[-1] and finite[-1][1].rad() < swing / 10
-    if turns and swing > 1e-3 * max(abs(step.mid()) for step in steps) and not is_dying:
+    if turns and swing > _LASTING * max(abs(step.mid()) for step in steps) and not is_dying:
         return Trend("oscillates")
     return Trend("unsettled")
 
@@ -88,13 +97,13 @@ def _vanishes(rungs: list[Rung]) -> bool:
         balls.is_sharp(rungs[-1][1]) or rungs[-1][1].abs_upper() < rungs[-2][1].abs_upper()
     ):
         rungs.pop()
-    if len(rungs) < 3 or rungs[-1][0] < 16:
+    if len(rungs) < 3 or rungs[-1][0] < _LEAST_EXPONENT:
         return False
     first, second, last = (value for _, value in rungs[-3:])
     if abs(last) < balls.NEGLIGIBLE and not abs(last) > abs(second):
         return True
     drop = _decades(second) - _decades(last)
-    return bool(drop > _DECISIVE and drop > 0.9 * (_decades(first) - _decades(second)) > 0)
+    return bool(drop > _DECISIVE and drop > _UNABATED * (_decades(first) - _decades(second)) > 0)
 
 
 def _changes_sign(graph: Graph, path: Path, element: int, sharp: list[Rung]) -> bool:
@@ -147,10 +156,24 @@ def rounding_of_constants(graph: Graph, path: Path, element: int) -> float:
     """How far the limit moves when constants such as log(2), which a float only comes near, are nudged."""
     for exponent in reversed(NEAR):
         if balls.is_sharp(base := values_at(graph, path, exponent)[element]):
-            rounded = {number for number in graph.constants if meaning(number).is_rounded}
-            moved = [values_at(graph, path, exponent, nudged=number)[element] - base for number in rounded]
-            return sum(float(abs(change).mid()) for change in moved if change.is_finite())
+            return sum(
+                roundings * float(abs(change).mid())
+                for number, roundings in _rounded_constants(graph).items()
+                if (change := values_at(graph, path, exponent, nudged=number)[element] - base).is_finite()
+            )
     return 0.0
+
+
+def _rounded_constants(graph: Graph) -> dict[float, float]:
+    """The constants that use all the digits of their dtype, each with its epsilon in float64 epsilons."""
+    found: dict[float, float] = {}
+    for node in graph.nodes:
+        if node.op == "constant" and math.isfinite(node.value):
+            eps = EPSILON.get(node.dtype, EPSILON["float64"])
+            fewer_digits = float(f"{node.value:.{int(-math.log10(eps)) - 2}e}")
+            if meaning(node.value).is_rounded or (eps > EPSILON["float64"] and fewer_digits != node.value):
+                found[node.value] = max(found.get(node.value, 0.0), eps / EPSILON["float64"])
+    return found
 
 
 def _readable(sharp: list[Rung]) -> list[Rung]:

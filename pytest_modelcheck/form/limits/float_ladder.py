@@ -1,179 +1,195 @@
-"""Climb towards a limit in float64, for code that has no graph, as far as the arithmetic can be trusted."""
+"""A ladder of points towards a limit, for code that has no graph, cut where its arithmetic takes over."""
 
 import math
-import time
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...time_limit import OutOfTime, within
 from ..evaluator import Evaluator
 from ..graph.floats import Floats
-from ..outputs import stacked, widened
+from .float_probe import LAST_DIGITS, MUCH_LARGER, Cause, FloatProbe
 from .paths import Path
 
 # Not 2: halving a float repeats its rounding error, so that noise would look like a settled value.
 RATIO = 1.9319
-_FINE = math.sqrt(2) * RATIO ** np.arange(-6, 63)
-_COARSE = _FINE[-1] * RATIO ** np.arange(8, 290, 8)
-# Between these, 1 + a / x loses its last digits of x, so a sudden change is the arithmetic's.
-_LAST_DIGITS, _NO_DIGITS = 1e13, 1e24
-_SLOW_SECONDS = 0.05
-# Uneven steps back from a rung, over which a smooth model is as good as a cubic.
-_CLUSTER = np.array([0, -0.0113, -0.0291, -0.0417, -0.0613, -0.0709, -0.0931])
-_REBOUND = 100
-_MOST_REBOUNDS_EXAMINED = 8
+# Fine rungs go from 0.03 to 1e18, where 1 + 1/x has long been 1. Coarse ones go on to 1e76, where x**4 is
+# still finite: a product of Python floats overflows with no sign of it.
+_NEAR_RUNGS = 6
+_FINE = math.sqrt(2) * RATIO ** np.arange(-_NEAR_RUNGS, 63)
+_COARSE = _FINE[-1] * RATIO ** np.arange(8, 208, 8)
+# A trend takes this many rungs, and twice as many coarse ones so that it does not mix the two strides.
+FEWEST_RUNGS = 4
+# A rung is apart from a finite target by at least this many floats.
+_FEWEST_FLOATS = 8
+
+# Values have calmed down once they change by less than this share of their size. Noise beyond that share
+# has taken the digits that could show a later move.
+_CALM = 1e-2
+# Before this step, roughness is the model's own: a kink, a wave or the steps of an integer.
+_FIRST_NOISY_STEP = 100
+# Changes that had shrunk and then grow by this factor have a new cause.
+_REBOUND = 10
+# A jump is this many times the changes before it, and at least this share of the size.
+_SUDDEN, _LEAST_JUMP = 3, 1e-4
+# The log of a power law's changes has second differences below this. Rounding never has.
+_STEADY = 0.005
+# A difference that is left with few bits changes at about every second rung. It does so within this many.
+_STAIRCASE_RUNGS = 12
+# Noise that doubles with each rung is 7 and 50 times smaller this many rungs back.
+_SHORTER = (3, 6)
 
 
 @dataclass(frozen=True)
 class Ladder:
-    """The rungs of one output that can be trusted. `noise` is the rounding at the last of them."""
+    """The rungs of one output that can be trusted. `noise` is the standard deviation at the last of them."""
 
     steps: Floats
     places: Floats
     values: Floats
     noise: float
+    # If noise has cut it: the same less some more rungs, which are far less noisy and may extrapolate better.
+    shorter: Sequence["Ladder"] = ()
+
+    def cut(self, count: int, noise: float) -> "Ladder":
+        return Ladder(self.steps[:count], self.places[:count], self.values[:count], noise)
 
 
 def ladders(subject: Evaluator, path: Path) -> list[Ladder]:
-    climb = _Climb(subject, path)
-    return [climb.ladder(element) for element in range(climb.values.shape[1])]
+    """A ladder for each output."""
+    steps = np.concatenate([_FINE[0 if math.isinf(path.end) else _NEAR_RUNGS :], _COARSE])
+    places = path.at(steps)[:, path.column]
+    number = np.float64 if subject.rounding <= np.finfo(float).eps else np.float32
+    is_apart = np.abs(places - path.end) > _FEWEST_FLOATS * np.spacing(np.abs(places).astype(number))
+    keep = np.append(True, np.diff(places) != 0) & is_apart & (steps**4 < np.finfo(number).max)
+    steps, places = steps[keep], places[keep]
+    probe = FloatProbe(subject, path)
+    values = probe.affordable_values(steps)
+    found = []
+    for element in range(values.shape[1]):
+        run = _last_finite_run(values[:, element])
+        rungs = _Rungs(probe, element, steps[run], values[run, element], subject.rounding)
+        # A ladder that its cost has ended is a solver's. Its noise does not grow, and its last rungs show it.
+        count, noise = (len(values), 0.0) if run.stop == len(values) < len(steps) else rungs.usable()
+        ladder = Ladder(steps[run], places[run], values[run, element], 0.0).cut(count, noise)
+        if 0 < noise < math.inf and count < run.stop - run.start:
+            counts = [count - fewer for fewer in _SHORTER if count - fewer > FEWEST_RUNGS]
+            ladder = replace(ladder, shorter=[ladder.cut(n, rungs.noise(n - 1)) for n in counts])
+        found.append(ladder)
+    return found
 
 
-class _Climb:
-    def __init__(self, subject: Evaluator, path: Path) -> None:
-        self._subject, self._path = subject, path
-        steps = np.concatenate([_FINE[0 if math.isinf(path.end) else 6 :], _COARSE])
-        points = path.at(steps)
-        places = points[:, path.column]
-        is_apart = np.abs(places - path.end) > 8 * np.spacing(np.abs(places))
-        keep = np.append(True, np.diff(places) != 0) & is_apart
-        self._steps, self._points = steps[keep], points[keep]
-        self.values = self._evaluate(self._points)
-        # Each is shared by all the outputs.
-        self._noise, self._overflows = cache(self._measure_noise), cache(self._count_overflows)
+class _Rungs:
+    """A sequence can calm down and then move again. This tells whether the model or the floats moved it."""
 
-    def _evaluate(self, points: Floats) -> Floats:
-        if self._subject.graph is None and self._subject.takes_batches:
-            return self._subject.values(points)
-        return _one_by_one(self._subject, points)
+    def __init__(self, probe: FloatProbe, element: int, steps: Floats, values: Floats, eps: float) -> None:
+        self._probe, self._element = probe, element
+        self._steps, self._values, self._eps = steps, values, eps
+        self._changes = np.abs(np.diff(values, prepend=values[:1]))
+        # Two changes, since one alone can be small by chance.
+        self._moves = np.maximum(self._changes, np.roll(self._changes, 1)) + 4 * eps * np.abs(values)
+        self._sizes = np.maximum.accumulate(np.abs(values))
 
-    def _measure_noise(self, rung: int) -> Floats:
-        """For each output, how far values close to a rung stray from a smooth curve."""
-        points = self._path.at(self._steps[rung] * (1 + _CLUSTER))
-        values = widened(self._subject.values(points, "real"), self.values.shape[1])
-        offsets = points[:, self._path.column] - points[0, self._path.column]
-        cubic = np.vander(offsets / (np.abs(offsets).max() or 1), 4)
-        moves = np.nan_to_num(values - values[0], posinf=0, neginf=0)
-        return np.asarray(2 * np.abs(moves - cubic @ (np.linalg.pinv(cubic) @ moves)).max(axis=0))
+    def usable(self) -> tuple[int, float]:
+        """How many rungs can be trusted, and the noise at the last of them."""
+        count, noise = self._before_noise()
+        if noise is not None:
+            return count, noise
+        count = self._before_saturation(count)
+        if 0 < (coarse := int((self._steps[:count] > _FINE[-1]).sum())) < 2 * FEWEST_RUNGS:
+            count -= coarse
+        last = self._values[:count][-FEWEST_RUNGS:]
+        is_moving = len(last) == FEWEST_RUNGS and (last != last[-1]).any()
+        return count, self.noise(count - 1) if is_moving else 0.0
 
-    def _count_overflows(self, rung: int) -> int:
-        """Python's floats underflow in silence, so the function gets numpy's."""
-        values = self._subject.values_at(self._points[rung])
-        seen: list[str] = []
-        with np.errstate(over="call", under="call", call=lambda kind, _: seen.append(kind)):
-            self._subject.call_with({k: np.float64(x) if type(x) is float else x for k, x in values.items()})
-        return len(seen)
+    def _before_noise(self) -> tuple[int, float | None]:
+        """The count of rungs before the arithmetic takes over, and the noise if it did so gradually.
 
-    def ladder(self, element: int) -> Ladder:
-        start, stop = _last_run(np.isfinite(self.values[:, element]))
-        stop, noise = self._before_breakup(element, start, stop)
-        steps = self._steps[start:stop]
-        if 0 < (steps > _FINE[-1]).sum() < 8:  # too few coarse rungs to judge by
-            stop = start + int((steps <= _FINE[-1]).sum())
-        values = self.values[start:stop, element]
-        is_costly = stop == len(self.values) < len(self._points)
-        if len(values) >= 4 and (values[-4:] != values[-1]).any() and not is_costly:
-            noise = max(noise, float(self._noise(stop - 1)[element]))
-        return Ladder(self._steps[start:stop], self._points[start:stop, self._path.column], values, noise)
-
-    def _before_breakup(self, element: int, start: int, stop: int) -> tuple[int, float]:
-        """The rung at which the arithmetic takes over, and the rounding there.
-
-        A sequence can calm down and then move again. Cancellation does that raggedly, and an overflow with a
-        jump. A late turn of the model is smooth, and a branch jumps with no overflow: those are kept.
+        After a jump of unknown cause nothing can be told, which is infinite noise.
         """
-        values = self.values[:stop, element]
-        changes = np.abs(np.diff(values, prepend=values[:1]))
-        sizes = np.maximum(changes, np.roll(changes, 1)) + 1e-15 * np.abs(values)
-        calmest, examined = start + 2, 0
-        for rung in range(start + 3, stop):
-            if rung > start + 4 and self._gives_out(values, changes, rung):
-                return rung, 0.0
-            if sizes[rung] <= sizes[calmest]:
-                calmest = rung
-            elif sizes[rung] > _REBOUND * sizes[calmest]:
-                was_calm = sizes[calmest] < 1e-3 * np.abs(values[start : calmest + 1]).max()
-                if was_calm and self._steps[rung] > 100 and not _is_steady(values[rung - 2 :][:6]):
-                    examined += 1
-                    is_ragged = examined <= _MOST_REBOUNDS_EXAMINED and self._is_ragged(element, rung, sizes)
-                    if is_ragged or _is_staircase(values[rung - 1 :][:12]):
-                        # Rungs that repeat one rounded value are not as exact as they look.
-                        return calmest + 1, sizes[calmest if is_ragged and changes[calmest] else rung]
-                calmest = rung
-        return self._before_collapse(start, changes[start + 1 :]) or stop, 0.0
+        calmest, noise, band = 2, None, 0.0
+        for rung in range(3, len(self._values)):
+            if noise is not None:
+                if band > _CALM * abs(self._values[calmest]):
+                    break
+                if not self._stands_out(rung, band):
+                    band = max(band, self._changes[rung])
+                    continue
+            if self._is_jump(rung) and (cause := self._cause_of_jump(rung)) != "model":
+                if cause == "unknown" and noise is None:
+                    return rung + 1, math.inf
+                return (rung, None) if noise is None else (calmest + 1, noise)
+            if noise is not None or self._moves[rung] <= self._moves[calmest]:
+                calmest, noise = rung, None
+            elif self._moves[rung] > _REBOUND * self._moves[calmest]:
+                noise, band = self._noise_behind(rung, calmest), self._moves[rung]
+                calmest = rung if noise is None else calmest
+        return (len(self._values), None) if noise is None else (calmest + 1, noise)
 
-    def _gives_out(self, values: Floats, changes: Floats, rung: int) -> bool:
-        """Whether the values jump to 0 or 1 here because floats have no digits or no range left."""
-        collapses = values[-1] in (0, 1) and values[min(rung + 4, len(values) - 1)] == values[-1]
-        if not (collapses and changes[rung] > 3 * changes[rung - 1]):
-            return False
-        if self._is_late(rung):
-            return bool(changes[rung] > 10 * changes[rung - 1])
-        was_converging = (np.diff(changes[rung - 4 : rung]) < 0).all()
-        return bool(was_converging and self._overflows(rung) > self._overflows(rung - 2))
+    def _cause_of_jump(self, rung: int) -> Cause:
+        return self._probe.cause_of_jump(self._element, self._steps[: rung + 1], self._values[: rung + 1])
 
-    def _is_late(self, rung: int) -> bool:
-        return bool(_LAST_DIGITS < self._steps[rung] < _NO_DIGITS)
+    def noise(self, rung: int) -> float:
+        return self._probe.noise(self._element, self._steps[rung] / RATIO, self._steps[rung])
 
-    def _is_ragged(self, element: int, rung: int, sizes: Floats) -> bool:
-        """Two rungs are asked, since a single branch can spoil the curve around one."""
-        rungs = range(rung - 1, min(rung + 2, len(sizes)))
-        # Rounding that is far smaller than the move does not explain it.
-        return sum(self._noise(r)[element] > max(0.01 * sizes[r], 1e-4 * sizes[rung]) for r in rungs) >= 2
+    def _is_ragged(self, rung: int) -> bool:
+        """The next rung is asked too, since one measurement can show no noise by chance."""
+        rungs = range(rung, min(rung + 2, len(self._steps)))
+        return any(MUCH_LARGER * self.noise(r) > self._changes[r] > 0 for r in rungs)
 
-    def _before_collapse(self, start: int, changes: Floats) -> int | None:
-        """Growth that stops dead at the last digits, as -log(1 - p) does when p rounds to 1, has no limit."""
-        moving = np.flatnonzero(changes)
-        if not len(moving) or moving[-1] == len(changes) - 1 or not self._is_late(start + moving[-1] + 1):
+    def _noise_behind(self, rung: int, calmest: int) -> float | None:
+        """The noise at the calmest rung, if noise explains the rebound at a later one."""
+        was_calm = self._moves[calmest] < _CALM * self._sizes[calmest]
+        if not was_calm or self._steps[rung] < _FIRST_NOISY_STEP:
             return None
-        last = changes[moving[-4:]]  # several alike, since one alone is a branch
-        is_dead_stop = len(last) == 4 and last.min() > 0.01 * last.max() > 1e-5 * changes.max()
-        return max(int((self._steps < _LAST_DIGITS / 1e3).sum()), start) if is_dead_stop else None
+        if self._is_ragged(rung) and (noise := self.noise(calmest)):
+            return noise
+        # Rungs that repeat one rounded value are only as exact as the next change shows.
+        return float(self._moves[rung]) if self._is_ragged(rung) or self._is_staircase(rung) else None
+
+    def _stands_out(self, rung: int, band: float) -> bool:
+        """Whether the model moves again, among rungs whose noise is within `band`."""
+        if self._changes[rung] > MUCH_LARGER * band:
+            return not (self._is_staircase(rung) or self._is_ragged(rung))
+        return self._is_steady(rung) and not self._is_ragged(rung)
+
+    def _is_jump(self, rung: int) -> bool:
+        """A sudden move after the changes had stopped growing, or a fall to 0 while the values grew."""
+        values, changes = self._values, self._changes
+        if changes[rung] <= _LEAST_JUMP * abs(values[rung - 1]):
+            return False
+        if values[rung] == 0 and abs(values[rung - 1]) > abs(values[rung - 2]):
+            return True
+        was_growing = changes[rung - 1] > max(changes[rung - 2], _LEAST_JUMP * changes[rung])
+        return bool(changes[rung] > _SUDDEN * self._moves[rung - 1] and not was_growing)
+
+    def _is_steady(self, first: int) -> bool:
+        """Whether the changes from this rung on follow a power law."""
+        changes = np.diff(self._values[first:][: FEWEST_RUNGS + 2])
+        if len(changes) < FEWEST_RUNGS:
+            return False
+        return bool((np.abs(np.diff(np.log(changes / changes[0]), 2)) < _STEADY).all())
+
+    def _is_staircase(self, rung: int) -> bool:
+        """Whether a slight change is followed by larger ones, up and down, as bit after bit is lost."""
+        changes = np.diff(self._values[rung - 1 :][: _STAIRCASE_RUNGS + 1])
+        large = changes[np.abs(changes) >= abs(changes[0]) / 2]
+        is_slight = 0 < abs(changes[0]) < _CALM * self._sizes[rung]
+        return bool(is_slight and large.min() < 0 < large.max() and np.abs(changes).argmax() > 0)
+
+    def _before_saturation(self, count: int) -> int:
+        """A plateau that is reached through noise, as by -log(1 - p) when p rounds to 1, is no limit."""
+        moving = np.flatnonzero(self._changes[:count])
+        if not len(moving) or moving[-1] == count - 1 or self._steps[moving[-1]] * self._eps < LAST_DIGITS:
+            return count
+        last = moving[-2 * FEWEST_RUNGS :]
+        if all(self.noise(rung) < _LEAST_JUMP * self._sizes[rung] for rung in last):
+            return count
+        # Half of the digits are left at this step.
+        return int((self._steps**2 * self._eps < 1).sum())
 
 
-def _is_staircase(values: Floats) -> bool:
-    """Whether a tiny change is followed by more, up and down, as when a difference is left with few bits."""
-    changes = np.diff(values)
-    turns = np.count_nonzero(np.diff(np.sign(changes[np.abs(changes) >= abs(changes[0]) / 2])))
-    return bool(0 < abs(changes[0]) < 1e-6 * abs(values[0]) and turns >= 1 and np.abs(changes).argmax() > 0)
-
-
-def _is_steady(values: Floats) -> bool:
-    """Whether these values change as a power law does, which rounding never manages."""
-    changes = np.diff(values)
-    return len(changes) >= 4 and bool((np.abs(np.diff(np.log(changes / changes[0]), 2)) < 0.005).all())
-
-
-def _last_run(finite: np.ndarray) -> tuple[int, int]:
-    edges = np.flatnonzero(np.diff(np.concatenate([[0], finite, [0]]))).reshape(-1, 2).tolist()
-    start, stop = ([edge for edge in edges if edge[1] - edge[0] >= 4] or edges or [[0, 0]])[-1]
-    return start, stop
-
-
-def _one_by_one(subject: Evaluator, points: Floats) -> Floats:
-    """Stop where the work grows with the argument, as a solver's or a loop's does."""
-    rows: list[Floats] = []
-    patience = math.inf
-    for point in points:
-        started = time.thread_time()
-        try:
-            rows.append(within(10 * patience, partial(subject.call, point)).values[None])
-        except OutOfTime:
-            break
-        seconds = time.thread_time() - started
-        patience = min(patience, max(_SLOW_SECONDS, 20 * seconds))
-        if seconds > patience:
-            break
-    return stacked(rows)
+def _last_finite_run(values: Floats) -> slice:
+    """The last run that is long enough to judge by, or else the last of any length."""
+    edges = np.flatnonzero(np.diff(np.concatenate([[0], np.isfinite(values), [0]]))).reshape(-1, 2).tolist()
+    return slice(*([edge for edge in edges if edge[1] - edge[0] >= FEWEST_RUNGS] or edges or [[0, 0]])[-1])

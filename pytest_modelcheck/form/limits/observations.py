@@ -1,19 +1,26 @@
 """What is seen along each path, and whether it agrees with the claim."""
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..evaluator import Evaluator
-from ..frontends.python.tracing import disagreements
+from ..frontends.verification import disagreements
+from ..noise import NOISES_FORGIVEN, Noise
 from ..outputs import widened
 from . import exact_ladder, float_ladder, float_trend
 from .paths import Path
 from .trend import Trend
 
-_MOST_ASKED_OF_SYMPY = 4
+_SYMPY_SECONDS, _MOST_SYMPY_FAILURES = 1.0, 2
+# Steps at which a graph is compared with the function: a few, or all the way if the graph is in doubt.
+_NEAR_STEPS = np.array([14.0, 1414.0])
+_ALL_STEPS = 1.414 * 10.0 ** np.array([1, 3, 5, 7, 9, 12, 15, 18, 24, 36, 72])
+# On floats a claim is refuted when it is off by this many times the error, and undecided when it is nearer.
+_CLEARLY_OFF = 25
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class LimitClaim:
     rtol: float
     side: int | None = None
     order: float | None = None
+    atol: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,8 @@ class LimitEstimator:
     def __init__(self, subject: Evaluator, paths: Sequence[Path]) -> None:
         self.subject = subject
         self.graph = subject.graph if self._graph_holds(paths) else None
-        self._questions_left = _MOST_ASKED_OF_SYMPY
+        self._noise = Noise(paths[0].context, subject)
+        self._sympy_failures = 0
 
     def _graph_holds(self, paths: Sequence[Path]) -> bool:
         """The trace was checked inside the domain, and a limit may lie outside it."""
@@ -55,7 +64,8 @@ class LimitEstimator:
             move.target.graph is None or graph.assumed & {*move.columns} for move in moves
         ):
             return False
-        points = np.concatenate([path.at(np.array([14.0, 1414.0])) for path in paths[:2]])
+        tried, steps = (paths, _ALL_STEPS) if graph.doubt else (paths[:2], _NEAR_STEPS)
+        points = np.concatenate([path.at(steps) for path in tried])
         return not disagreements(graph, points, self.subject.values(points, "real"), ordinary=False).any()
 
     def trends(self, path: Path) -> list[Trend]:
@@ -68,20 +78,18 @@ class LimitEstimator:
         ]
 
     def _in_floats(self, path: Path) -> list[Trend]:
-        return [
-            float_trend.trend(ladder, self.subject.typical)
-            for ladder in float_ladder.ladders(self.subject, path)
-        ]
+        ladders = float_ladder.ladders(self.subject, path)
+        return [float_trend.trend(ladder, self._noise, element) for element, ladder in enumerate(ladders)]
 
     def _second_opinion(self, path: Path, element: int) -> Trend:
         from .symbolic import pinned_limit
 
         assert self.graph is not None
-        if self._questions_left:
-            value = pinned_limit(self.graph, path, element, seconds=3)
+        if self._sympy_failures < _MOST_SYMPY_FAILURES:
+            value = pinned_limit(self.graph, path, element, _SYMPY_SECONDS)
             if value is not None:
                 return Trend("settles", value, source="sympy")
-            self._questions_left = max(self._questions_left - 2, 0)
+            self._sympy_failures += 1
         trend = self._in_floats(path)[element]
         # Floats stop far short of the exact ladder, so they cannot overrule it on slow growth.
         return (
@@ -92,7 +100,9 @@ class LimitEstimator:
 
 
 def observations_along(claim: LimitClaim, estimator: LimitEstimator, path: Path) -> list[LimitObservation]:
-    expected = claim.expected.values(path.point[None], "exact")
+    graph = claim.expected.graph
+    is_exact = graph is not None and not graph.doubt
+    expected = claim.expected.values(path.point[None], "exact" if is_exact else "real")
     if np.isnan(expected).all():
         expected = claim.expected.values(path.point[None], "real")
     if np.isnan(expected).all():
@@ -110,31 +120,26 @@ def _agrees(
 ) -> bool | None:
     if trend.kind == "unsettled" or math.isnan(expected) or (trend.kind == "undefined" and not path.ordinary):
         return None  # a model with no value at a tie or an end is for `finite` to report
-    if trend.kind == "settles":
-        gap = 0 if trend.value == expected else abs(trend.value - expected)
-        rtol = max(claim.rtol, 1000 * claim.subject.rounding * (claim.subject.rounding > 1e-10))
-        allowed = rtol * abs(expected) + 1e-300 if math.isfinite(expected) else 0
-        if trend.source == "floats":
-            allowed += rtol * claim.subject.typical * (expected == 0) + 4 * trend.error
-        if gap <= allowed:
-            return True
-        if trend.source == "floats" and gap <= allowed + 100 * trend.error:
-            return None
-        is_slight = estimator.graph and trend.source == "exact" and math.isfinite(gap)
-        if (
-            is_slight
-            and estimator.graph
-            and gap <= allowed + exact_ladder.rounding_of_constants(estimator.graph, path, element)
-        ):
-            return True
-    if trend.source == "floats" and not path.ordinary and trend.kind != "settles":
-        return None
-    is_early = estimator.graph and trend.source == "exact" and trend.kind == "settles"
-    return (
-        None
-        if is_early and estimator.graph and exact_ladder.is_still_turning(estimator.graph, path, element)
-        else False
-    )
+    graph = estimator.graph if trend.source == "exact" else None
+    if trend.kind != "settles":
+        return None if trend.source == "floats" and not path.ordinary else False
+    gap = 0 if trend.value == expected else abs(trend.value - expected)
+    allowed = _tolerance(claim, expected) + trend.error
+    if gap <= allowed:
+        return True
+    if graph is None:
+        return None if gap <= allowed + _CLEARLY_OFF * trend.error else False
+    if math.isfinite(gap) and gap <= allowed + exact_ladder.rounding_of_constants(graph, path, element):
+        return True
+    return None if exact_ladder.is_still_turning(graph, path, element) else False
+
+
+def _tolerance(claim: LimitClaim, expected: float) -> float:
+    """What the claim allows, and the rounding of the expected value if that is known only on floats."""
+    if not math.isfinite(expected):
+        return 0.0
+    rounding = NOISES_FORGIVEN * claim.expected.rounding if claim.expected.graph is None else 0
+    return max(claim.rtol, rounding) * abs(expected) + claim.atol + sys.float_info.min
 
 
 def name_of(claim: LimitClaim, observation: LimitObservation) -> str:

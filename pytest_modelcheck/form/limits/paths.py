@@ -14,12 +14,14 @@ from ..evaluator import Evaluator
 from ..graph import balls
 from ..graph.ball_rules import Exact
 from ..graph.floats import Floats
-from ..search import crossings
+from ..other_arguments import unusual_points
 from ..search.witness import shortened
 
 ORDINARY_DRAWS = 8
+# Each path costs much more on a large graph, or with none, so there are fewer unusual ones.
+_LARGE_GRAPH, _FEW_DRAWS = 400, 2
 # The other arguments stay within these sizes, since the moving one has to become far larger or smaller.
-_FARTHEST, _NEAREST = 1e6, 1e-6
+_EXACT_REACH, _FLOAT_REACH = 1e6, 100
 
 
 @dataclass(frozen=True)
@@ -109,10 +111,10 @@ def paths_to(
 ) -> list[Path]:
     """A path from each side, for ordinary values of the other arguments and then for unusual ones."""
     ordinary = context.ordinary(400 if keeps or context.conditions else ORDINARY_DRAWS)
-    ordinary, unusual = shortened(context, ordinary), _unusual(context, moves)
+    moving = [column for move in moves for column in move.columns]
+    ordinary, unusual = shortened(context, ordinary), _unusual(context, moving)
     if keeps:
         ordinary, unusual = ordinary[keeps(ordinary)], unusual[keeps(unusual)]
-    moving = [column for move in moves for column in move.columns]
     seen: set[bytes] = set()
     paths: list[Path] = []
     for index, point in enumerate([*ordinary[: 3 * ORDINARY_DRAWS], *unusual]):
@@ -149,37 +151,7 @@ def _from_each_side(path: Path) -> list[Path]:
     ]
 
 
-def _unusual(context: CheckContext, moves: Sequence[Move]) -> Floats:
-    """Ends, special values, ties, far scales, and both sides of each condition."""
-    box, rng, graph = context.box, context.rng, context.subject.graph
-    count = 8 if graph and len(graph.nodes) < 400 else 2
-    base = context.ordinary(count)
-    constants = graph.constants[:32] if graph else context.constants
-    moving = [column for move in moves for column in move.columns]
-    corners = box.corners(rng, 8 * count)
-    corners[:, moving] = base[0, moving]
-    found = [
-        np.unique(corners, axis=0)[: None if graph else 8],
-        box.mix(rng, base, box.special(rng, count, constants)),
-    ]
-    if graph:
-        found += [box.tied(rng, base), box.mix(rng, base, box.wide(rng, count))]
-        staying = box.smooth & ~np.isin(np.arange(len(box)), moving)
-        if marks := crossings.landmarks([context.subject], rng):
-            sides = crossings.find(crossings.sides_of(marks[0]), context.ordinary(64), staying, rng, count)
-            found += sides.across(box, [-1e9, 1e9])
-    points = _within_reach(context, np.concatenate(found))
-    return points[context.allows(points, "real") & context.allows(points, "exact")]
-
-
-def _within_reach(context: CheckContext, points: Floats) -> Floats:
-    box = context.box
-    farthest, nearest = (_FARTHEST, _NEAREST) if context.subject.graph else (100, 0.01)
-    inset = nearest * np.minimum(1, box.true_high - box.true_low)
-    low = np.where(
-        np.isinf(box.true_low), np.minimum(box.high, 0) - farthest, box.true_low + inset * box.excludes_low
-    )
-    high = np.where(
-        np.isinf(box.true_high), np.maximum(box.low, 0) + farthest, box.true_high - inset * box.excludes_high
-    )
-    return box.snap(np.clip(np.where(np.abs(points) < inset / 2, 0, points), low, high))
+def _unusual(context: CheckContext, moving: Sequence[int]) -> Floats:
+    graph = context.subject.graph
+    count = ORDINARY_DRAWS if graph and len(graph.nodes) < _LARGE_GRAPH else _FEW_DRAWS
+    return unusual_points(context, moving, count, _EXACT_REACH if graph else _FLOAT_REACH)

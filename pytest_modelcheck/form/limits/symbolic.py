@@ -18,7 +18,8 @@ _RUNG = sympy.Dummy(positive=True)
 _LARGEST_GRAPH = 300
 
 
-def _attempt(seconds: float, graph: Graph, work: Callable[[], Answer]) -> Answer | None:
+def attempt(seconds: float, graph: Graph, work: Callable[[], Answer]) -> Answer | None:
+    """The result of some work in sympy, or None if it fails or takes too long."""
     if len(graph.nodes) > _LARGEST_GRAPH:
         return None
     try:
@@ -38,29 +39,7 @@ def pinned_limit(graph: Graph, path: Path, element: int, seconds: float) -> floa
         )
         return float(value) if is_plain else None
 
-    return _attempt(seconds, graph, work)
-
-
-def proves(graph: Graph, expected: Graph, paths: Sequence[Path]) -> bool:
-    """Whether sympy finds the expected limit for all values of the other arguments, along each path."""
-
-    def work() -> bool:
-        for path in paths:
-            inputs = [_whole_domain(path, column) for column in range(len(path.point))]
-            claims = expressions(expected, inputs)
-            for index, output in enumerate(_along(graph, path, inputs)):
-                found, claim = sympy.limit(output, _RUNG, sympy.oo), claims[index % len(claims)]
-                if found != claim and (claim.is_infinite or not _is_zero(found - claim)):
-                    return False
-        return True
-
-    return bool(_attempt(1.0, graph, work))
-
-
-def _is_zero(difference: Expression) -> bool:
-    """Not by simplify, which turns c·log(a) into a**c, and can spend hours on that one integer."""
-    expanded = sympy.expand(sympy.expand_func(difference))
-    return bool(sympy.cancel(expanded) == 0 or sympy.cancel(sympy.expand(expanded.rewrite(sympy.exp))) == 0)
+    return attempt(seconds, graph, work)
 
 
 def leading_gap(graph: Graph, path: Path, element: int, term: NextTerm) -> str | None:
@@ -89,18 +68,7 @@ def leading_gap(graph: Graph, path: Path, element: int, term: NextTerm) -> str |
             actual = (move.side or 1) * (x - expressions(move.target.graph, symbols)[0])
         return str(sympy.factor(coefficient) * actual**order)
 
-    return _attempt(0.5, graph, work)
-
-
-def _whole_domain(path: Path, column: int) -> Expression:
-    """The inside of a column's range, written with a positive symbol so that sympy knows its signs."""
-    low, high = path.context.box.true_low[column], path.context.box.true_high[column]
-    free = sympy.Dummy(positive=True)
-    if low == high:
-        return number(low)
-    if math.isinf(low):
-        return sympy.Dummy(real=True) if math.isinf(high) else number(high) - free
-    return number(low) + (free if math.isinf(high) else (number(high) - number(low)) / (1 + free))
+    return attempt(0.5, graph, work)
 
 
 def _along(graph: Graph, path: Path, inputs: Sequence[Expression]) -> list[Expression]:

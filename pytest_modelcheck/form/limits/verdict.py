@@ -1,25 +1,33 @@
 """Judge a claimed limit along every path, and say what was seen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ...result import Result, Status
+from ..box import Mask
 from ..context import CheckContext
 from ..graph.floats import Floats
 from ..messages import apart, aside, caveats, listed, reproduce, settings
 from ..search.witness import rounded
 from .next_term import NextTerm, arguments_setting, next_term
 from .observations import LimitClaim, LimitEstimator, LimitObservation, name_of, observations_along
-from .paths import Path
+from .paths import Move, Path, paths_to
 from .picture import picture_of
 
 _SIDES = {1: "from above", -1: "from below", 0: "with no gap left", None: "from both sides by turns"}
 
 
-def judge_limit(context: CheckContext, claim: LimitClaim, paths: Sequence[Path]) -> Result:
+def judge_limit(
+    context: CheckContext,
+    claim: LimitClaim,
+    moves: Sequence[Move],
+    keeps: Callable[[Floats], Mask] | None = None,
+) -> Result:
+    """The claim as the arguments make these moves, from each point that `keeps` accepts."""
+    paths = paths_to(context, moves, keeps)
     estimator = LimitEstimator(claim.subject, paths)
     seen: list[LimitObservation] = []
     for path in paths:
@@ -36,7 +44,7 @@ def judge_limit(context: CheckContext, claim: LimitClaim, paths: Sequence[Path])
         return _unsure(context, claim, unsure)
     if (claim.side or claim.order) and (objection := _wrong_approach(context, claim, agreed)) is not None:
         return objection
-    return _shown(context, claim, estimator, agreed)
+    return _shown(context, claim, estimator, agreed, _is_proved(claim, estimator, moves, agreed))
 
 
 def _with_round_numbers(
@@ -212,34 +220,53 @@ def _about_next_term(claim: LimitClaim, observation: LimitObservation, term: Nex
     return [line if formula else line + aside(settings(path.context.space, path.point, path.others))]
 
 
+def _is_proved(
+    claim: LimitClaim, estimator: LimitEstimator, moves: Sequence[Move], agreed: list[LimitObservation]
+) -> bool:
+    graph, expected = estimator.graph, claim.expected.graph
+    if graph is None or expected is None or graph.doubt or expected.doubt or claim.side or claim.order:
+        return False
+    by_side = {tuple(move.side for move in seen.path.moves): seen.path for seen in agreed}
+    is_side_open = any(move.side is None and not move.sits for move in moves)
+    if len(by_side) == 1 and is_side_open and len({seen.path.end for seen in agreed}) > 1:
+        return False  # a target that moves may have its other side in the domain for values not tried
+    from .proof import proves
+
+    return all(proves(graph, expected, path) for path in by_side.values())
+
+
 def _shown(
-    context: CheckContext, claim: LimitClaim, estimator: LimitEstimator, agreed: list[LimitObservation]
+    context: CheckContext,
+    claim: LimitClaim,
+    estimator: LimitEstimator,
+    agreed: list[LimitObservation],
+    proved: bool,
 ) -> Result:
     first = agreed[0]
     sources = {observation.trend.source for observation in agreed}
-    proved = False
-    if estimator.graph and claim.expected.graph and sources == {"exact"} and not (claim.side or claim.order):
-        from .symbolic import proves
-
-        by_side = {tuple(move.side for move in s.path.moves): s.path for s in agreed}
-        proved = proves(estimator.graph, claim.expected.graph, list(by_side.values()))
     count = len({observation.path.point.tobytes() for observation in agreed})
     draws = f" for {count} sets of the other arguments" if first.path.others else ""
     lines = [f"{claim.subject.name} tends to {claim.name} as {claim.condition}"]
     if math.isfinite(first.expected):
         lines += _about_next_term(claim, first, _term(claim, first))
-    if "floats" in sources:
+    if proved:
+        lines.append(f"proved from its leading terms, and seen in exact arithmetic{draws}")
+    elif "floats" in sources:
+        reach = f", up to {first.trend.rungs[-1][0]}" if first.trend.rungs else ""
+        error = max(observation.trend.error for observation in agreed)
         lines += [
-            f"seen{draws}, up to {first.trend.rungs[-1][0]}" if first.trend.rungs else "",
+            f"seen{draws}{reach}" + (f", to within {error:.1g}" if error else ""),
             _floats_only(context),
         ]
     elif "sympy" in sources:
         lines.append(f"symbolic only: sympy finds it{draws}, where it moves too slowly for numbers to tell")
     else:
-        lines.append(f"seen in exact arithmetic{draws}" + (", and proved by sympy" if proved else ""))
+        lines.append(f"seen in exact arithmetic{draws}")
+        if estimator.graph and estimator.graph.doubt:
+            lines.append(f"not proved, since {estimator.graph.doubt}")
     return Result(
         Status.passed,
-        "\n".join(filter(None, lines)),
+        "\n".join(lines),
         proved=proved,
         picture=picture_of(claim, first),
         details={"traced": estimator.graph is not None},

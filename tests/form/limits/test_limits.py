@@ -1,3 +1,4 @@
+import math
 from math import inf
 
 import numpy as np
@@ -179,3 +180,69 @@ def test_scipy_s_distributions_nest_with_no_wrapper(passes, fails):
     model = mc.Model(stats.weibull_min.cdf, x=(0, 8), c=(0.5, 5), scale=(0.5, 3))
     passes(model, mc.reduces_to(stats.expon.cdf, when={"c": 1}))
     fails(model, mc.reduces_to(stats.rayleigh.cdf, when={"c": 2}))
+
+
+@pytest.mark.parametrize("place", [3e4, 3.3e13, 1e15, 7.7e19, 1e40])
+@pytest.mark.parametrize("late", [0, 1])
+def test_a_late_branch_to_0_or_1_is_the_model_s(place, late, passes, fails, untraceable):
+    model = mc.Model(untraceable(lambda x, a: 3 + a / x if x < a * place else late), x=(1, inf), a=(1, 2))
+    fails(model, mc.limit("x", inf, equals=3))
+    passes(model, mc.limit("x", inf, equals=late))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (1 + 1 / x) ** x if x < 3.21e10 else 5.0,
+        lambda x: np.e + 1 / x if x < 1e6 else 1 / (1 + np.exp(x)),
+    ],
+)
+def test_a_branch_among_noise_or_into_an_overflow_is_the_model_s(function, fails, untraceable):
+    fails(mc.Model(untraceable(function), x=(1, inf)), mc.limit("x", inf, equals=np.e))
+
+
+@pytest.mark.parametrize(
+    ("function", "equals", "saturated"),
+    [
+        (lambda x, a: np.arctan2(np.exp(x), a * np.exp(x)), lambda a: np.arctan2(1, a), np.pi / 4),
+        (lambda x, a: a * np.exp(x) / np.sqrt(1 + np.exp(2 * x)), "a", 0),
+        (lambda x, a: math.pow(math.exp(-a * x) + math.exp(-9 * x), 1 / x), lambda a: np.exp(-a), 0),
+        (lambda x, a: (1 + np.float32(a) / np.float32(x)) ** np.float32(x), lambda a: np.exp(a), 1),
+        (lambda x, a: float((1 + np.float32(a) / np.float32(x)) ** np.float32(x)), lambda a: np.exp(a), 1),
+    ],
+)
+def test_the_value_at_which_floats_saturate_is_no_limit(
+    function, equals, saturated, passes, fails, either_way
+):
+    model = mc.Model(either_way(function), x=(1, inf), a=(1.5, 3))
+    passes(model, mc.limit("x", inf, equals=equals))
+    fails(model, mc.limit("x", inf, equals=saturated))
+
+
+def test_a_solver_settles_to_within_its_own_error(passes, fails):
+    def infected(t, beta):
+        def rates(_, y):
+            return [-beta * y[0] * y[1], (beta * y[0] - 0.2) * y[1]]
+
+        return solve_ivp(rates, (0, t), [0.99, 0.01]).y[1, -1]
+
+    model = mc.Model(infected, t=(0, 200), beta=mc.one_of(0.5, 1.0))
+    assert "to within" in passes(model, mc.limit("t", inf, equals=0)).message
+    fails(model, mc.limit("t", inf, equals=0.01))
+
+
+def test_atol_allows_a_gap_from_zero(passes, fails, refused, either_way):
+    model = mc.Model(either_way(lambda x, b: 1e-6 + b / x), x=(1, inf), b=(0, 1))
+    fails(model, mc.limit("x", inf, equals=0, atol=1e-7))
+    passes(model, mc.limit("x", inf, equals=0, atol=1e-5), mc.reduces_to(0, when={"b": 0}, atol=1e-5))
+    passes(model, mc.reduces_to(0, when={"x": inf}, atol=1e-5))
+    refused(lambda: (model, mc.limit("x", inf, equals=0, atol=-1)), "atol")
+
+
+def test_a_limit_is_tried_on_the_surfaces_where_it_may_change(fails):
+    def share(t, r, d, m):
+        return ((r - d * m) ** 2 * t + 1) / ((r - d * m) ** 2 * t + 2)
+
+    fails(
+        mc.Model(share, t=(0, inf), r=(2, 7), d=(1.5, 2.5), m=(1.2, 3)), mc.limit("t", inf, equals=1), "0.5"
+    )
