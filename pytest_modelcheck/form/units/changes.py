@@ -1,5 +1,6 @@
 """A change of unit, and what it does to the real function at a few points."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from ..frontends.base import attempt
 from ..graph.floats import Floats
-from ..outputs import agree, outcome_of, widened
+from ..outputs import agree, widened
 from ..space import LeafValues, Prepare, as_is
 from .algebra import ORIGIN, ZERO, Atom, Reading, Unit
 from .declaration import Declaration
@@ -56,8 +58,8 @@ class Change:
 class Trials:
     """`base` has the function's outputs, before any change, at these `rows` of the declaration's points.
 
-    `numbers` are those in its code and the defaults that have no unit. `tightened` names the solvers that
-    are run with finer tolerances than the code gives them.
+    `numbers` are those in its code and the defaults that have no unit. `sealed` names what holds numbers
+    out of reach. `tightened` has a line for each solver that is not run as the code asks.
     """
 
     def __init__(self, declaration: Declaration) -> None:
@@ -68,15 +70,15 @@ class Trials:
         self.rows: list[int] = np.flatnonzero(~is_zero.any(axis=1))[:_MOST_POINTS].tolist()
         self.base = self._subject.values(declaration.points[self.rows], "real")
         self.tightened: list[str] = []
-        copy = Renumbering({}, tighten=True)
+        renumbering = Renumbering({}, tighten=True)
         points = [self._subject.values_at(declaration.points[row]) for row in self.rows]
-        fine = [self._call(values, copy) for values in points[:FEWEST_POINTS]]
-        if copy.solvers:
-            fine += [self._call(values, copy) for values in points[FEWEST_POINTS:]]
+        fine = [self._call(values, renumbering) for values in points[:FEWEST_POINTS]]
+        if renumbering.solvers:
+            fine += [self._call(values, renumbering) for values in points[FEWEST_POINTS:]]
             if agree(np.array(fine), self.base[:, : self._subject.width], 0.05, 0).mean() > 0.5:
-                self.base, self.tightened = np.array(fine), sorted(copy.solvers)
-        copy(list(declaration.defaults.values()))
-        self.numbers = list(copy.met)
+                self.base, self.tightened = np.array(fine), sorted(renumbering.solvers)
+        renumbering(list(declaration.defaults.values()))
+        self.numbers, self.sealed = list(renumbering.met), list(renumbering.sealed)
         sizes = np.abs(np.where(np.isfinite(self.base), self.base, 0))
         self._floor = 0.01 * np.median(sizes, axis=0) + 1e-6 * sizes.max(axis=0)
 
@@ -101,7 +103,7 @@ class Trials:
         return steps
 
     def values(self, change: Change, ratio: float, row: int) -> LeafValues:
-        values = self._subject.values_at(self._declared.points[row])
+        values = self._context.space.values(self._declared.points[row])
         for key, leaf in self._context.space.leaves.items():
             readings = [self._reading(column, change) for column in leaf.columns]
             if len(set(readings)) > 1:
@@ -118,14 +120,17 @@ class Trials:
         return self._declared.columns.get(column) or change.numbers.get(default, Reading())
 
     def _call(self, values: LeafValues, prepare: Prepare) -> Floats:
-        width, function = self._subject.width, self._context.model.function
-        try:  # the arguments have been changed already
-            output = self._context.model.call(
-                values, lambda part: prepare(part) if part is function else part
+        width, model = self._subject.width, self._context.model
+
+        def recipe(given: LeafValues, as_needed: Prepare) -> Any:
+            # The arguments have been changed already, so only the function is copied.
+            return model.call(
+                given, lambda part: as_needed(prepare(part) if part is model.function else part)
             )
-            return widened(outcome_of(output).values[None], width)[0, :width]
-        except Exception:
-            return np.full(width, np.nan)
+
+        frontend = copy.copy(self._subject.frontend)
+        frontend.recipe = recipe
+        return widened(attempt(frontend.call, values).values[None], width)[0, :width]
 
     def outputs(self, change: Change, ratio: float) -> tuple[Floats, Floats]:
         """What the function gives after the change, and what it should give."""

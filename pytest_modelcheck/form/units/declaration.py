@@ -12,11 +12,12 @@ from ..context import CheckContext
 from ..graph.floats import Floats
 from ..messages import listed
 from ..outputs import outcome_of
-from ..space import Leaf, as_is
+from ..space import Leaf
 from .algebra import ONE, ORIGIN, Exponent, Reading, Unit, factor, unknown
 from .draws import as_exponent
-from .names import Names, pint_text
-from .syntax import LARGEST_EXPONENT, Formula, Spelling, names_in, parse
+from .names import Names
+from .pint_units import spelling_of
+from .syntax import LARGEST_EXPONENT, Defined, Formula, Spelling, names_in, parse
 
 # One spelling for every number, or one for each part: in order, or by name.
 Spelled = Spelling | list["Spelled"] | dict[Any, "Spelled"]
@@ -32,7 +33,7 @@ def spell(declared: Any, label: str) -> Spelled:
     if isinstance(declared, list | tuple) and declared:
         return [spell(part, f"{label}[{index}]") for index, part in enumerate(declared)]
     if hasattr(declared, "dimensionality") and not hasattr(declared, "magnitude"):
-        return parse(pint_text(declared), label)
+        return spelling_of(declared, label)
     raise DeclarationError(
         f'{label}={declared!r} is not a unit. Give text such as "USD/week" or a pint Unit; '
         '"" is a pure number and "?" is inferred.'
@@ -71,7 +72,7 @@ class Declaration:
     ) -> None:
         self.context, self.points, self._by_element = context, points, by_element
         spellings = list(spellings_in([*arguments.values(), output, *constants.values()]))
-        self.names = Names(base for s in spellings for base, _ in s.terms if isinstance(base, str))
+        self.names = Names(base for s in spellings for base, _ in s.terms if isinstance(base, str | Defined))
         self.exponent_columns: set[int] = set()
         self.unknowns: dict[str, Reading] = {}
         self.columns: dict[int, Reading] = {}
@@ -142,7 +143,7 @@ class Declaration:
             raise DeclarationError(
                 f"{subject.name} raises at every point tried, so its outputs cannot be named."
             )
-        return self._parts(spelled, self.context.model.call(subject.values_at(point), as_is), "output")
+        return self._parts(spelled, subject.frontend.call(subject.values_at(point)), "output")
 
     def _parts(self, spelled: Spelled, output: Any, name: str) -> list[Reading]:
         if isinstance(spelled, Spelling):
@@ -167,12 +168,12 @@ class Declaration:
             return self.unknowns.setdefault(name, unknown(name))
         unit = ONE
         for base, formula in spelling.terms:
-            named = self.names.unit(base, spelling.label) if isinstance(base, str) else factor(base)
+            named = self.names.unit(base, spelling.label) if isinstance(base, str | Defined) else factor(base)
             unit *= named ** self._exponent(formula, spelling.label)
         if spelling.logarithm:
             return Reading(ONE, unit ** Exponent(spelling.logarithm))
         # Inside a product, as in W/degC, a degree is a difference.
-        if len(spelling.terms) == 1 and isinstance(base, str) and formula == 1:
+        if len(spelling.terms) == 1 and isinstance(base, str | Defined) and formula == 1:
             return Reading(unit, Unit.of(ORIGIN, self.names.origin(base)))
         return Reading(unit)
 

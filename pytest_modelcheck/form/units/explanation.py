@@ -3,7 +3,6 @@
 import itertools
 import math
 import os
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,9 +10,10 @@ from ...result import Result, Status
 from ..graph.node import Node, in_order
 from ..messages import number, output_name
 from .algebra import ORIGIN, Exponent, Reading, Unit
+from .conversions import literal_factors
 from .declaration import Declaration
 from .inference import Attempt, Clash
-from .literals import digits, factors, is_familiar
+from .literals import digits, is_familiar
 from .notation import OFFSET, Notation
 
 _VERBS = {
@@ -157,8 +157,8 @@ def _remedy(attempt: Attempt, clash: Clash, wanted: Reading, missing: Unit, nota
     if value is not None:
         unit = notation.spelling(wanted) if missing.dimension or abs(value) != 1 else ""
     else:
-        suspects = list(_literal_factors(attempt, clash.operand, 1.0))
-        suspects += _literal_factors(attempt, clash.other, -1.0) if clash.other else []
+        suspects = list(literal_factors(attempt.problem, clash.operand, 1.0))
+        suspects += literal_factors(attempt.problem, clash.other, -1.0) if clash.other else []
         if not suspects:
             return []
         value, power = max(suspects, key=lambda suspect: (digits(suspect[0]), suspect[0] not in (0.5, 2)))
@@ -170,23 +170,3 @@ def _remedy(attempt: Attempt, clash: Clash, wanted: Reading, missing: Unit, nota
     text = number(value)
     declared = f'mc.units(...).constants({{{text}: "{unit}"}})'
     return [f"If {text} is in {unit}, say so and leave the code alone: {declared}"]
-
-
-def _literal_factors(attempt: Attempt, root: Node, sign: float) -> Iterator[tuple[float, float]]:
-    """The literals by which a node is multiplied, each with its power."""
-    numbers, pending = attempt.problem.numbers, [(root, sign)]
-    for _ in range(100):
-        if not pending:
-            return
-        node, power = pending.pop()
-        if node.op in ("multiply", "divide", "negative", "absolute"):
-            for position, arg in enumerate(node.args):
-                own = -power if node.op == "divide" and position else power
-                if (value := numbers.get(arg)) is None:
-                    pending.append((arg, own))
-                elif value and np.isfinite(value):
-                    written, rest = factors(value, node, position)
-                    parts = [*written, (float(f"{rest:.12g}"), 1.0)]
-                    yield from ((n, own * p) for n, p in parts if p and n != 1 and not np.isclose(n, np.pi))
-        elif node.op == "sqrt" or (node.op == "power" and numbers.get(node.args[1])):
-            pending.append((node.args[0], power * (numbers.get(node.args[-1]) or 0.5)))

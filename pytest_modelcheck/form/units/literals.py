@@ -17,9 +17,7 @@ _POWERS = (1, -1, 2, -2, 0.5, -0.5, 3, 4)
 _LOG_PIS = [power * math.log(math.pi) for power in (-2, -1, -0.5, 0, 0.5, 1, 2)]
 _LOG_FRACTIONS = sorted(math.log(a / b) + c for a in range(1, 13) for b in range(1, 13) for c in _LOG_PIS)
 _FAMILIAR = (1.8, 3.6, 7, 12, 24, 30, 52, 60, 180, 360, 365, 365.25, 1024, 1440, 3600, 8760, 86400)
-# Numbers that are seldom anything but a conversion.
-EVIDENT = (1e3, 1e6, 1e9, 1e12, 1e-6, 1e-9, 1e-12, 3.6, 1440, 3600, 8760, 86400)
-OF_ANGLES = (180, math.pi / 180, 180 / math.pi)
+
 
 # A number and the power to which it is raised.
 Factor = tuple[float, float]

@@ -9,6 +9,7 @@ from typing import Any
 from ...errors import DeclarationError
 from . import vocabulary as known
 from .algebra import CALENDAR_TOLERANCE, ONE, TEMPERATURE, TOLERANCE, Atom, Unit
+from .syntax import Defined
 
 _OWN_PREFIXED = re.compile(r"([uµmk]?)(IU|U|Eq|Osm)")
 _SMALL_SIZES = {"": 1.0, "u": 1e-6, "µ": 1e-6, "m": 1e-3, "k": 1e3}
@@ -70,18 +71,26 @@ def _measure(name: str) -> tuple[dict[str, float], float, float]:
     dimension = {base: float(power) for base, power in root.dimensionality.items()}
     if "bit" in str(root):  # pint counts information as a pure number
         dimension["bit"] = 1.0
-    return dimension, math.log(abs(scale)), CALENDAR_TOLERANCE if _CALENDAR.search(name) else TOLERANCE
+    return dimension, math.log(abs(scale)), _tolerance(name)
+
+
+def _tolerance(name: str) -> float:
+    return CALENDAR_TOLERANCE if _CALENDAR.search(name) else TOLERANCE
 
 
 class Names:
     """The meanings of the words of one declaration. A word can depend on the others, as `cent` does."""
 
-    def __init__(self, words: Iterable[str]) -> None:
-        self._words = list(dict.fromkeys(words))
+    def __init__(self, words: Iterable[str | Defined]) -> None:
+        distinct = list(dict.fromkeys(words))
+        self._words = [word for word in distinct if isinstance(word, str)]
+        self._defined = [word for word in distinct if isinstance(word, Defined)]
         self._atoms: dict[str, Atom] = {}
         self.invented: list[Atom] = []
 
-    def unit(self, word: str, label: str) -> Unit:
+    def unit(self, word: str | Defined, label: str) -> Unit:
+        if isinstance(word, Defined):
+            return Unit.of(self._as_defined(word))
         if remedy := _look_up(word, known.AMBIGUOUS) or self._unclear_here(word):
             raise DeclarationError(f"In {label}, {word!r} is ambiguous. Write {remedy}.")
         if any(known.PURE.fullmatch(form) for form in _singulars(word)):
@@ -94,9 +103,16 @@ class Names:
 
     def has(self, name: str) -> bool:
         """Whether a word already read has this full name in pint."""
-        return name in self._atoms
+        return name in self._atoms or any(word.name == name for word in self._defined)
 
-    def origin(self, word: str) -> float:
+    @property
+    def atoms(self) -> list[Atom]:
+        """One for each word read so far."""
+        return list(self._atoms.values())
+
+    def origin(self, word: str | Defined) -> float:
+        if isinstance(word, Defined):
+            return word.origin
         is_physical = TEMPERATURE in self.unit(word, word).dimension  # money alone need not load pint
         return known.ORIGINS.get(self._full_name(word) or "", 0.0) if is_physical else 0.0
 
@@ -117,11 +133,29 @@ class Names:
             name for other in others if other not in known.ELECTRICAL and (name := self._full_name(other))
         ]
 
+    def _is_beside_electrical(self, word: str) -> bool:
+        dimensions = [_measure(name)[0] for name in self._others(word)]
+        dimensions += [dict(other.dimension) for other in self._defined]
+        return any("[current]" in dimension for dimension in dimensions)
+
+    def _in_si(self, name: str) -> tuple[dict[str, float], float] | None:
+        """The dimension and log scale of a Gaussian unit beside SI's, which pint will not convert it to."""
+        stem = next((stem for stem in known.GAUSSIAN if name.endswith(stem)), None)
+        if stem is None or not self._is_beside_electrical(name):
+            return None
+        size, si_name = known.GAUSSIAN[stem]
+        dimension, log_scale, _ = _measure(si_name)
+        return dimension, log_scale + math.log(size) + _measure(name)[1] - _measure(stem)[1]
+
+    def _as_defined(self, word: Defined) -> Atom:
+        dimension, log_scale = self._in_si(word.name) or (dict(word.dimension), word.log_scale)
+        name = f"delta_{word.name}" if word.origin else word.name
+        return self._atom(repr(word), name, dimension, log_scale, _tolerance(name))
+
     def _unclear_here(self, word: str) -> str | None:
         """The choices, for a word that is ambiguous among these others."""
         if word in known.ELECTRICAL:
-            is_electrical = any("[current]" in _measure(name)[0] for name in self._others(word))
-            return None if is_electrical else known.ELECTRICAL[word]
+            return None if self._is_beside_electrical(word) else known.ELECTRICAL[word]
         # Which ton is meant only matters beside another unit of mass.
         if "ton" in _singulars(word) and any(_measure(n)[0] == {"[mass]": 1} for n in self._others(word)):
             return known.TONS
@@ -163,6 +197,7 @@ class Names:
         if name in known.ORIGINS:
             name, word = f"delta_{name}", f"delta_deg{'Re' if 'Reaumur' in name else name[7]}"
         dimension, log_scale, tolerance = _measure(name)
+        dimension, log_scale = self._in_si(name) or (dimension, log_scale)
         if name.endswith("hertz") and any(_TURNS.search(other) for other in self._others(word)):
             log_scale += math.log(2 * math.pi)  # pint's revolution is 2π, and here a hertz is one a second
         return self._atom(name, word, dimension, log_scale, tolerance)
@@ -175,14 +210,3 @@ class Names:
         if f"own {key}" not in self._atoms:
             self.invented.append(self._atom(f"own {key}", word, {f"own {key}": 1}))
         return self._atoms[f"own {key}"]
-
-
-def pint_text(unit: Any) -> str:
-    """One of pint's Units as text. What only its own registry defines is written in base units."""
-    parts = []
-    for name, exponent in (1 * unit).unit_items():
-        if name not in _registry():
-            root = (1 * type(unit)(name)).to_root_units()
-            name = " * ".join([repr(root.magnitude), *(f"{n}**{power}" for n, power in root.unit_items())])
-        parts.append(f"({'lb' if name == 'pound' else 'short_ton' if name == 'ton' else name})**{exponent}")
-    return " * ".join(parts)

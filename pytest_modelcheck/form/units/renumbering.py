@@ -10,6 +10,7 @@ import numpy as np
 
 from ..frontends.python.rebinding import Rebinder
 from ..frontends.python.recording import is_library
+from .hidden_units import sealed_name
 
 _HIDDEN_FACTORS = {
     **dict.fromkeys(map(id, [math.radians, np.radians, np.deg2rad]), math.pi / 180),
@@ -28,7 +29,7 @@ _SEARCHED = (ModuleType, MethodType, functools.partial, list, tuple, dict)
 class Renumbering(Rebinder):
     """Puts `numbers[x]` for each x in the code, and with `tighten` gives scipy's solvers fine tolerances.
 
-    `met` collects every x, and `solvers` their names.
+    `met` collects every x, `solvers` says how each was run, and `sealed` names what holds other numbers.
     """
 
     def __init__(self, numbers: Mapping[float, float], *, tighten: bool) -> None:
@@ -36,6 +37,7 @@ class Renumbering(Rebinder):
         self._numbers, self._tighten = numbers, tighten
         self.solvers: set[str] = set()
         self.met: dict[float, None] = {}
+        self.sealed: dict[str, None] = {}
 
     def __call__(self, value: Any) -> Any:
         if type(value) in (int, float, np.float64):
@@ -43,6 +45,8 @@ class Renumbering(Rebinder):
         if (hidden := _HIDDEN_FACTORS.get(id(value))) is not None:
             ratio = self._number(hidden) / hidden
             return lambda angle: value(angle) * ratio
+        if name := sealed_name(value):
+            self.sealed[name] = None
         if _is_of_library(value):
             is_solver = isinstance(value, FunctionType) and value.__module__.startswith("scipy.")
             return self._tightened(value) if self._tighten and is_solver else value
@@ -55,8 +59,10 @@ class Renumbering(Rebinder):
         name = solver.__name__
 
         def solve(*args: Any, **options: Any) -> Any:
-            self.solvers.add(name)
-            quickest = {"method": "LSODA"} if name == "solve_ivp" and len(args) < 4 else {}
+            # solve_ivp's default method is many times slower at these tolerances.
+            is_left_open = name == "solve_ivp" and len(args) < 4 and "method" not in options
+            quickest = {"method": "LSODA"} if is_left_open else {}
+            self.solvers.add(f"{name} ran with finer tolerances" + (", and with LSODA" if quickest else ""))
             return solver(*args, **quickest | options | _TOLERANCES[name])
 
         return solve if name in _TOLERANCES else solver

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from ...result import Result, Status
+from ..calls import call_text
 from ..graph.floats import Floats
-from ..messages import apart, call_text, caveats, listed, number, output_name
+from ..messages import apart, caveats, listed, number, output_name
 from .algebra import ORIGIN, ZERO, Atom, Exponent, Reading, Unit, factor
 from .changes import FEWEST_POINTS, Change, Trials
 from .declaration import Declaration
 from .explanation import invented, not_shown
+from .hidden_units import hidden_units
 from .notation import Notation
 from .scales import Scales, base_units, power_of_base
 
@@ -41,8 +43,7 @@ class Rescaling:
         self._caveat = (
             untraced or "checked on floats: the trace cannot follow a fixed argument that has a unit"
         )
-        if self._trials.tightened:
-            self._caveat += f"\n{listed(self._trials.tightened)} ran with finer tolerances"
+        self._caveat = "\n".join([self._caveat, *self._trials.tightened])
 
     def judge(self) -> Result:
         atoms = list(dict.fromkeys(atom for unit in self._units for atom in unit.powers))
@@ -167,6 +168,15 @@ class Rescaling:
                 f"it does not follow a change of {change.name}, with its constants changed too",
                 "Either a term has the wrong unit, or a constant is folded into another number or has two "
                 "uses. Pass the constants as arguments to find out.",
+            )
+        undeclared = [x for x in self._trials.numbers if x not in self._constants]
+        if hidden := hidden_units(undeclared, self._trials.sealed):
+            return self._unsure(
+                f"it does not follow a change of {change.name}, but its code uses {hidden}",
+                "Those may have units of their own, and then sound code does not follow a change either. "
+                "So nothing was seen for or against the declared units, or a factor between their scales.",
+                "Check the scale against a published value with mc.known_value, and the units of your own "
+                "part with the library's result as an argument.",
             )
         which, index, element = np.unravel_index(np.nanargmax(gaps), gaps.shape)
         ratio, row, model = _MILD[which], self._trials.rows[index], self._context.model

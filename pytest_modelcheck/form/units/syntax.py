@@ -13,7 +13,19 @@ _DEEPEST = 10
 
 # A number, an argument's name, or an operator with its two operands.
 Formula = float | str | tuple[str, "Formula", "Formula"]
-Term = tuple[str | float, Formula]
+
+
+@dataclass(frozen=True)
+class Defined:
+    """A unit that comes with its meaning. `origin` is what has to be added to measure from absolute zero."""
+
+    name: str
+    dimension: tuple[tuple[str, float], ...]
+    log_scale: float
+    origin: float = 0.0
+
+
+Term = tuple[str | float | Defined, Formula]
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺"
 _LOWERED = str.maketrans(_RAISED + "−×·⋅μ", "0123456789-+" + "-***µ")

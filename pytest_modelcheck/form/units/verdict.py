@@ -1,6 +1,5 @@
 """From a declaration and a model to a result, on the graph where there is one."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,11 +13,11 @@ from ..graph.node import Graph
 from ..messages import listed, number
 from .algebra import Reading, unknown
 from .attempts import infer
+from .conversions import expected_conversions
 from .declaration import Declaration, Spelled
 from .draws import draw_points
 from .explanation import explain, invented, not_shown
 from .inference import Attempt
-from .literals import EVIDENT, OF_ANGLES, factors
 from .notation import Notation
 from .problem import Problem
 from .rescaling import Rescaling
@@ -39,7 +38,7 @@ def judge_units(
     if exposed := _exposed(declaration):
         model = context.model.with_domains(exposed)
         model.declared = context.model.declared
-        declaration = declare(CheckContext(model, context.settings, context.assumptions))
+        declaration = declare(context.on(model))
     graph = declaration.context.subject.graph
     if graph is None or _hidden_keys(declaration) or len(graph.outputs) != len(declaration.outputs):
         graph, declaration = None, original
@@ -118,15 +117,7 @@ def _on_graph(graph: Graph, declaration: Declaration) -> Result:
 def _stray_conversion(attempt: Attempt, notation: Notation) -> Result | None:
     """A doubt, if code that converts units agrees only by taking a number such as 1000 for a pure one."""
     problem = attempt.problem
-    evident = [*EVIDENT] if attempt.literals.convert else []
-    evident += OF_ANGLES if problem.declaration.names.has("radian") else ()
-    written = {
-        number
-        for use in (problem.written_numbers if evident else [])
-        for parts, rest in [factors(*use)]
-        for number in [rest, *(part for part, _ in parts)]
-    }
-    forced = [known for known in evident if any(math.isclose(known, number) for number in written)]
+    forced = expected_conversions(problem, converts=attempt.literals.convert)
     strict, is_certain = infer(problem, forced) if forced else (attempt, True)
     if strict.clash is None or not is_certain:
         return None
@@ -166,9 +157,12 @@ def _passed(attempt: Attempt, notation: Notation) -> Result:
         lines.append(
             f"exponents that depend on the arguments were compared at {len(declaration.points)} points"
         )
+    if doubt := attempt.problem.graph.doubt:
+        lines.append(f"not proved, since {doubt}")
     lines += invented(declaration)
+    proved = not (at_draws or doubt)
     spellings = {name: notation.spelling(reading) for name, reading in inferred.items()}
-    return Result(Status.passed, "\n".join(lines), proved=not at_draws, details={"inferred": spellings})
+    return Result(Status.passed, "\n".join(lines), proved=proved, details={"inferred": spellings})
 
 
 def _require_constants_used(problem: Problem) -> None:

@@ -112,10 +112,17 @@ AMBIGUOUS = {
 }
 # These ask unless another unit is electrical.
 ELECTRICAL = {"C": '"degC", "coulomb" or "carbon"', "F": '"degF" or "farad"'}
+# Each as a multiple of its SI counterpart.
+GAUSSIAN = {
+    "gauss": (1e-4, "tesla"),
+    "maxwell": (1e-8, "weber"),
+    "oersted": (1000 / (4 * math.pi), "ampere/meter"),
+    "franklin": (0.1 / 299_792_458, "coulomb"),
+}
 # Only these symbols take a prefix, or `units` would be micronits and `MAU` a distance.
 PREFIXED = re.compile(
     r"(?:[fpnuµmcdhkMG]|mc|[KMGT]i)(?:m|g|s|sec|[lL]|mol|M|Wh?|J|N|Pa|VA?|Ah?|Hz|Ω|ohm|[FHCKST]|eV|cal|bar|B|"
-    r"bit|Bq|Ci|Gy|Sv|Da|rad|lx|mHg|mH2O|Btu|BTU)|[TPE](?:Wh?|J|B|Hz|g)|[MG](?:t|yr)|kyr|c(?:P|St)"
+    r"bit|Bq|Ci|Gy|Sv|Da|rad|lx|mHg|mH2O|Btu|BTU)|[TPE](?:Wh?|J|B|Hz|g)|[MG](?:t|yr)|kyr|c(?:P|St)|[µumk]G|[mk]Oe"
 )
 IRREGULAR = _table(person="people capita", child="children", mouse="mice", man="men", woman="women")
 # What has to be added to a reading to measure it from absolute zero.

@@ -118,6 +118,12 @@ SOUND = {
     "log_converted_by_a_term": case(lambda a, b: np.log(a) + np.log(1000) - np.log(b), "", a="km", b="m"),
     "decibel_milliwatts": case(lambda p, g: 10 * np.log10(p) + 30 + g, "dBm", p="W", g="dB"),
     "revolutions_to_hertz": case(lambda n: n / 60, "Hz", n="rpm"),
+    "gauss": case(lambda b: 1e-4 * b, "tesla", b="gauss"),
+    "kilo_oersted": case(lambda h: h * 1e6 / (4 * np.pi), "A/m", h="kOe"),
+    "gaussian_energy": case(lambda b: b**2 / (8 * np.pi), "erg/cm3", b="gauss"),
+    "two_percentages": case(lambda p, r, s: p * (r / 100) * (s / 100), "USD", p="USD", r="%", s="%"),
+    "index_of_100": case(lambda r: 100 * (1 + r / 100), "", r="%"),
+    "twelfth_beside_feet": case(lambda w, h: (12 * w) * h**3 / 12, "in**4", w="ft", h="in"),
     "floats_converted": case(opaque(lambda a, b: 1000 * a + b), "m", a="km", b="m"),
     "floats_calendar": case(opaque(lambda r, t: np.exp(r / 100 * t / 365)), "", r="%/year", t="day"),
     "floats_radians": case(opaque(lambda a: np.sin(np.radians(a))), "", a="degree"),
@@ -179,6 +185,10 @@ FAULTY = {
 UNDECIDED = {
     "stray_1000": case(lambda r, c: r * 1e3 * c * 1e-6, "s", r="kohm", c="nF"),
     "radians_twice": case(lambda a: np.sin(np.radians(a)), "", a="rad"),
+    "hours_twice": case(lambda t: t / 60 / 60, "h", t="min"),
+    "days_for_hours": case(lambda t: t / 60 / 24, "h", t="min"),
+    "percent_twice": case(lambda p, r: p * (r / 100) / 100, "USD", p="USD", r="%"),
+    "inches_twice": case(lambda x: 2.54 * (x * 2.54), "cm", x="in"),
     # The rest are on floats.
     "mixed_scales": case(opaque(lambda a, b: a + b), "m", a="km", b="m"),
     "degrees": case(opaque(lambda a: np.sin(a)), "", a="degree"),
@@ -304,6 +314,18 @@ def test_pint_units_keep_their_own_meaning():
     assert check(lambda x, y: 12 * x + y / 2.2, registry.kg, x=registry.crate, y=registry.pound)
     assert check(lambda t: t + 273.15, registry.K, t=registry.degC)
     assert check(lambda x: x, registry.kg, x=registry.crate).status == "failed"
+
+
+def test_a_pint_unit_means_what_pint_says():
+    units = pint.UnitRegistry()
+    units.define("USD = [currency]")
+    assert check(lambda x: 119.24 * x, units.L, x=units.barrel)
+    assert check(lambda x: 10 ** (x / 10), units.mW, x=units.dBm)
+    assert check(lambda x: x + 30, "dBm", x=units.dBW)
+    assert check(lambda x: x, units.mW, x=units.dBm).status == "failed"
+    assert check(lambda x: 1.8 * x + 32, units.degF, x=units.degC)
+    assert check(lambda x, n: x * n, "$/h", x=units.USD / units.hour, n=units.count)
+    assert check(lambda x: 8 * x, "bit", x=units.byte)
 
 
 def test_declaring_imports_neither_pint_nor_sympy():

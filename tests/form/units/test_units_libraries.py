@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, optimize
+from scipy import integrate, interpolate, optimize
 
 import pytest_modelcheck as mc
 
@@ -59,7 +59,7 @@ def test_the_error_of_a_solver_is_not_blamed_on_the_units(sound, status):
     check = mc.units("people", people="people", first="people", beta="1/day", gamma="1/day", t="day")
     (result,) = mc.run(model, check)
     assert result.status == status, result.message
-    assert "solve_ivp ran with finer tolerances" in result.message
+    assert "solve_ivp ran with finer tolerances, and with LSODA" in result.message
 
 
 @pytest.mark.parametrize(("unit", "status"), [("1/USD", "passed"), ("USD", "failed")])
@@ -70,3 +70,21 @@ def test_the_optimum_of_a_search(unit, status):
 
     (result,) = mc.run(mc.Model(best_price, b=(0.5, 3), cost=(0.5, 3)), mc.units("USD", b=unit, cost="USD"))
     assert result.status == status, result.message
+
+
+def vapour_pressure(t):
+    def excess(log_p):
+        return log_p - 16.3872 + 3885.7 / (t - 42.98)
+
+    return np.exp(optimize.brentq(excess, -20, 20))
+
+
+TABULATED = interpolate.CubicSpline([280, 320, 360, 400], [1, 10, 62, 246])
+
+
+@pytest.mark.parametrize("factor", [1, 1000])
+@pytest.mark.parametrize(("library", "named"), [(vapour_pressure, "3885.7"), (TABULATED, "a CubicSpline")])
+def test_code_with_units_of_its_own_is_no_evidence_against_the_declaration(library, named, factor):
+    (result,) = mc.run(mc.Model(lambda t: factor * library(t), t=(300, 380)), mc.units("Pa", t="K"))
+    assert result.status == "inconclusive"
+    assert named in result.message.splitlines()[0]
