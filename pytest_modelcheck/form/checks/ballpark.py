@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from ...check import Check, Context
-from ...domains import Fixed, Range
 from ...errors import DeclarationError, require_number
 from ...result import Picture, Result, Series, Status
+from ..context import CheckContext
+from ..feature_rows import Rows
 from ..graph.floats import Floats
 from ..messages import listed
 from ..model import Model
-from ..outputs import outcome_of
-from ..space import LeafValues, as_is
 from .base import quietly
 from .reduces_to import require_assignments
 
-_MOST_ROWS_ONE_BY_ONE = 2000
+# A response has a sign if its mean is this share of its mean size.
+_ONE_SIGNED = 0.8
 _MOST_PLOTTED = 300
 
 
@@ -89,11 +89,12 @@ class ballpark(Check):
 
     def evaluate(self, subject: Model, context: Context) -> Result:
         with quietly():
-            data = _feature_values(subject, self.features, self.guess)
-            known = ~np.isnan(self.response)
-            output, response = self._predict(subject, data, self.guess)[known], self.response[known]
+            rows = Rows(CheckContext(subject, context.settings), self.features, self.guess, self.response)
+            output, response = rows.predict(self.guess), rows.response
             objection, evidence = self._against_response(subject, output, response)
-            far = self._far_from_guesses(subject, data) if self.fitted and not objection else []
+            far = self._far_from_guesses(rows) if self.fitted and not objection else []
+        if rows.left_out:
+            evidence += f"\n{rows.left_out:,} more rows are outside the model's where(...)"
         if objection or far:
             lines = [objection, evidence] if objection else far
             remedy = "look for a mistake in the model's form or units, or else in the guess"
@@ -102,36 +103,9 @@ class ballpark(Check):
                 Status.failed, "\n".join([*lines, remedy]), witness, picture=_picture(output, response)
             )
         lines = [f"at the guesses, {subject.name} is on the scale of the response", evidence]
-        lines += (
-            [f"each fitted value is within a factor of {self.factor:g} of its guess"] if self.fitted else []
-        )
+        if self.fitted:
+            lines.append(f"each fitted value is within a factor of {self.factor:g} of its guess")
         return Result(Status.passed, "\n".join(lines), picture=_picture(output, response))
-
-    def _predict(self, model: Model, data: LeafValues, coefficients: Mapping[str, Any]) -> Floats:
-        """An output for each row, with NaN for a breakdown."""
-        count = len(self.response)
-        given = model.space.changed(_fixed_values(model), coefficients, "guess")
-        try:
-            values = outcome_of(model.call({**given, **{k: v.copy() for k, v in data.items()}}, as_is)).values
-            if len(values) == count:
-                return values
-            problem = f"gives {len(values):,} numbers"
-        except Exception as error:
-            problem = f"raises {type(error).__name__} ({error})"
-        if any(len(column) != count for column in data.values()):
-            lengths = ", ".join(f"{len(column):,}" for column in data.values())
-            raise DeclarationError(
-                f"features has {lengths} rows, but response has {count:,}. They must match."
-            )
-        # Code for one row at a time gets an even spread of the rows, each standing for its neighbours.
-        stride = -(-count // _MOST_ROWS_ONE_BY_ONE)
-        try:
-            rows = [_one_row(model, given, data, row) for row in range(0, count, stride)]
-        except Exception as error:
-            raise DeclarationError(
-                f"On the features, {model.name} {problem}, and it takes no single row."
-            ) from error
-        return np.repeat(rows, stride)[:count]
 
     def _against_response(self, model: Model, output: Floats, response: Floats) -> tuple[str, str]:
         start = f"at the guesses, {model.name}"
@@ -145,23 +119,21 @@ class ballpark(Check):
         if not 1 / self.factor <= size / wanted <= self.factor:
             how = "is 0" if not size else f"is {max(size / wanted, wanted / size):.3g} times too "
             return f"{start} {how}{'' if not size else 'large' if size > wanted else 'small'}", evidence
-        if abs(response.mean()) > 0.8 * wanted and output.mean() * response.mean() < 0:
+        if abs(response.mean()) > _ONE_SIGNED * wanted and output.mean() * response.mean() < 0:
             evidence = f"its mean is {output.mean():.4g}, and the response's is {response.mean():.4g}"
             return f"{start} has the wrong sign", evidence
         return "", evidence
 
-    def _far_from_guesses(self, model: Model, data: LeafValues) -> list[str]:
+    def _far_from_guesses(self, rows: Rows) -> list[str]:
         lines = []
         for name, guess in self.guess.items():
             fitted = self.fitted[name]
             ratio = fitted / np.where(guess == 0, np.nan, guess)
             is_far = (ratio < 1 / self.factor) | (ratio > self.factor)
             if np.any(guess == 0):  # no ratio says how far from 0 is far, but the change in the output does
-                moved = self._predict(
-                    model, data, {**self.guess, name: np.where(guess == 0, fitted, guess)[()]}
-                )
-                change = np.nanmean(np.abs(moved - self._predict(model, data, self.guess)))
-                is_far |= (guess == 0) & (fitted != 0) & ~(change <= np.nanmean(np.abs(self.response)))
+                moved = rows.predict({**self.guess, name: np.where(guess == 0, fitted, guess)[()]})
+                change = np.nanmean(np.abs(moved - rows.predict(self.guess)))
+                is_far |= (guess == 0) & (fitted != 0) & ~(change <= np.abs(rows.response).mean())
             for index in np.argwhere(is_far)[:8]:
                 label = f"{name}[{', '.join(map(str, index))}]" if len(index) else name
                 value, guessed = fitted[tuple(index)], np.asarray(guess)[tuple(index)]
@@ -180,70 +152,6 @@ def _numbers(role: str, value: Any, *, may_miss: bool = False) -> Floats:
     if not (np.isfinite(numbers) | (may_miss & np.isnan(numbers))).all():
         raise DeclarationError(f"{role} has a value that is not finite.")
     return numbers
-
-
-def _fixed_values(model: Model) -> LeafValues:
-    """Each leaf's value, with NaN for those that are not fixed."""
-    space = model.space
-    lows = [
-        c.domain.low if isinstance(c.domain, Range) and c.domain.low == c.domain.high else np.nan
-        for c in space.columns
-    ]
-    values: LeafValues = {
-        key: leaf.domain.value for key, leaf in space.leaves.items() if isinstance(leaf.domain, Fixed)
-    }
-    for key, leaf in space.leaves.items():
-        if leaf.columns and space.columns[leaf.columns.start].is_numeric:
-            values[key] = space.array(leaf, np.array(lows))[()]
-    return values
-
-
-def _feature_values(model: Model, features: Any, guess: Mapping[str, Any]) -> LeafValues:
-    space = model.space
-    guessed = {column for name in guess for column in space.columns_of(name, "guess")}
-    names = list(features.keys() if hasattr(features, "keys") else getattr(features, "columns", ()))
-    named = {
-        space.key_of(n, "features"): np.asarray(features[n])
-        for n in names
-        if isinstance(n, str) and space.has(n)
-    }
-    data = {
-        key: column for key, column in named.items() if not guessed & {*space.columns_of(key, "features")}
-    }
-    covered = guessed | {column for key in data for column in space.columns_of(key, "features")}
-    is_fixed = [isinstance(c.domain, Range) and c.domain.low == c.domain.high for c in space.columns]
-    left = list(
-        dict.fromkeys(c.leaf.key for i, c in enumerate(space.columns) if i not in covered and not is_fixed[i])
-    )
-    if not data and len(left) == 1 and not hasattr(features, "keys"):
-        return {left[0]: np.asarray(features)}
-    if not data and len(left) == 1 and hasattr(features, "iloc"):
-        return {
-            left[0]: np.asarray(features.squeeze(axis=-1 % features.ndim) if features.ndim > 1 else features)
-        }
-    if left or not data:
-        missing = (
-            f"no value for {listed([space.short_name(key) for key in left])}"
-            if left
-            else "no use for features"
-        )
-        raise DeclarationError(
-            f"ballpark has {missing}. Name each argument in guess or as a column of features."
-        )
-    return data
-
-
-def _one_row(model: Model, given: LeafValues, data: LeafValues, row: int) -> float:
-    cells = {
-        key: column[row].item() if column[row].ndim == 0 else column[row].copy()
-        for key, column in data.items()
-        if column.dtype != object
-    }
-    cells |= {key: column[row] for key, column in data.items() if column.dtype == object}
-    try:
-        return outcome_of(model.call({**given, **cells}, as_is)).values.item()
-    except ArithmeticError:
-        return np.nan
 
 
 def _picture(output: Floats, response: Floats) -> Picture:

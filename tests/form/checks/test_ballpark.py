@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -20,3 +22,11 @@ class TestBallpark:
     def test_fitted_values_against_the_guesses(self, passes, fails):
         passes(self.model, self.check({"a": 150, "b": 0.5}, fitted=np.array([100, 0.4])))
         fails(self.model, self.check({"a": 150, "b": 0.5}, fitted={"b": 0.004, "a": 100}), "b = 0.004 is far")
+
+    def test_rows_outside_the_model_s_where_are_left_out(self, passes, fails, refused):
+        model = mc.Model(lambda price, a: a * math.log(price - 2), price=(0, 10), a=(1, 99))
+        check = self.check({"a": 50})
+        result = passes(model.where(lambda price: price > 2 and price < 9), check)
+        assert "over 30 rows\n10 more rows are outside" in result.message
+        fails(model.where(lambda price: price > 2), self.check({"a": 5000}), "times too large")
+        refused(lambda: (model.where(lambda price, a: (price > 2) & (a < 20)), check), "leaves no row")
