@@ -32,7 +32,7 @@ def _outward(low: Any, high: Any, error: float) -> Interval:
     return Interval(low * (1 - error * np.sign(low)), high * (1 + error * np.sign(high)))
 
 
-def _hull(values: list[Any], error: float) -> Interval:
+def hull(values: list[Any], error: float) -> Interval:
     return _outward(reduce(np.minimum, values), reduce(np.maximum, values), error)
 
 
@@ -50,7 +50,7 @@ def _is_bounded(x: Interval) -> Any:
 
 def _at_corners(f: Function, a: Interval, b: Interval, error: float = _LIBRARY_ERROR) -> Interval:
     """The rule of a function that is monotone in each argument while the other is held."""
-    return _hull([f(x, y) for x in a for y in b], error)
+    return hull([f(x, y) for x in a for y in b], error)
 
 
 def _padded(x: Interval, margin: Any) -> Interval:
@@ -80,7 +80,7 @@ def subtract(f: Function, a: Interval, b: Interval) -> Interval:
 def multiply(f: Function, a: Interval, b: Interval) -> Interval:
     if a is b:
         a = b = absolute(f, a)
-    product = _hull([x * y for x in a for y in b], _ARITHMETIC_ERROR)
+    product = hull([x * y for x in a for y in b], _ARITHMETIC_ERROR)
     if np.isfinite(product).all():
         return product
     zero_meets_infinity = (_holds_zero(a) & ~_is_bounded(b)) | (_holds_zero(b) & ~_is_bounded(a))
@@ -88,7 +88,7 @@ def multiply(f: Function, a: Interval, b: Interval) -> Interval:
 
 
 def divide(_: Function, a: Interval, b: Interval) -> Interval:
-    return _undefined_unless(~_holds_zero(b), _hull([x / y for x in a for y in b], _ARITHMETIC_ERROR))
+    return _undefined_unless(~_holds_zero(b), hull([x / y for x in a for y in b], _ARITHMETIC_ERROR))
 
 
 def floor_divide(f: Function, a: Interval, b: Interval) -> Interval:
@@ -183,7 +183,7 @@ def monotone(
             0 if exact else _LIBRARY_ERROR * ((at != 0) | (end != 1)) for at, end in zip(x, ends, strict=True)
         ]
         widened = [_outward(end, end, error) for end, error in zip(ends, errors, strict=True)]
-        low, high = _hull([bound for end in widened for bound in end], 0)
+        low, high = hull([bound for end in widened for bound in end], 0)
         inside = (x.low >= domain[0]) & (x.high <= domain[1])
         return _undefined_unless(inside, Interval(np.clip(low, *values), np.clip(high, *values)))
 
@@ -201,7 +201,7 @@ def wave(peak: float) -> Callable[[Function, Interval], Interval]:
             slack = 1e-9 * (1 + np.abs(first) + np.abs(last))
             return np.ceil(first - slack) <= last + slack
 
-        low, high = _hull([f(x.low), f(x.high)], _LIBRARY_ERROR)
+        low, high = hull([f(x.low), f(x.high)], _LIBRARY_ERROR)
         bounds = Interval(np.where(reaches(peak + math.pi), -1.0, low), np.where(reaches(peak), 1.0, high))
         return _undefined_unless(~np.isnan(low), bounds)
 
@@ -210,7 +210,7 @@ def wave(peak: float) -> Callable[[Function, Interval], Interval]:
 
 def tangent(f: Function, x: Interval) -> Interval:
     has_no_pole = ~_holds_zero(wave(0)(np.cos, x))
-    return _undefined_unless(has_no_pole, _hull([f(x.low), f(x.high)], _LIBRARY_ERROR))
+    return _undefined_unless(has_no_pole, hull([f(x.low), f(x.high)], _LIBRARY_ERROR))
 
 
 def log_sum(f: Function, a: Interval, b: Interval) -> Interval:
@@ -251,5 +251,5 @@ def log_beta(f: Function, a: Interval, b: Interval) -> Interval:
 
 def gamma(f: Function, x: Interval) -> Interval:
     lowest = np.clip(_GAMMA_MINIMUM_AT, x.low, x.high)
-    low, high = _hull([f(x.low), f(lowest), f(x.high)], _LIBRARY_ERROR)
+    low, high = hull([f(x.low), f(lowest), f(x.high)], _LIBRARY_ERROR)
     return _undefined_unless(x.low > 0, Interval(low - 1e-15, high + 1e-15))

@@ -11,9 +11,10 @@ from ..context import CheckContext
 from ..evaluator import Evaluator
 from ..graph.dtypes import LARGEST_EXACT_INTEGER
 from ..graph.floats import Floats
-from ..graph.intervals import enclose
+from ..graph.intervals import bounds_of_steps, enclose, is_safe
 from ..graph.node import Graph
-from .goals import Answer, Goal, InRange, Proved, Unknown
+from ..graph.slopes import enclose_slopes
+from .goals import Answer, Goal, InRange, Monotone, Proved, Unknown
 
 # For each box, given by its lowest and highest corner, whether the claim is shown on it.
 Test = Callable[[Floats, Floats], Mask]
@@ -29,16 +30,21 @@ _LARGEST = np.finfo(float).max
 
 def prove(context: CheckContext, goal: Goal) -> Answer:
     """`Proved`, or `Unknown`. Finding a counterexample is left to the search."""
-    if not isinstance(goal, InRange):
-        return Unknown()
     graphs = []
-    for part in (context.subject, goal.low, goal.high):
+    for part in (context.subject, *((goal.low, goal.high) if isinstance(goal, InRange) else ())):
         if isinstance(part, Evaluator):
             if part.graph is None or not _is_exact(part.graph):
                 doubt = part.graph and part.graph.doubt
                 return Unknown(f"not proved, since {doubt}" if doubt else "")
             graphs.append(part.graph)
-    if _covers(context, _in_range(graphs[0], goal), graphs):
+    if isinstance(goal, Monotone):
+        return (
+            Proved("by the sign of its slope in interval arithmetic")
+            if _is_monotone(context, graphs[0], goal)
+            else Unknown()
+        )
+    conditions = [c.graph for c in context.conditions if c.graph is not None and _is_exact(c.graph)]
+    if _covers(context.box, _in_range(graphs[0], goal), graphs, conditions):
         return Proved("by interval arithmetic")
     return Unknown()
 
@@ -64,10 +70,39 @@ def _in_range(graph: Graph, goal: InRange) -> Test:
     return holds
 
 
-def _covers(context: CheckContext, holds: Test, graphs: Sequence[Graph]) -> bool:
-    """Whether the whole declared domain can be cut into boxes that `holds` or a `where` settles."""
-    box = context.box
-    conditions = [c.graph for c in context.conditions if c.graph is not None and _is_exact(c.graph)]
+def _is_monotone(context: CheckContext, graph: Graph, goal: Monotone) -> bool:
+    """The slope has to keep its sign even where `where` does not hold, since two points may lie astride that."""
+    columns = list(goal.columns)
+    if not context.box.smooth[columns].all() or len(columns) * len(graph.nodes) > _MOST_STEPS:
+        return False
+
+    def holds(low: Floats, high: Floats) -> Mask:
+        values = bounds_of_steps(graph, low, high, everything=True)
+        shown = is_safe(graph.nodes, values) & np.ones((len(columns), len(low)), bool)
+        for output, slope in zip(graph.outputs, enclose_slopes(graph, values, columns), strict=True):
+            shown &= np.isfinite(values[output].low) & np.isfinite(values[output].high)
+            shown &= (goal.sign * slope.low >= 0) & (goal.sign * slope.high >= 0)
+        return np.asarray(shown.all(axis=0))
+
+    return _each_moves(context, graph, goal) and _covers(context.box, holds, [graph], [])
+
+
+def _each_moves(context: CheckContext, graph: Graph, goal: Monotone) -> bool:
+    """Whether each column moves an output the claimed way, by more than rounding, between allowed points."""
+    probes = context.subject.probes
+    before = enclose(graph, probes, probes)
+    for column in goal.columns:
+        raised = probes.copy()
+        raised[:, column] = probes[:, column].max()
+        after = enclose(graph, raised, raised)
+        moves = after.low > before.high if goal.sign > 0 else after.high < before.low
+        if not moves[context.allows(raised)].any():
+            return False
+    return True
+
+
+def _covers(box: Box, holds: Test, graphs: Sequence[Graph], conditions: Sequence[Graph]) -> bool:
+    """Whether the whole declared domain can be cut into boxes on which `holds`, or a condition never does."""
     nodes = [node for graph in (*graphs, *conditions) for node in graph.nodes]
     columns = sorted({int(node.value) for node in nodes if node.op == "input" and box.free[int(node.value)]})
 

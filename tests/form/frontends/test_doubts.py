@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+import flint
 import numpy as np
 import pytest
 from scipy import constants, special, stats
@@ -92,6 +93,17 @@ def validated(x):
     return x
 
 
+def asserted(x):
+    assert x >= 0
+    return x
+
+
+class Strict:
+    @np.errstate(under="raise")
+    def __call__(self, x):
+        return np.exp(-70.9 * x)
+
+
 def silenced(x):
     with np.errstate(divide="ignore"):
         return np.sqrt(x)
@@ -135,6 +147,7 @@ SOUND = {
     "partial": lambda x: functools.partial(np.hypot, 3.0)(x),
     "vectorize": lambda x: HALVED(x),
     "validated": validated,
+    "asserted": asserted,
     "silenced": silenced,
     "filled in": filled_in,
     "columns": lambda df: 100 - 8 * df["price"] + 30 * df.promo + np.where(df["sku"] == "a", 1, 2),
@@ -255,8 +268,10 @@ FAULTY = {
     "swallowed": (swallowed, ""),
     "suppressed": (suppressed, "suppress"),
     "errstate": (strict, "floating-point errors"),
+    "decorated": (Strict(), "it uses"),
+    "compiled": (lambda x: x + 0 * flint.arb(2).log().is_finite(), "it uses"),
     "random": (lambda x: x if random.random() > 1e-9 else -1, "random"),
-    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "andom"),
+    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "it uses"),
     "generator": (lambda x: x if RNG.random() > 1e-9 else -1, "Generator"),
     "rvs": (lambda x: x if stats.norm.rvs() < 6 else -1, "rvs"),
     "imported late": (imported_late, "random"),

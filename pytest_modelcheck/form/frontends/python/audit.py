@@ -49,6 +49,7 @@ _IMPURE_NAMES = frozenset(
     | {"seterr", "seterrcall", "is_", "is_not", "attrgetter", "methodcaller", "singledispatch"}
     | {"__class__", "__dict__", "__globals__", "__getattribute__", "__sizeof__", "__wrapped__"}
 )
+_CLASS_BUILDERS = ("collections", "dataclasses", "enum", "reprlib", "typing")
 KEEPS_STATE = "it keeps state between calls"
 # A larger tangle of objects is not read to its end.
 _MOST_OBJECTS = 20_000
@@ -152,6 +153,9 @@ class Audit:
             if instruction.opcode not in dis.hasname or action.startswith("STORE"):
                 is_in_library = False
                 continue
+            if name.startswith("@py"):  # pytest's rewriting of an assert, which only words its failure
+                is_in_library = False
+                continue
             if action in ("LOAD_GLOBAL", "LOAD_NAME"):
                 named.append(function.__globals__.get(name, vars(builtins).get(name)))
             elif action == "IMPORT_NAME":
@@ -184,7 +188,7 @@ class Audit:
             member
             for name, member in members.items()
             if (name == "forward" or name.startswith("__"))
-            and isinstance(member, FunctionType | staticmethod | classmethod)
+            and (callable(member) or isinstance(member, classmethod))
             and not _is_generated(name, member)
         ]
         return [*kind.__bases__, *implicit, *([] if type(kind) is type else [type(kind)])]
@@ -290,9 +294,9 @@ def _is_generated(name: str, member: Any) -> bool:
     """Whether `dataclass`, `namedtuple` or `Enum` wrote this special method. It may still call a factory."""
     function = getattr(member, "__func__", member)
     if not isinstance(function, FunctionType):
-        return True
+        return name in ("__repr__", "__str__", "__format__")
     is_from_text = function.__code__.co_filename == "<string>" and name != "__init__"
-    return is_from_text or is_library(function.__globals__.get("__name__"))
+    return is_from_text or function.__globals__.get("__name__") in _CLASS_BUILDERS
 
 
 def _checked_instructions(code: CodeType, shared: Collection[str]) -> list[dis.Instruction]:

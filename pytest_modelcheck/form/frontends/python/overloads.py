@@ -100,6 +100,8 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
 
 
 def _piecewise(x: Any, condlist: Any, funclist: Any) -> Any:
+    if np.size(x) > 1 and any(map(callable, funclist)):
+        doubt("it calls piecewise, whose functions each get only a part of the array")
     pieces = [piece(x) if callable(piece) else piece for piece in funclist]
     default = pieces.pop() if len(pieces) > len(condlist) else 0
     return _select(condlist[::-1], pieces[::-1], default)

@@ -108,7 +108,7 @@ class Scalar(Traced):
     def __class__(self) -> type:
         """`isinstance` asks for this whenever the stand-in's own class is not the one in question."""
         if is_asked_by_user(type_test=True):
-            doubt("it asks for the type of an argument")
+            doubt("it asks for the type of an argument", unless_it_raises=True)
         return Scalar
 
     def __copy__(self) -> "Scalar":

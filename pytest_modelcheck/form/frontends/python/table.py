@@ -18,7 +18,7 @@ from .proxies import (
     node_of,
     where,
 )
-from .recording import active
+from .recording import active, is_asked_by_user
 
 MIXES_ROWS = "it does something to a table that may involve several rows"
 
@@ -39,8 +39,14 @@ class _RowStandIn:
 
     __bool__ = __len__ = __iter__ = __array__ = __float__ = __index__ = __repr__ = __format__ = _refuse
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        if is_asked_by_user(type_test=True):
+            _refuse()
+        return type(self)
+
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or name == "detach":
+        if name.startswith("__"):
             raise AttributeError(name)
         _refuse()
 
