@@ -10,7 +10,7 @@ import sys
 import textwrap
 import time
 from collections import Counter
-from itertools import count, islice
+from itertools import count, islice, product
 from random import Random
 from typing import NamedTuple
 
@@ -116,6 +116,35 @@ STEPS = [
     *("np.clip({}, 0, {})", "np.floor({})", "np.sin({})", "np.dot({}, {})", "np.full_like({}, {})"),
     *("np.logaddexp({}, {})", "np.round({}, -1)", "np.copysign({}, {})", "np.var({})", "np.ones_like({})"),
 ]
+COLUMNS = [
+    "df.price",
+    "df['promo']",
+    "df.price.to_numpy()",
+    "(df.sku == 'a')",
+    "df.sku.map({'a': 1, 'b': 9})",
+]
+COLUMN_STEPS = [
+    *("({} + {})", "({} - {})", "({} * {})", "({} / {})", "({} // {})", "({} % {})", "({})**9", "(-{})"),
+    *(
+        "({} * y)",
+        "({} + 2)",
+        "({} > {})",
+        "(~{})",
+        "({} & {})",
+        "{}.clip(0, 3)",
+        "{}.clip({})",
+        "{}.round()",
+    ),
+    *("{}.astype(int)", "{}.astype(np.int8)", "{}.where({} > 2, {})", "{}.mask({} > 2, 0.5)", "{}.abs()"),
+    *(
+        "{}.apply(lambda p: p if p > 3 else 0.5)",
+        "{}.map({{0: 5, 1: 7}})",
+        "{}.between(1, 3)",
+        "{}.fillna(0)",
+    ),
+    *("np.where({} > 2, {}, {})", "np.maximum({}, {})", "np.exp({})", "np.select([{} > 2], [{}], 1)"),
+    *("np.interp({}, [0, 5], [2, 1])", "np.asarray({})", "np.clip({}, 1, y)", "{}.isin([1, 2])"),
+]
 WRAPPERS = [
     "def model({names}):\n{body}",
     "def helper({names}):\n{body}\ndef model({names}):\n    return helper({names})",
@@ -174,35 +203,50 @@ def rare_branch(rng):
 
 def several_rows(rng):
     body = "return " + rng.choice(TABLE_FAULTS).format(K=rng.randint(11, 30), S=rng.randint(1, 7))
-    rows = [(rng.choice("ab"), rng.uniform(1, 10), rng.randint(0, 1)) for _ in range(30)]
-    witness = {"df": pd.DataFrame(rows, columns=["sku", "price", "promo"]), "y": 0.5}
-    return Program("table", wrapped(rng, body, SHELF), SHELF, witness)
+    return Program("several rows", wrapped(rng, body, SHELF), SHELF, random_table(rng, 0.5))
 
 
-def expression(rng, depth):
+def random_table(rng, y):
+    prices = [1.0, 10.0, *(rng.uniform(1, 10) for _ in range(4))]
+    rows = list(product("ab", prices, (0, 1)))
+    return {"df": pd.DataFrame(rng.sample(rows, len(rows)), columns=["sku", "price", "promo"]), "y": y}
+
+
+def expression(rng, depth, leaves, steps):
     if depth == 0:
-        return rng.choice(LEAVES)
-    step = rng.choice(STEPS)
-    return step.format(*(expression(rng, rng.randrange(depth // 2, depth)) for _ in range(step.count("{}"))))
+        return rng.choice(leaves)
+    step = rng.choice(steps)
+    depths = [rng.randrange(depth // 2, depth) for _ in range(step.count("{}"))]
+    return step.format(*(expression(rng, each, leaves, steps) for each in depths))
 
 
-def near_bound(rng):
-    value = f"{rng.choice('+-')}np.asarray({expression(rng, rng.randint(1, 4))}, dtype=float)"
-    function = compiled(f"model = lambda x, y, n, v: {value}")
-    points = [random_point(rng) for _ in range(40)]
+def mixed_dtypes(rng):
+    text = expression(rng, rng.randint(1, 4), LEAVES, STEPS)
+    return near_bound(rng, "mixed dtypes", text, NUMBERS, [random_point(rng) for _ in range(40)])
+
+
+def columns(rng):
+    text = expression(rng, rng.randint(1, 3), COLUMNS, COLUMN_STEPS)
+    return near_bound(rng, "columns", text, SHELF, [random_table(rng, y) for y in (0.5, 4.0)])
+
+
+def near_bound(rng, family, text, domains, points):
+    """The expression less a bound that its lowest value at these points misses by one rounding."""
+    value = f"{rng.choice('+-')}np.asarray({text}, dtype=float)"
+    function = compiled(f"model = lambda {', '.join(domains)}: {value}")
     least = [lowest(function, point) for point in points]
     if least.count(-math.inf) > len(points) / 2:
         return None
     bound = math.nextafter(min(x for x in least if x > -math.inf), math.inf)
     body = f"return {value} - {bound!r}"
-    return Program("mixed dtypes", wrapped(rng, body, NUMBERS), NUMBERS, points[np.argmin(least)])
+    return Program(family, wrapped(rng, body, domains), domains, points[np.argmin(least)])
 
 
 def faulty_programs(first_seed):
     for seed in count(first_seed):
         rng = Random(seed)
         with quietly():
-            program = rng.choices([rare_branch, several_rows, near_bound], [4, 1, 6])[0](rng)
+            program = rng.choices([rare_branch, several_rows, mixed_dtypes, columns], [4, 1, 5, 2])[0](rng)
             is_confirmed = program and lowest(compiled(program.source), program.witness) < 0
         if is_confirmed:
             yield program

@@ -15,6 +15,8 @@ from .base import Evaluate
 
 # The graph and the function may round each step differently: by this many times the measured effect.
 _NOISE_MULTIPLE = 100
+# Some shakes give no number, as when a probability rises above 1.
+_SHAKES = 16
 
 
 class CannotTrace(BaseException):
@@ -53,8 +55,7 @@ def disagreements(graph: Graph, points: Floats, real: Floats, *, ordinary: bool)
     differs = ~agree(traced, real, 1e-10, 1e-300) & np.isfinite(real)
     if differs.any():
         rng = np.random.default_rng(0)
-        noise = np.max(
-            [np.abs(floats.evaluate(graph, points, jitter=rng) - traced) for _ in range(4)], axis=0
-        )
+        shaken = [floats.evaluate(graph, points, jitter=rng) for _ in range(_SHAKES)]
+        noise = np.fmax.reduce(np.abs(shaken - traced))
         differs &= ~(np.abs(traced - real) <= _NOISE_MULTIPLE * noise) & (ordinary | np.isfinite(traced))
     return differs.any(axis=1)

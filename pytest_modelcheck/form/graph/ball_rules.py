@@ -125,7 +125,11 @@ def series(method: str, **options: int) -> Callable[..., Exact]:
 
 
 def incomplete_beta(a: Exact, b: Exact, x: Exact) -> Exact:
-    return series("beta_lower", regularized=1)(a, b, x) if a > 0 and b > 0 else UNDEFINED
+    if not (a > 0 and b > 0):
+        return UNDEFINED
+    lower = series("beta_lower", regularized=1)
+    # The series takes seconds near 1, where its mirror image is quick.
+    return 1 - lower(b, a, 1 - x) if x > (a + 1) / (a + b + 2) else lower(a, b, x)
 
 
 def upper_gamma(a: Exact, x: Exact) -> Exact:

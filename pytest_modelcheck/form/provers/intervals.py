@@ -71,7 +71,7 @@ def _in_range(graph: Graph, goal: InRange) -> Test:
 
 
 def _is_monotone(context: CheckContext, graph: Graph, goal: Monotone) -> bool:
-    """The slope has to keep its sign even where `where` does not hold, since two points may lie astride that."""
+    """The slope has to keep its sign in what a `where` leaves out too: two points may lie astride that."""
     columns = list(goal.columns)
     if not context.box.smooth[columns].all() or len(columns) * len(graph.nodes) > _MOST_STEPS:
         return False

@@ -80,7 +80,7 @@ class Decay:
 
 class SlowDecay(Decay):
     def at(self, x):
-        return 2 * self.scale / (1 + x)
+        return super().at(x / 2)
 
 
 def validated(x):
@@ -228,6 +228,11 @@ class ThroughSuper(Typed):
         return super().at(x)
 
 
+class Watched(Typed):
+    def __init_subclass__(cls):
+        """A class that watches its subclasses cannot be copied."""
+
+
 def matched(x):
     match x:
         case float() if x == 3.7:
@@ -263,7 +268,8 @@ FAULTY = {
     "isinstance": (lambda n: -1 if isinstance(n, int) and n == 4089 else 1, None),
     "type that varies": (lambda x: -1 if isinstance(max(0, x - 5), int) and x == 3.7 else 1, "varies"),
     "hasattr": (lambda x: -1 if hasattr(x, "hex") and x == 3.7 else x, None),
-    "through super": (ThroughSuper().at, "type"),
+    "through super": (ThroughSuper().at, None),
+    "uncopied": (lambda x: Watched().at(x), "type"),
     "match": (matched, "type"),
     "swallowed": (swallowed, ""),
     "suppressed": (suppressed, "suppress"),
@@ -271,7 +277,7 @@ FAULTY = {
     "decorated": (Strict(), "it uses"),
     "compiled": (lambda x: x + 0 * flint.arb(2).log().is_finite(), "it uses"),
     "random": (lambda x: x if random.random() > 1e-9 else -1, "random"),
-    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "it uses"),
+    "numpy's random": (lambda x: x if np.random.rand() > 1e-9 else -1, "RandomState"),
     "generator": (lambda x: x if RNG.random() > 1e-9 else -1, "Generator"),
     "rvs": (lambda x: x if stats.norm.rvs() < 6 else -1, "rvs"),
     "imported late": (imported_late, "random"),

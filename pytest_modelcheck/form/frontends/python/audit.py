@@ -8,6 +8,7 @@ passes this audit, or a function of a library that is known to be pure.
 import builtins
 import dis
 import functools
+import inspect
 import sys
 from collections.abc import Collection, Iterator
 from enum import Enum
@@ -88,6 +89,8 @@ class Audit:
                     pending += self._named_attributes()
         except _Doubt as doubt:
             self._doubt = str(doubt)
+        except Exception:  # an object's own __getattr__ or __iter__ raised
+            self._doubt = "it refers to an object that cannot be read"
 
     def _named_attributes(self) -> Iterator[Any]:
         for holder, done in self._holders:
@@ -121,7 +124,7 @@ class Audit:
             return self._class_parts(value)
         if (parts := _wrapped_parts(value)) is not None:
             return parts
-        if own_class or kind is SimpleNamespace:
+        if (own_class and not inspect.isroutine(value)) or kind is SimpleNamespace:
             self._watch.add(value)
             self._holders.append((attributes_of(value), set()))
             is_trusted = any(module_of(base).startswith(self._trusted) for base in kind.__mro__)
@@ -246,7 +249,7 @@ class Audit:
         if isinstance(value, Iterator | np.ndarray):
             return False
         name = getattr(value, "__name__", "")
-        module = getattr(value, "__module__", None) or module_of(kind)
+        module = module_of(value if hasattr(value, "__module__") else kind)
         if module == "builtins":
             return name in _PURE_BUILTINS
         if (module.lstrip("_"), name) == ("warnings", "warn") or (

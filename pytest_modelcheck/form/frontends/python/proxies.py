@@ -267,7 +267,7 @@ def is_traced(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(map(is_traced, value))
     # Series and plain arrays of objects can hold scalars too.
-    holds_objects = getattr(value, "dtype", None) == np.dtype(object) and not isinstance(value, type)
+    holds_objects = hasattr(type(value), "dtype") and value.dtype == np.dtype(object)
     return holds_objects and any(isinstance(x, Scalar) for x in np.ravel(value))
 
 

@@ -36,6 +36,7 @@ class Rebinder:
         self._builtins = {name: STAND_INS.get(id(value), value) for name, value in vars(builtins).items()}
         self._builtins["__import__"] = lambda *args, **options: self(__import__(*args, **options))
         self._builtins["isinstance"] = self._is_instance
+        self._builtins["super"] = self._super
         self._originals: dict[type, type] = {}
 
     def __call__(self, value: Any) -> Any:
@@ -56,6 +57,15 @@ class Rebinder:
         if isinstance(kinds, tuple):
             return any(self._is_instance(value, kind) for kind in kinds)
         return bool(STAND_INS[id(isinstance)](value, self._originals.get(kinds, kinds)))
+
+    def _super(self, *args: Any) -> Any:
+        """The copies of a base class's methods. Without arguments, `super` reads them from its caller."""
+        if not args:
+            here = inspect.currentframe()
+            assert here is not None and here.f_back is not None
+            caller = here.f_back
+            args = caller.f_locals["__class__"], caller.f_locals[caller.f_code.co_varnames[0]]
+        return _BaseView(super(self._originals.get(args[0], args[0]), *args[1:]), self)
 
     def _replacement(self, value: Any) -> Any:
         if isinstance(value, ModuleType):
@@ -156,6 +166,18 @@ class _ModuleView:
 
     def __getattr__(self, name: str) -> Any:
         return self.__rebind(getattr(self.__module, name))
+
+
+class _BaseView:
+    def __init__(self, base: super, rebind: Rebinder) -> None:
+        self.parts = base, rebind
+
+    def __getattribute__(self, name: str) -> Any:
+        base, rebind = object.__getattribute__(self, "parts")
+        member = getattr(base, name)
+        return (
+            MethodType(rebind(member.__func__), member.__self__) if isinstance(member, MethodType) else member
+        )
 
 
 def numbers_in(function: Any, depth: int = 2) -> Iterator[float]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....domains import ArrayOf, Choice, Fixed
+from ....tables.building import pandas_frame
 from ...box import Box
 from ...graph.node import Graph, Node
 from ...outputs import parts_of
@@ -27,8 +28,8 @@ def trace(recipe: Recipe, space: Space, box: Box, example: LeafValues) -> Graph:
     """The graph of `recipe`, or `CannotTrace`. `example` has the leaves as the function really gets them."""
     if space.pools:
         raise CannotTrace("an argument comes from a Hypothesis strategy")
-    if reason := getattr(space, "why_untraceable", ""):
-        raise CannotTrace(reason)
+    if space.why_untraceable:
+        raise CannotTrace(space.why_untraceable)
     # Fixed numbers are often settings, such as a count of terms, that the code needs as they are.
     fixed = frozenset(np.flatnonzero(~box.free).tolist())
     # A real table of one row allows more than our stand-in does, but says nothing about several rows.
@@ -72,15 +73,11 @@ class _Attempt:
         rebind = Rebinder()  # afresh, so that no path sees what another one stored
 
         def prepare(value: Any) -> Any:
-            if getattr(value, "__name__", "") == "pandas_frame":
-                return self._table_maker(value)
+            if value is pandas_frame:
+                return self._table_maker()
             self._audit.read(value)
             return rebind(value)
 
-        if any(leaf.in_table for leaf in self._space.leaves.values()) and not hasattr(
-            Space, "why_untraceable"
-        ):
-            active().doubt(MIXES_ROWS)
         plain = self._space.values(self._box.low)
         values = {key: self._stand_in(leaf, plain[key], prepare) for key, leaf in self._space.leaves.items()}
         try:
@@ -91,10 +88,10 @@ class _Attempt:
         cells = [cell for part in parts_of(output) for cell in cells_of(part)]
         return [node_of(element) for cell in cells for element in objects(cell).flat]
 
-    def _table_maker(self, real_maker: Any) -> Any:
+    def _table_maker(self) -> Any:
         if self._in_real_table:
             active().doubt(MIXES_ROWS)
-            return real_maker
+            return pandas_frame
         import pandas
 
         return partial(Table, reserved=pandas.DataFrame)
