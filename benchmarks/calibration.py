@@ -21,6 +21,7 @@ import numpy as np
 from scipy import integrate, optimize, signal, special, stats
 
 import pytest_modelcheck as mc
+from pytest_modelcheck.simulation.checks.calibrated_posterior import evidence_of_scores
 from pytest_modelcheck.simulation.decision import looks, rule
 
 N = 100
@@ -263,12 +264,33 @@ def chance_of_a_pass(check, share, counts):
 def exact_rates(check, end, truths):
     """Upper bounds on the chances that correct work is red, and that each size of fault passes.
 
-    The further looks are left out of the first, and always taken in the others. Over a range, the first is
+    The optional looks are left out of the first, and always taken in the others. Over a range, the first is
     summed over the truths, without the credit for the higher bar that a failure there has to clear.
     """
     red = truths * (1 - chance_of_a_pass(check, check.nominal, rule.LOOKS))
+    every_look = sorted(rule.LOOKS + looks.HALFWAY_LOOKS + looks.FURTHER_LOOKS)
     shares = [check.nominal + k * (check.allowed[end] - check.nominal) for k in (*ZONE, 1.5)]
-    return red, [chance_of_a_pass(check, share, rule.LOOKS + looks.FURTHER_LOOKS) for share in shares]
+    return red, [chance_of_a_pass(check, share, every_look) for share in shares]
+
+
+def verdicts_on_scores(seeds, mean=0, log_sd=0):
+    """The rule of `calibrated_posterior` alone, for three parameters and their log-likelihood.
+
+    The scores of an exact posterior are exactly standard normal, so they can be drawn without any fit.
+    """
+    statuses = Counter()
+    for seed in range(seeds):
+        rng, scores = np.random.default_rng(seed), np.empty((0, 4))
+
+        def look(count, rng=rng):
+            nonlocal scores
+            more = rng.normal([mean, 0, 0, 0], np.exp([log_sd, 0, 0, 0]), (count - len(scores), 4))
+            scores = np.vstack([scores, more])
+            return evidence_of_scores(tuple("abcd"), count, scores, mc.calibrated_posterior().tolerance)
+
+        *_, verdict = looks.verdicts(look, N, None)
+        statuses[str(verdict.status)] += 1
+    return Tally(statuses, 0)
 
 
 def wild(rng):
@@ -361,6 +383,13 @@ def main():
         cell = tally("shrinking bias", shrinking_bias, options.correct_seeds)
         rates.append(cell.share("inconclusive", "failed"))
         print(f"| shrinking bias | {cell} | | | | | {cell.fits:,.0f} |", flush=True)
+
+    if "scores".startswith(words):
+        correct = verdicts_on_scores(options.correct_seeds)
+        for fault in ("mean", "log_sd"):
+            cell = verdicts_on_scores(options.fault_seeds, **{fault: 1.5 * 0.25})
+            rates += [correct.share("inconclusive", "failed"), cell.share("passed")]
+            print(f"| scores, {fault} | {correct} | | | | {cell} | |", flush=True)
 
     print("\n| check | wild in 1% of fits |\n|---|---|")
     for name, make in WILD_ROWS.items():

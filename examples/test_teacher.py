@@ -18,11 +18,15 @@ def data():
     return mc.Simulator(teacher, features=3, noise=0.3)
 
 
-@mc.learns_teacher(1.15)
+# A network is costly. By default, some 700 more fits would guard against a start that goes wrong once in 100.
+learns = mc.learns_teacher(1.15, replicates=20)
+
+
+@learns
 def test_the_student_learns_the_teacher(data):
     return mc.Study(data, student(max_iter=300))
 
 
-@mc.learns_teacher(1.15).xfail("ten iterations stop it short, however much data it gets")
+@learns.xfail("ten iterations stop it short, however much data it gets")
 def test_a_student_that_stops_early(data):
     return mc.Study(data, student(max_iter=10))

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..engine.store import Arm
 from ..engine.workers import WorkerDied, Workers
 from ..values import flatten
 from .diagnosis import worker_died
-from .over_ranges import TruthSearch, truths_judged, truths_looked_at
+from .over_ranges import TruthSearch, over_all_truths, truths_looked_at
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class StudyCheck(Check):
         n = subject.n if self.n is None else subject.require_size("n", self.n)
         name = self.id
         chosen: Any = self.parameters
-        workload = _times(truths_judged(subject), self.workload(self._count_parameters(subject)))
+        workload = over_all_truths(subject, self.workload(self._count_parameters(subject)))
         # Infinities and NaN are expected of a statistic, and never pass a comparison.
         with Workers(context.settings) as workers, progress() as show, np.errstate(all="ignore"):
             sampler = Sampler(
@@ -151,13 +151,3 @@ def _label(value: Any) -> str:
 def _interim(sampler: Sampler) -> Result:
     with np.errstate(all="ignore"):
         return sampler.finished(sampler.interim())
-
-
-def _times(truths: int, workload: Workload) -> Workload:
-    looser = workload.looser
-    return replace(
-        workload,
-        fits=truths * workload.fits,
-        typical=truths * workload.typical,
-        looser=None if looser is None else lambda fits: looser(fits // truths),
-    )

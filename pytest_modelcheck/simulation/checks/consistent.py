@@ -113,16 +113,16 @@ class consistent(LadderCheck):
 
 
 def _typical_errors(start: Sample) -> tuple[Floats, Floats]:
-    """Each parameter's own at n, and that of the others for one that is mostly selected out, or else 0.
+    """Each parameter's own at n, and that of the others for one that can be selected out, or else 0.
 
-    The few errors of a coefficient that a lasso mostly sets to its truth of 0 give no scale of their own.
+    The errors of a coefficient that a lasso often sets to its truth of 0 give no scale of their own.
     """
     sizes = np.abs(start.values)
-    median = np.median(sizes, axis=0)
+    median, is_ever_exact = np.median(sizes, axis=0), ~sizes.all(axis=0)
     # A discrete estimate may be exact in most fits, or in all.
-    own = np.where(median > 0, median, sizes.mean(axis=0))
-    selected_out = (median == 0) & ~start.truth.any(axis=0)
-    return own, np.where(selected_out, median[median > 0].min() if median.any() else 0, 0)
+    own = np.where(is_ever_exact, np.maximum(median, sizes.mean(axis=0)), median)
+    others = median[~is_ever_exact]
+    return own, np.where(is_ever_exact & ~start.truth.any(axis=0), others.min() if others.size else 0, 0)
 
 
 @dataclass

@@ -8,9 +8,10 @@ from typing import TypeVar
 from ...domains import Choice, Range
 from ...errors import DeclarationError
 from ...result import Band, Picture, Result, Series, Status, Table
+from ..decision.rule import LOOKS
 from ..decision.truths import Place, nearer, opening_places, spread
 from ..declaration import StudyDeclaration
-from ..engine.sampler import Sampler, Stop
+from ..engine.sampler import Sampler, Stop, Workload
 from ..engine.workers import WorkerDied
 from ..truths import Point, point_text
 from .diagnosis import worker_died
@@ -23,17 +24,29 @@ _CLOSER_LOOKS = 2  # truths near the worst one, each at half the distance of the
 _MOST_LISTED = 12
 
 
-def truths_judged(study: StudyDeclaration) -> int:
+def _truths_judged(study: StudyDeclaration) -> int:
     """About how many truths get a full verdict."""
-    if not study.ranges:
-        return 1
     levels = _levels(study)
     return int(min(len(opening_places(levels)) + 1 + _CLOSER_LOOKS, math.prod(levels)))
 
 
 def truths_looked_at(study: StudyDeclaration) -> int:
     """Those that get only a glance count too, since the choice among them favours a false alarm."""
-    return int(min(truths_judged(study) + _SCOUTS, math.prod(_levels(study))))
+    return int(min(_truths_judged(study) + _SCOUTS, math.prod(_levels(study))))
+
+
+def over_all_truths(study: StudyDeclaration, workload: Workload) -> Workload:
+    """What a pass takes in all, given what it takes at one truth."""
+    if not study.ranges:
+        return workload
+    truths, looser = _truths_judged(study), workload.looser
+    glances = (truths_looked_at(study) - truths) * LOOKS[0]
+    return replace(
+        workload,
+        fits=truths * workload.fits,
+        typical=truths * max(workload.fits, workload.typical) + glances,
+        looser=None if looser is None else lambda fits: looser((fits - glances) // truths),
+    )
 
 
 @dataclass

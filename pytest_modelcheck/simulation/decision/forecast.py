@@ -3,8 +3,10 @@
 import math
 from statistics import NormalDist
 
+from .looks import HALFWAY_LOOKS
 from .rule import LEAST_FITS, LOOKS, MARGIN
 
+_LOOKS = sorted(LOOKS + HALFWAY_LOOKS)
 # A parameter may pass at any look, so the worst of several is less unlucky than it is at one look.
 _SHARE_OF_LUCK = 0.85
 
@@ -12,12 +14,12 @@ _SHARE_OF_LUCK = 0.85
 def typical_count(spread: float, tolerance: float, parameters: int, sides: int = 2) -> int:
     """The median count, for a statistic whose standard error is `spread / √count`."""
     needed = max(LEAST_FITS, (_errors_needed(parameters, sides) * spread / tolerance) ** 2)
-    return next((look for look in LOOKS if look >= needed), math.ceil(needed))
+    return next((look for look in _LOOKS if look >= needed), math.ceil(needed))
 
 
 def typical_tolerance(spread: float, count: int, parameters: int, sides: int = 2) -> float:
     """The tolerance whose `typical_count` is at most `count`. It is infinite if no pass takes so few."""
-    looks = [look for look in LOOKS if LEAST_FITS <= look <= count]
+    looks = [look for look in _LOOKS if LEAST_FITS <= look <= count]
     return _errors_needed(parameters, sides) * spread / math.sqrt(looks[-1]) if looks else math.inf
 
 

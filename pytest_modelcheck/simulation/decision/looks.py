@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...result import Status
+from ..values import Flags
 from .rule import LOOKS, Evidence
 
 # A statistic close to the end of a narrow range may need more than the usual looks. They are taken only
 # while a verdict is in sight, and for few parameters, since every estimate is kept in memory.
 FURTHER_LOOKS = (23_170, 32_768, 46_341, 65_536)
 _FEW_PARAMETERS = 64
+# Looks halfway between the usual ones. One is taken only when a verdict is near, where it saves fits.
+HALFWAY_LOOKS = tuple(round(look * 2**0.25) for look in LOOKS[4:-1])
+_NEAR = 1.7  # times the replicates so far
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,11 @@ def verdicts(look: Callable[[int], Evidence], n: int, replicates: int | None) ->
 
     `look(count)` is the evidence of the first `count` replicates. With `replicates`, there is one look.
     """
-    evidence, passed = None, np.zeros(1, bool)
-    for count in [replicates] if replicates else [*LOOKS, *FURTHER_LOOKS]:
+    evidence: Evidence | None = None
+    passed = np.zeros(1, bool)
+    for count in [replicates] if replicates else sorted([*LOOKS, *HALFWAY_LOOKS, *FURTHER_LOOKS]):
+        if evidence and count in HALFWAY_LOOKS and not _is_near(evidence, passed):
+            continue
         latest = look(count)
         failed = latest.fails
         evidence = latest if evidence is None else latest.updated(evidence, passed & ~failed)
@@ -53,6 +60,11 @@ def verdicts(look: Callable[[int], Evidence], n: int, replicates: int | None) ->
         yield Verdict(status, evidence, order, n)
         if status is not Status.inconclusive or (count >= LOOKS[-1] and not _in_sight(evidence, order[0])):
             return
+
+
+def _is_near(evidence: Evidence, passed: Flags) -> bool:
+    needed = (evidence.count_needed(column) for column in np.flatnonzero(~passed).tolist())
+    return all(each <= _NEAR * evidence.count for each in needed)
 
 
 def _in_sight(evidence: Evidence, column: int) -> bool:

@@ -211,7 +211,7 @@ def test_a_pass_states_the_lasting_bias_that_it_rules_out(normal, judged):
     assert 0.001 < float(finding.rpartition(" ")[2]) <= 0.0028
 
 
-@pytest.mark.parametrize("threshold", [1.5, 3, 5])
+@pytest.mark.parametrize("threshold", [0.5, 1.5, 5])
 def test_coefficients_that_are_selected_out(threshold, judged):
     truth = np.array([2, 0, 0, -1.5, 0])
 
