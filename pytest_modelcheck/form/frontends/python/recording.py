@@ -31,6 +31,8 @@ LIBRARIES = sys.stdlib_module_names | {
         "torch",
         "jax",
         "jaxlib",
+        "numpyro",
+        "pytensor",
         "numba",
         "sympy",
         "pint",
