@@ -1,0 +1,137 @@
+"""Each faulty gradient is found, and its sound twin passes."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+import pytest_modelcheck as mc
+
+
+def verdict(function, *arguments, gradient=None, **domains):
+    return mc.run(mc.Model(function, **domains), mc.differentiable(*arguments, gradient=gradient))[0]
+
+
+def sine(backward):
+    class Sine(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(x)
+            return torch.from_numpy(np.asarray(np.sin(x.detach().numpy())))
+
+        @staticmethod
+        def backward(ctx, upstream):
+            return backward(upstream, *ctx.saved_tensors)
+
+    return lambda x: Sine.apply(x)
+
+
+def cube(factor):
+    function = jax.custom_vjp(lambda x: jnp.power(x, 3))
+    function.defvjp(lambda x: (jnp.power(x, 3), x), lambda x, upstream: (factor * upstream * x * x,))
+    return function
+
+
+def overwrites(x):
+    y = torch.exp(x)
+    y += 1
+    return y
+
+
+SOUND_SINE = sine(lambda upstream, x: upstream * x.cos())
+TWINS = {
+    "detached": (lambda x: x * x.detach().tanh(), lambda x: x * x.tanh(), "is not its slope"),
+    "unused_branch": (
+        lambda x: torch.where(x > 1, x.sqrt(), x),
+        lambda x: torch.where(x > 1, x.clamp(min=1).sqrt(), x),
+        "is nan",
+    ),
+    "only_at_zero": (lambda x: x.relu() - (-x).relu(), lambda x: x.relu() + (x - 1).abs(), "at x = 0,"),
+    "one_percent": (sine(lambda upstream, x: 1.01 * upstream * x.cos()), SOUND_SINE, "is not its slope"),
+    "ignores_upstream": (sine(lambda upstream, x: x.cos()), lambda x: 1e4 * x.cos(), "backward rule"),
+    "straight_through": (lambda x: x + (x.round() - x).detach(), lambda x: x.round(), "the slope is 0"),
+    "in_place": (overwrites, lambda x: torch.log(1 + torch.exp(9 * x)), "raises RuntimeError"),
+    "custom_vjp": (cube(2), cube(3), "is not its slope"),
+    "python_branch": (
+        lambda x: jax.lax.stop_gradient(x) if x > 0 else jnp.sin(x),
+        lambda x: x if x > 0 else jnp.sin(x),
+        "is not its slope",
+    ),
+    "pytensor": (lambda x: pt.sin(x) + pytensor.gradient.zero_grad(x), lambda x: pt.sin(x), "not its slope"),
+    "numpy_cusp": (lambda x: np.sqrt(np.abs(x - 0.3)), lambda x: np.abs(x - 0.3), "has an infinite slope"),
+    "numpy_jump": (lambda x: x + (x > 0.7), lambda x: np.tanh(1e6 * x), "jumps"),
+}
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_a_faulty_gradient_fails_and_its_twin_passes(name):
+    faulty, sound, words = TWINS[name]
+    result = verdict(faulty, "x", x=(-3, 3))
+    assert result.status == "failed"
+    assert words in result.message
+    assert result.picture.series[-1].x == [pytest.approx(float(result.witness["x"]))]
+    result = verdict(sound, "x", x=(-3, 3))
+    assert result.status == "passed", result.message
+
+
+def test_cancellation_in_float32_is_not_taken_for_a_flat_function():
+    def divergence(logit, prior):
+        on = torch.sigmoid(logit) * (F.logsigmoid(logit) - torch.log(prior))
+        return on + torch.sigmoid(-logit) * (F.logsigmoid(-logit) - torch.log1p(-prior))
+
+    assert verdict(divergence, logit=(-30, 30), prior=(0.01, 0.99))
+
+
+def test_a_slope_that_floats_cannot_show_is_not_green():
+    assert verdict(lambda x: 1e9 + x.sin() + x.detach(), x=(0, 1)).status != "passed"
+
+
+def test_the_kinks_of_a_relu_network_are_no_fault():
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Linear(3, 8), nn.ReLU(), nn.Linear(8, 8), nn.ReLU(), nn.Linear(8, 2))
+    assert verdict(net, input=mc.array(3, (-2, 2)))
+
+
+def test_a_fault_in_one_of_many_outputs_is_found():
+    weights = torch.ones(40)
+    weights[17] = 0
+    result = verdict(lambda x: weights * x.sin() + (1 - weights) * x.detach().sin(), x=mc.array(40, (0, 1)))
+    assert "model[17] in x[17]" in result.message
+
+
+TIMES = np.linspace(0, 4, 5)
+
+
+@pytest.mark.parametrize("layout", [tuple, np.column_stack, np.array])
+@pytest.mark.parametrize(("sign", "status"), [(-1, "passed"), (1, "failed")])
+def test_a_written_jacobian_is_read_in_each_usual_layout(layout, sign, status):
+    def jacobian(a, k):
+        return layout([np.exp(-k * TIMES), sign * a * TIMES * np.exp(-k * TIMES)])
+
+    result = verdict(lambda a, k: a * np.exp(-k * TIMES), "a", "k", gradient=jacobian, a=(1, 5), k=(0.1, 2))
+    assert result.status == status
+
+
+def test_an_elementwise_function_may_give_only_its_diagonal():
+    assert verdict(lambda x: np.sin(x), gradient=lambda x: np.cos(x), x=mc.array(3, (0, 3)))
+    assert not verdict(lambda x: np.sin(x) + x[0], gradient=lambda x: np.cos(x), x=mc.array(3, (0, 3)))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "gradient", "words"),
+    [
+        (["n"], None, "range of real numbers"),
+        (["y"], None, "no argument"),
+        (["x", "x"], None, "twice"),
+        (["x"], lambda x: (x, x, x), "one for each argument"),
+        (["x"], 3, "needs a function"),
+    ],
+)
+def test_a_mistaken_declaration_is_refused(arguments, gradient, words):
+    with pytest.raises(mc.DeclarationError, match=words):
+        verdict(lambda x, n: x**n, *arguments, gradient=gradient, x=(1, 2), n=mc.integers(1, 3))
