@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import DeclarationError
 from .box import Box
-from .frontends.base import Evaluate, Recipe, attempt
+from .frontends.base import Evaluate, Frontend, Recipe, attempt
 from .frontends.recognition import choose
 from .frontends.verification import CannotTrace
 from .graph import balls, floats
@@ -43,7 +43,10 @@ class Evaluator:
         self.name, self.space = name, space
         self.why_untraced = ""
         self.probes, self._specials = probes, specials
-        self.frontend, outcomes = choose(name, recipe, space, box, probes)
+        self._adopt(*choose(name, recipe, space, box, probes))
+
+    def _adopt(self, frontend: Frontend, outcomes: list[Outcome]) -> None:
+        self.frontend = frontend
         self._require_deterministic(outcomes)
         self._probed = stacked([outcome.values[None] for outcome in outcomes])
         self.width = self._probed.shape[1]
@@ -64,6 +67,14 @@ class Evaluator:
                     f"{self.name} gave two different outputs for the same arguments: it is random, or keeps "
                     "state. Fix its seed, or check its mean function; mc.Study is for random ones."
                 )
+
+    def insist_on_tensors(self) -> None:
+        """Give tensors to a function that returns one, even if it loses their gradient."""
+        old = self.frontend
+        if not old.library:
+            self._adopt(*choose(self.name, old.recipe, self.space, old.box, self.probes, insists=True))
+            for name in ("graph", "_batcher"):
+                vars(self).pop(name, None)
 
     def values_at(self, point: Floats) -> LeafValues:
         return self.frontend.values_at(point)

@@ -11,6 +11,7 @@ import numpy as np
 from .graph.floats import Floats
 
 _DOUBLE_EPSILON = 2.0**-52
+_EPSILON_BY_SIZE = {2: 2.0**-10, 4: 2.0**-23}
 # The dtypes of pandas and polars whose gaps would otherwise be read as missing numbers.
 _TEXT_DTYPES = frozenset({"str", "string", "categorical", "enum", "date", "datetime", "duration"})
 
@@ -104,16 +105,16 @@ def _read_table(table: Any) -> Any:
     return np.stack(numeric, axis=1)
 
 
-def _is_bfloat16(part: Any) -> bool:
-    return str(getattr(part, "dtype", "")).endswith("bfloat16")
-
-
 def _epsilon(part: Any, array: Any) -> float:
-    if array.dtype == np.float32 and _is_bfloat16(part):
-        return 2.0**-7
-    return (
-        max(float(np.finfo(array.dtype).eps), _DOUBLE_EPSILON) if array.dtype.kind == "f" else _DOUBLE_EPSILON
-    )
+    """A bfloat16 has been widened to a float32 by now."""
+    if array.dtype.kind != "f":
+        return _DOUBLE_EPSILON
+    return 2.0**-7 if _is_bfloat16(part) else _EPSILON_BY_SIZE.get(array.itemsize, _DOUBLE_EPSILON)
+
+
+def _is_bfloat16(part: Any) -> bool:
+    dtype = getattr(part, "dtype", None)
+    return getattr(dtype, "itemsize", 0) == 2 and str(dtype).endswith("bfloat16")
 
 
 def outcome_of(output: Any) -> Outcome:

@@ -100,11 +100,11 @@ class differentiable(FormCheck):
     def _gradient(
         self, context: CheckContext, groups: list[list[int]], columns: list[int]
     ) -> Gradient | None:
-        frontend = context.subject.frontend
         if self.gradient is not None:
             evaluator = context.evaluator("gradient", context.formula(self.gradient, "gradient"))
             return GivenGradient(evaluator, _places(context, evaluator, groups))
-        if not frontend.library:
+        context.subject.insist_on_tensors()
+        if not (frontend := context.subject.frontend).library:
             return None
         if not set(frontend.differentiable).issuperset(columns):
             raise DeclarationError(
@@ -185,7 +185,7 @@ class GradientWording(Wording[MatchesSlope]):
     def finding(self, breach: Breach) -> Finding:
         point, column, output = breach.points[0], _column_of(breach), breach.element
         self.axis, self._output = column, output
-        claimed, slopes = self.claim.at(point, column, output)
+        claimed, slopes, _ = self.claim.at(point, column, output)
         subject = f"the gradient of {self.name(breach)} in {self.context.space.columns[column].name}"
         evidence = [f"at {self.place(point)}, where it gives {breach.values[0]:.6g}"]
         if (error := self.claim.gradient.error_at(point)) is not None:

@@ -35,15 +35,18 @@ def evaluation_mode(function: Any) -> AbstractContextManager[None]:
 
 
 def choose(
-    name: str, recipe: Recipe, space: Space, box: Box, probes: Floats
+    name: str, recipe: Recipe, space: Space, box: Box, probes: Floats, *, insists: bool = False
 ) -> tuple[Frontend, list[Outcome]]:
-    """The frontend for this function, and what it gives at the probes."""
-    return _Recognition(name, recipe, space, box, probes).choose()
+    """The frontend for this function, and what it gives at the probes.
+
+    One that takes numbers and returns a tensor gets tensors if its library can follow them, or if we insist.
+    """
+    return _Recognition(name, (recipe, space, box), probes, insists).choose()
 
 
 class _Recognition:
-    def __init__(self, name: str, recipe: Recipe, space: Space, box: Box, probes: Floats) -> None:
-        self._name, self._setup, self._probes = name, (recipe, space, box), probes
+    def __init__(self, name: str, setup: tuple[Recipe, Space, Box], probes: Floats, insists: bool) -> None:
+        self._name, self._setup, self._probes, self._insists = name, setup, probes, insists
         # The library whose tensor the function last returned.
         self._returned = ""
         self._tensor_error: Exception | None = None
@@ -69,7 +72,7 @@ class _Recognition:
         for frontend in self._frontends(library):
             if frontend.convention.batch_axes:
                 break
-            if frontend.follows(point) and self._outcome(frontend, point).error is None:
+            if (frontend.follows(point) or self._insists) and self._outcome(frontend, point).error is None:
                 return self._widened(frontend, point)
         return None
 

@@ -125,17 +125,17 @@ class AtPoint(Claim):
         return [points, beside]
 
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
+        """It takes many calls, so it always reads the fastest way. `is_beyond_noise` asks the function."""
         points, columns = stencil[0], (stencil[0] != stencil[1]).argmax(axis=1)
-        mode = "real" if mode == "real" else "fast"
         slack = np.full(outputs[0].shape, np.nan)
         usable = np.flatnonzero(np.isfinite(outputs[0]).all(axis=1))
         count = len(usable) * (points.shape[1] + self.subject.width) // _CELLS_AT_ONCE + 1
         for rows in np.array_split(usable, min(count, len(usable))) if len(usable) else ():
-            slack[rows] = self.slack_at(points[rows], columns[rows], (outputs[1] != outputs[0])[rows], mode)
+            slack[rows] = self.slack_at(points[rows], columns[rows], (outputs[1] != outputs[0])[rows])
         return slack, 0
 
     @abstractmethod
-    def slack_at(self, points: Floats, columns: Columns, moves: Any, mode: Mode) -> Floats:
+    def slack_at(self, points: Floats, columns: Columns, moves: Any) -> Floats:
         """By point and output. `moves` tells which outputs change along the column."""
 
     def growth(self, found: Ladder, points: Floats, columns: Columns) -> Floats:
@@ -155,19 +155,22 @@ def is_jump(power: Any) -> Any:
 
 
 class FiniteSlope(AtPoint):
-    def slack_at(self, points: Floats, columns: Columns, moves: Any, mode: Mode) -> Floats:
-        quick = ladder(self.subject, points, columns, mode, is_full=False)
+    def slack_at(self, points: Floats, columns: Columns, moves: Any) -> Floats:
+        quick = ladder(self.subject, points, columns, "fast", is_full=False)
         steepness = np.abs(quick.slopes).max(axis=(0, 1))
         slack = 1 / (1 + steepness)  # so that a descent heads for steep places
         rows = np.flatnonzero(~(quick.errors.max(axis=(0, 1)) <= _COARSEST / _CLEAR * steepness).all(axis=1))
         if len(rows):
-            full = ladder(self.subject, points[rows], columns[rows], mode, is_full=True)
-            is_infinite = np.isfinite(self.growth(full, points[rows], columns[rows])).any(axis=0)
-            slack[rows] = np.where(is_infinite, -1, slack[rows])
+            slack[rows] = np.where(self._is_infinite(points[rows], columns[rows], "fast"), -1, slack[rows])
         return np.asarray(slack)
 
     def is_beyond_noise(self, trial: Floats) -> bool:
-        return True  # noise follows no power law
+        """Noise follows no power law."""
+        return bool(self._is_infinite(trial[None, :-1], self.columns[trial[-1:].astype(int)], "real").any())
+
+    def _is_infinite(self, points: Floats, columns: Columns, mode: Mode) -> Any:
+        found = ladder(self.subject, points, columns, mode, is_full=True)
+        return np.isfinite(self.growth(found, points, columns)).any(axis=0)
 
 
 class Comparison(NamedTuple):
@@ -175,6 +178,14 @@ class Comparison(NamedTuple):
 
     slack: Floats
     slopes: Floats
+
+
+class Entry(NamedTuple):
+    """One entry of a gradient, and the slopes on the left and the right."""
+
+    gradient: Any
+    slopes: Floats
+    is_wrong: bool
 
 
 class MatchesSlope(AtPoint):
@@ -210,15 +221,15 @@ class MatchesSlope(AtPoint):
             trials[:, -1] = np.where(breaks.any(axis=1), breaks.argmax(axis=1), trials[:, -1])
         return trials
 
-    def slack_at(self, points: Floats, columns: Columns, moves: Any, mode: Mode) -> Floats:
+    def slack_at(self, points: Floats, columns: Columns, moves: Any) -> Floats:
         # Outputs that move come first, in an order that varies with the point but not from call to call.
         order = np.sin(np.outer(np.sin(points).sum(axis=1) + 2, 1000 * np.arange(1, moves.shape[1] + 1)))
         chosen = np.argsort(order - 2 * moves, axis=1)[:, :_MOST_OUTPUTS]
         claimed, is_judged = np.zeros(moves.shape), np.zeros(moves.shape, bool)
-        np.put_along_axis(claimed, chosen, self.gradient.along(points, columns, chosen, mode), axis=1)
+        np.put_along_axis(claimed, chosen, self.gradient.along(points, columns, chosen, "fast"), axis=1)
         np.put_along_axis(is_judged, chosen, True, axis=1)
         is_finite = np.isfinite(claimed)
-        slack = self.compare(points, columns, np.where(is_judged & is_finite, claimed, np.nan), mode).slack
+        slack = self.compare(points, columns, np.where(is_judged & is_finite, claimed, np.nan), "fast").slack
         return np.where(is_finite, slack, -np.finfo(float).max)
 
     def compare(self, points: Floats, columns: Columns, claimed: Floats, mode: Mode) -> Comparison:
@@ -273,23 +284,27 @@ class MatchesSlope(AtPoint):
         stencil = self.stencil(trial[None])
         slack = self.slack(stencil, self.outputs(stencil, "real"), "real")[0][0]
         column, output = int(self.columns[int(trial[-1])]), int(np.nan_to_num(slack, nan=1).argmin())
-        claimed, slopes = self.at(trial[:-1], column, output)
-        if not np.isfinite(claimed):
-            return True
+        claimed, slopes, is_wrong = self.at(trial[:-1], column, output)
+        if not (is_wrong and np.isfinite(claimed)):
+            return is_wrong
         point, usual = self.subject.rounded(trial[:-1]), self._usual[column, output]
         # Floats can be flat where the formula is not, as log(1 + x) is near 0.
-        if (graph := self.subject.sound_graph) and column not in graph.assumed:
-            if self._beyond(exact_slopes(graph, point, column)[:, output], claimed, usual) <= 0:
-                return False
+        graph = self.subject.sound_graph
+        if graph and self._beyond(exact_slopes(graph, point, column)[:, output], claimed, usual) <= 0:
+            return False
         # Where several kinks meet, the gradient of any of the pieces will do.
         is_kink = self._beyond(slopes[:1], slopes[1], usual) > 0
         return not (is_kink and self._beyond(self._around(point, column, output), claimed, usual) <= 0)
 
-    def at(self, point: Floats, column: int, output: int) -> tuple[Any, Floats]:
-        """One entry of the gradient, and the slopes on the two sides, from the user's own functions."""
+    def at(self, point: Floats, column: int, output: int) -> Entry:
+        """By the user's own functions, called on single points."""
         columns, claimed = np.array([column]), np.full((1, self.subject.width), np.nan)
-        claimed[0, output] = self.gradient.along(point[None], columns, np.array([[output]]), "real").item()
-        return claimed[0, output], self.compare(point[None], columns, claimed, "real").slopes[:, 0, output]
+        gradient = self.gradient.along(point[None], columns, np.array([[output]]), "real").item()
+        if not np.isfinite(gradient):
+            return Entry(gradient, np.full(2, np.nan), is_wrong=True)
+        claimed[0, output] = gradient
+        slack, slopes = self.compare(point[None], columns, claimed, "real")
+        return Entry(gradient, slopes[:, 0, output], is_wrong=bool(slack[0, output] < 0))
 
     def _around(self, point: Floats, column: int, output: int) -> Floats:
         box, rng = self.context.box, np.random.default_rng(0)

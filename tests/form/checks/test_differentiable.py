@@ -54,7 +54,7 @@ TWINS = {
     "only_at_zero": (lambda x: x.relu() - (-x).relu(), lambda x: x.relu() + (x - 1).abs(), "at x = 0,"),
     "one_percent": (sine(lambda upstream, x: 1.01 * upstream * x.cos()), SOUND_SINE, "is not its slope"),
     "ignores_upstream": (sine(lambda upstream, x: x.cos()), lambda x: 1e4 * x.cos(), "backward rule"),
-    "straight_through": (lambda x: x + (x.round() - x).detach(), lambda x: x.round(), "the slope is 0"),
+    "straight_through": (lambda x: x + (x.round() - x).detach(), lambda x: torch.round(x), "the slope is 0"),
     "in_place": (overwrites, lambda x: torch.log(1 + torch.exp(9 * x)), "raises RuntimeError"),
     "custom_vjp": (cube(2), cube(3), "is not its slope"),
     "python_branch": (
@@ -135,3 +135,8 @@ def test_an_elementwise_function_may_give_only_its_diagonal():
 def test_a_mistaken_declaration_is_refused(arguments, gradient, words):
     with pytest.raises(mc.DeclarationError, match=words):
         verdict(lambda x, n: x**n, *arguments, gradient=gradient, x=(1, 2), n=mc.integers(1, 3))
+
+
+def test_a_tensor_that_is_made_anew_loses_its_gradient():
+    result = verdict(lambda a, b: torch.tensor([a, b]).square().sum(), a=(1, 2), b=(1, 2))
+    assert "the gradient is 0" in result.message

@@ -242,6 +242,13 @@ def _batch_norm(result: str, x: Terms, *settings: Any) -> Any:
     return _normalised(x, mean, variance, weight, bias, eps)
 
 
+def _batch_norm_if_fitted(result: str, x: Terms, *settings: Any) -> Any:
+    *by_channel, is_training, momentum, eps = settings
+    if is_training:
+        raise CannotTrace("it normalises by the batch")
+    return _batch_norm(result, x, *by_channel, momentum, eps)
+
+
 def _masked_put(result: str, x: Terms, indices: Sequence[Any], value: Terms) -> Terms:
     """`x[mask] = number`"""
     if len(indices) > 1 or indices[0].dtype != "bool" or indices[0].shape != x.shape or value.ndim:
@@ -274,6 +281,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "_log_softmax": _log_softmax,
     "native_layer_norm": _layer_norm,
     "_native_batch_norm_legit_no_training": _batch_norm,
+    "native_batch_norm": _batch_norm_if_fitted,
     "masked_put": _masked_put,
 }
 

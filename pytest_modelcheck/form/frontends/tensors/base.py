@@ -5,14 +5,15 @@ import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from ....domains import ArrayOf, Fixed, is_number
-from ...box import Box
+from ....domains import ArrayOf, Fixed
+from ...box import Box, Mask
 from ...graph import dtypes
 from ...graph.floats import Floats
 from ...graph.node import Graph, Node, Site
@@ -126,7 +127,7 @@ class TensorFrontend(Frontend):
     def converted(self, values: LeafValues) -> LeafValues:
         result = dict(values)
         for key, dtype in self.convention.dtypes.items():
-            if is_number(values[key]) or isinstance(values[key], np.ndarray):
+            if isinstance(values[key], float | int | np.ndarray | np.number):
                 array = np.asarray(values[key], float)
                 axes = min(self.convention.batch_axes, 1) if array.ndim else self.convention.batch_axes
                 result[key] = self.tensor(
@@ -143,13 +144,16 @@ class TensorFrontend(Frontend):
     def call(self, values: LeafValues) -> Any:
         return self.recipe(self.converted(values), self.prepare)
 
+    def call_at(self, point: Floats) -> Any:
+        return self.call(self.space.values(self.rounded(point)))
+
     def prepare(self, function: Any) -> Any:
         """Vectors and matrices are assembled from their leaves, so they become tensors only here."""
         if self._audit:
             self._audit.read(function)
         if function is np.array:
             return self.stack
-        if not (callable(function) and any(leaf.in_table for leaf in self.space.leaves.values())):
+        if not (callable(function) and self.space.tables):
             return function
         return lambda *args, **named: function(
             *map(self.from_table, args), **{name: self.from_table(x) for name, x in named.items()}
@@ -162,16 +166,18 @@ class TensorFrontend(Frontend):
     def rounded(self, points: Floats) -> Floats:
         if self.convention.dtype == "float64":
             return points
-        box, dtype, columns = self.box, self.convention.dtype, list(self.differentiable)
-        given, result = points[..., columns], points.copy()
-        low, high = box.true_low[columns], box.true_high[columns]
-        least = self._nearest_inside(low, box.excludes_low[columns])
-        most = -self._nearest_inside(-high, box.excludes_high[columns])
-        nearest = dtypes.rounded(given, dtype)
-        result[..., columns] = np.where(
-            (low < given) & (given < high), np.clip(nearest, least, most), nearest
-        )
-        return result
+        is_rounded, least, most = self._reach
+        nearest = dtypes.rounded(points, self.convention.dtype)
+        is_inside = (self.box.true_low < points) & (points < self.box.true_high)
+        return np.where(is_rounded, np.where(is_inside, nearest.clip(least, most), nearest), points)
+
+    @cached_property
+    def _reach(self) -> tuple[Mask, Floats, Floats]:
+        """The columns that are rounded, and how far: never onto an excluded end, nor to infinity."""
+        box = self.box
+        least = self._nearest_inside(box.true_low, box.excludes_low)
+        most = -self._nearest_inside(-box.true_high, box.excludes_high)
+        return np.isin(np.arange(len(box)), list(self.differentiable)), least, most
 
     def _nearest_inside(self, low: Floats, is_excluded: Any) -> Floats:
         """The least number of the dtype that a point above `low` may round to."""
@@ -225,7 +231,7 @@ class TensorFrontend(Frontend):
         return table
 
     def graph(self, real: Evaluate, probes: Floats, specials: Floats) -> Graph:
-        if self.space.pools or any(leaf.in_table for leaf in self.space.leaves.values()):
+        if self.space.pools or self.space.tables:
             raise CannotTrace("an argument is a table, or comes from a Hypothesis strategy")
         formats = {"fixed float": self.convention.dtype, "fixed integer": self.integer_dtype()}
         kinds = {key: _kind(self.space, self.box, leaf) for key, leaf in self.space.leaves.items()}

@@ -46,6 +46,9 @@ class _Watcher(TorchFunctionMode):  # type: ignore[misc]
         name, options = getattr(function, "__name__", ""), options or {}
         if name == "__bool__" and args[0].numel() == 1:
             return self._decide(args[0])
+        if name in ("__format__", "__repr__"):  # most often for the message of an error
+            self._note([args[0]])
+            return "?"
         nodes = get_proxy_mode().tracer.graph.nodes
         self.sites += [None] * (len(nodes) - len(self.sites))
         try:

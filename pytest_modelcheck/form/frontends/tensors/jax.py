@@ -96,7 +96,7 @@ class JaxFrontend(TensorFrontend):
         return [part[0] for part in self._in_chunks(self._parts, self.rounded(point[None]))]
 
     def batchers(self) -> list[Evaluate]:
-        if any(leaf.in_table for leaf in self.space.leaves.values()):
+        if self.space.tables:
             return [self._table]
         return [partial(self.by_setting, self._batch)] if self._is_traceable else []
 
@@ -168,8 +168,6 @@ def _watching(doubts: list[str]) -> Iterator[None]:
         return package not in (*JaxFrontend.trusted, "pytest_modelcheck", "numpy", None)
 
     def watch(frame: FrameType, event: str, _: Any) -> None:
-        if event != "call":
-            return
         code = frame.f_code
         if code.co_name in _PEEKS and isinstance(frame.f_locals.get("self"), jax.core.Tracer):
             if is_users(frame.f_back):
@@ -177,9 +175,9 @@ def _watching(doubts: list[str]) -> Iterator[None]:
         elif ("Tracer" in code.co_names or "is_concrete" in code.co_names) and is_users(frame):
             doubts.append("it asks whether it is being traced")
 
-    previous = sys.getprofile()
-    sys.setprofile(watch)
+    previous = sys.gettrace()
+    sys.settrace(watch)
     try:
         yield
     finally:
-        sys.setprofile(previous)
+        sys.settrace(previous)

@@ -17,6 +17,7 @@ from ..verification import CannotTrace
 MOST_NODES = 5_000
 # The operations whose meaning on integers is their meaning on real numbers, until they wrap.
 _ON_INTEGERS = {"add", "subtract", "multiply", "negative", "absolute", "sign", "power", "remainder"}
+_ON_TRUTHS = {"add": "logical_or", "multiply": "logical_and"}
 _ON_ANY_DTYPE = TRUTHS | {"maximum", "minimum", "where"}
 
 
@@ -125,6 +126,7 @@ def apply(op: str, *operands: Operand) -> Terms:
     """One operation of the graph, element by element."""
     last = next(x for x in reversed(operands) if isinstance(x, Terms))
     builder, dtype = last.builder, last.dtype
+    op = _ON_TRUTHS.get(op, op) if dtype == "bool" else op
     is_exact = op in _ON_ANY_DTYPE or dtype in EPSILON or (dtype != "bool" and op in _ON_INTEGERS)
     if not is_exact:
         raise CannotTrace(f"it computes {op} in {dtype}")

@@ -98,7 +98,7 @@ class TorchFrontend(TensorFrontend):
         return torch.stack(parts, dim=-1)
 
     def batchers(self) -> list[Evaluate]:
-        if any(leaf.in_table for leaf in self.space.leaves.values()):
+        if self.space.tables:
             return [lambda points: rows_of(self.call(self.space.batch_values(points)), len(points))]
         return [_Batcher(self, call) for call in (self._broadcast, self._mapped, self._in_columns)]
 
