@@ -6,6 +6,7 @@ from .form.checks.accurate import accurate
 from .form.checks.agrees_with import agrees_with
 from .form.checks.ballpark import ballpark
 from .form.checks.continuous import continuous
+from .form.checks.density import density
 from .form.checks.differentiable import differentiable
 from .form.checks.elasticity import elasticity
 from .form.checks.elementwise import elementwise
@@ -91,6 +92,7 @@ __all__ = [
     "correlated",
     "coverage",
     "decreasing",
+    "density",
     "differentiable",
     "drift",
     "efficient",
