@@ -5,7 +5,6 @@ python benchmarks/form_speed.py
 A sound model is the slow case, since no early witness ends the search.
 """
 
-import statistics
 import subprocess
 import sys
 import time
@@ -23,8 +22,12 @@ def response(spend, half):
     return np.sum(spend / (spend + half))
 
 
-def model_of(inputs):
-    return mc.Model(response, spend=mc.array(inputs - 1, (0, 1e3)), half=(5, 50))
+def untraceable(spend, half):
+    return response(np.frombuffer(spend.tobytes()), half)
+
+
+def model_of(inputs, function=response):
+    return mc.Model(function, spend=mc.array(inputs - 1, (0, 1e3)), half=(5, 50))
 
 
 def checks_for(inputs):
@@ -39,6 +42,8 @@ def checks_for(inputs):
         mc.concave("spend"),
         mc.convex("half"),
         mc.continuous(),
+        mc.elasticity("half", -1, 0),
+        mc.agrees_with(lambda spend, half: np.sum(1 / (1 + half / spend))),
         mc.limit("spend", inf, equals=channels),
         mc.reduces_to(0, when={"half": inf}),
         mc.known_value(0, at={"spend": 0}),
@@ -56,20 +61,24 @@ def test_all(inputs, modelcheck):
     modelcheck(model_of(inputs), *checks_for(inputs))
 
 
-def seconds_of(inputs, check):
+def seconds_of(inputs, function, check):
+    if function is untraceable and isinstance(check, mc.accurate):  # it needs a graph
+        return np.nan
     started = time.process_time()
-    results = mc.run(model_of(inputs), check)
+    results = mc.run(model_of(inputs, function), check)
     assert results, results
     return time.process_time() - started
 
 
 def main():
     mc.run(model_of(3), *checks_for(3))  # imports are counted under pytest, below
-    table = np.array([[seconds_of(inputs, check) for check in checks_for(inputs)] for inputs in SIZES])
-    print(f"{'CPU s, by inputs':16}", *(f"{inputs:7}" for inputs in SIZES))
+    models = [(inputs, response) for inputs in SIZES] + [(inputs, untraceable) for inputs in SIZES[:2]]
+    table = np.array([[seconds_of(*model, check) for check in checks_for(model[0])] for model in models])
+    print(f"{'CPU s, by inputs':16}", *(f"{inputs:7}" for inputs, _ in models), "(the last two untraced)")
     for check, row in zip(checks_for(2), table.T, strict=True):
         print(f"{type(check).__name__:16}", *(f"{seconds:7.2f}" for seconds in row))
-    print(f"median {statistics.median(table.flat):.2f} s, longest {table.max():.2f} s")
+    small = table[[inputs <= 20 for inputs, _ in models]]
+    print(f"up to 20 inputs: median {np.nanmedian(small):.2f} s, longest {np.nanmax(small):.2f} s")
     for inputs in SIZES:
         started = time.perf_counter()
         command = [sys.executable, "-m", "pytest", "--modelcheck", f"{__file__}::test_all[{inputs}]"]

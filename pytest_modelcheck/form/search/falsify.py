@@ -1,5 +1,7 @@
 """The verdict on a claim: by a proof where one can be had, and else by a search for a breach."""
 
+import pickle
+import random
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -55,6 +57,10 @@ def falsify(wording: Wording[Claim]) -> Result:
     return (
         passed(wording, search.summary()) if search.is_enough else too_few_points(wording, len(search.judged))
     )
+
+
+def _global_generators() -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
 class _Search:
@@ -117,8 +123,11 @@ class _Search:
         return None if trials is None else (trials, "batched")
 
     def _try_all(self, trials: Floats, mode: Mode) -> Floats | None:
-        self._is_exhaustive = True
+        before = _global_generators()
         margins = self._margins(trials, mode)
+        self._is_exhaustive = _global_generators() == before
+        if not self._is_exhaustive:
+            self._reasons.append("not proved, since it draws random numbers")
         return first_failing(self.claim, trials[margins < 0])
 
     def _try(self, sweep: Sweep, batches: Iterable[Floats], mode: Mode) -> Floats | None:

@@ -48,6 +48,11 @@ def test_the_corners_go_to_the_function_itself(fails):
     fails(mc.Model(strict, a=(0, 9), b=(0, 9), c=(0, 9)), mc.finite(), "FloatingPointError")
 
 
+def test_trying_every_point_proves_nothing_of_code_that_draws(passes):
+    model = mc.Model(lambda n: -n if np.random.random() < 1e-12 else n, n=mc.integers(1, 50))
+    assert not passes(model, mc.nonnegative()).proved
+
+
 @settings(max_examples=2, deadline=None, database=None)
 @given(st.floats(1, 2))
 def test_a_search_runs_inside_the_user_s_own_given(a):
