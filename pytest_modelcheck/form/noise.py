@@ -102,7 +102,9 @@ class Noise:
         noise = self.known(np.abs(values)[None])[0]
         ceiling = self._ceiling(values)
         estimates = self._estimates(point, values, self._box.smooth if moving is None else moving)
-        while (noise < enough).any() and (estimate := next(estimates, None)) is not None:
+        # No estimate can be enough for more than the ceiling.
+        wanted = np.where((enough <= ceiling) | np.isinf(enough), enough, 0)
+        while (noise < wanted).any() and (estimate := next(estimates, None)) is not None:
             estimate = np.where(estimate <= ceiling, estimate, 0)
             if self.calls_solver and (estimate > noise).any():
                 self._solver_errors.append((estimate, np.abs(values)))
@@ -141,12 +143,23 @@ class Noise:
         return _median_where(np.abs(self._probed), np.isfinite(self._probed) & (self._probed != 0))
 
     @cached_property
+    def smallest(self) -> Floats:
+        """The smallest size of each output at ordinary points."""
+        return np.asarray(np.nan_to_num(np.fmin.reduce(np.abs(self._probed), axis=0), posinf=0))
+
+    @property
+    def is_stepped(self) -> bool:
+        """Whether the function is flat at close range, as fitted trees are, so that no rounding shows."""
+        return not self._moves.any()
+
+    @cached_property
     def epsilon(self) -> Floats:
         """That of each output's dtype, or of a float32 that was passed on as a float64."""
         values = np.where(np.isfinite(self._probed), self._probed, 0)
         mantissas = np.frexp(values)[0]
         fits_float32 = (mantissas * 2**24 % 1 == 0).all(axis=0)
-        needs_float32 = ((mantissas * 2**20 % 1 != 0) & (values % 1 != 0)).any(axis=0)
+        # Whole numbers, halves and the like fit too, and were not rounded.
+        needs_float32 = ((mantissas * 2**20 % 1 != 0) & (values * 16 % 1 != 0)).any(axis=0)
         hidden = np.where(fits_float32 & needs_float32, 2.0**-23, 0)
         return np.asarray(np.maximum(hidden, self._evaluator.roundings))
 
@@ -172,14 +185,21 @@ class Noise:
         return self._evaluator.values(self._evaluator.probes, "real")
 
     @cached_property
-    def _ordinary(self) -> tuple[Floats, Floats]:
-        """The noise at close range and the size of the output, at each ordinary point."""
+    def _nearby(self) -> Floats:
+        """The outputs along a short line through each ordinary point."""
         smooth = self._box.smooth
         lines = [self._line(p, smooth * self._close(p), _STRETCH) for p in self._evaluator.probes]
-        values = self._allowed_values(np.concatenate(lines)).reshape(len(lines), _STRETCH, -1)
-        # A lone step on a flat line belongs to the model.
-        mostly_moves = (np.diff(values, axis=1) != 0).mean(axis=1) > 0.5
-        return _scatter_of(values) * mostly_moves, np.abs(values).max(axis=1)
+        return self._allowed_values(np.concatenate(lines)).reshape(len(lines), _STRETCH, -1)
+
+    @cached_property
+    def _moves(self) -> Mask:
+        """Where most steps of such a line change an output. A lone step belongs to the model."""
+        return np.asarray((np.abs(np.diff(self._nearby, axis=1)) > 0).mean(axis=1) > 0.5)
+
+    @cached_property
+    def _ordinary(self) -> tuple[Floats, Floats]:
+        """The noise at close range and the size of the output, at each ordinary point."""
+        return _scatter_of(self._nearby) * self._moves, np.abs(self._nearby).max(axis=1)
 
     @cached_property
     def _like_ordinary(self) -> Floats:

@@ -10,6 +10,7 @@ from ...result import Band, Result, Status
 from ..context import CheckContext
 from ..evaluator import Mode
 from ..graph import floats
+from ..graph.dtypes import EPSILON
 from ..graph.floats import Floats
 from ..messages import apart, aside
 from ..search.claim import Claim
@@ -19,6 +20,8 @@ from .base import FormCheck
 
 # An error is excused if moving the inputs by this share, a thousand roundings, changes the value as much.
 _INPUT_ROUNDING = 2.0**-42
+# A shorter float has no such room. It is allowed this many epsilons, in the inputs and in the output.
+_FEW_ROUNDINGS = 4
 _UNDERFLOW = 1e-200
 _MOST_MOVED_ALONE = 12
 _LEAST_COMPARED = 50
@@ -79,7 +82,13 @@ class Accuracy(Claim):
     def __init__(self, context: CheckContext, rtol: float, atol: float) -> None:
         super().__init__(context)
         assert self.subject.sound_graph is not None
-        self._graph, self._rtol, self._atol = self.subject.sound_graph, rtol, atol + _UNDERFLOW
+        self._graph = self.subject.sound_graph
+        epsilon = max(EPSILON.get(node.dtype, 0) for node in self._graph.nodes)
+        self._rtol = rtol + _FEW_ROUNDINGS * epsilon
+        self._atol = atol + np.maximum(self.noises[0].underflow(len(self._graph.outputs)), _UNDERFLOW)
+        self._input_rounding = max(_INPUT_ROUNDING, _FEW_ROUNDINGS * epsilon)
+        # A step that is long beside rounding, from which the effect of a rounding is scaled down.
+        self._step = max(1e-6, np.sqrt(epsilon))
         self._exact: dict[bytes, Floats] = {}
         self._inputs = np.flatnonzero(self.box.smooth | ~(self.box.free | self.box.integer))
         self._moves = self._input_moves()
@@ -125,17 +134,18 @@ class Accuracy(Claim):
         noise = np.max(
             [abs(floats.evaluate(self._graph, points, jitter=rng) - values) for _ in range(3)], axis=0
         )
-        moved = points * (1 + 1e-6 * (rng.normal(size=len(self._moves)) @ self._moves))
-        explained = np.nan_to_num(abs(floats.evaluate(self._graph, moved) - values)) * _INPUT_ROUNDING / 1e-6
+        moved = points * (1 + self._step * (rng.normal(size=len(self._moves)) @ self._moves))
+        explained = np.nan_to_num(abs(floats.evaluate(self._graph, moved) - values))
+        explained *= self._input_rounding / self._step
         allowed: Floats = self._rtol * abs(values) + self._atol + explained
         return np.asarray(np.nan_to_num(noise / allowed, posinf=1e300))
 
     def _excess(self, point: Floats, values: Floats) -> Floats:
         """The error of each output, as a multiple of what is allowed."""
         exact = self.exact(point)
-        error, allowed = np.abs(values - exact), (self._rtol + 2.0**-50) * np.abs(exact) + self._atol
+        error, allowed = np.abs(values - exact), self._rtol * np.abs(exact) + self._atol
         if (error > allowed).any() and len(self._moves):
-            moved = self.subject.values(point * (1 + _INPUT_ROUNDING * self._moves), "exact")
+            moved = self.subject.values(point * (1 + self._input_rounding * self._moves), "exact")
             allowed = allowed + np.nansum(np.abs(moved - exact), axis=0)
         return np.nan_to_num(error / allowed, posinf=1e300)
 

@@ -103,6 +103,8 @@ class Agreement(Equality):
 
     def is_beyond_noise(self, trial: Floats) -> bool:
         """In float64 the tolerance is taken at its word: a rewrite may not lose the digits of a tail."""
+        if self.is_order_of_summation(trial):
+            return False
         if any(noise.calls_solver or noise.relative.max() > _FULL_PRECISION for noise in self.noises):
             return Claim.is_beyond_noise(self, trial)
         box = self.context.box

@@ -13,6 +13,7 @@ from ..differences import slopes
 from ..evaluator import Evaluator, Mode
 from ..graph.floats import Floats
 from ..messages import apart, aside, breakdown, settings
+from ..noise import for_each
 from ..outputs import NotNumbers, widened
 from ..search.claim import Claim
 from ..search.wording import Breach, Finding, Wording
@@ -21,6 +22,8 @@ RTOL = 1e-9
 _STEP, _MOST_MOVED = 2.0**-20, 256
 # An input that is computed, or written to 16 digits, may be off by this share.
 _INPUT_ROUNDING = 2.0**-46
+# A sum of thousands of terms is off by up to this many epsilons. That is too much of a float16 to allow.
+_SUM_ROUNDINGS, _MOST_FOR_A_SUM = 100, 2.0**-16
 
 
 class Equality(Claim):
@@ -99,6 +102,8 @@ class Equality(Claim):
         is_set = ~self.context.box.free | np.isin(np.arange(len(point)), self.tied)
         if self.is_explained_by_inputs(trial, is_set & (point != np.round(point, 3))):
             return False
+        if self.is_order_of_summation(trial):
+            return False
         is_formula = self.subject.sound_graph and self.other.sound_graph and not self.noises[0].calls_solver
         if is_formula and not self._differs_ordinarily:
             # In a far corner either side may lose its digits. That is for `accurate` to find.
@@ -106,6 +111,18 @@ class Equality(Claim):
             if np.isfinite(exact):
                 return bool(exact < 0)
         return super().is_beyond_noise(trial)
+
+    def is_order_of_summation(self, trial: Floats) -> bool:
+        """Whether two sums of many constants, such as trees, differ only by the order or dtype of adding."""
+        stencil = self.stencil(trial[None])
+        slack, size = self.slack(stencil, self.outputs(stencil, "real"), "real")
+        width, own = slack.shape[1], self.noises[0]
+        epsilon = np.maximum(*(for_each(noise.epsilon, width) for noise in self.noises))
+        share = np.minimum(_SUM_ROUNDINGS * epsilon, _MOST_FOR_A_SUM)
+        is_small = not (slack + share * np.maximum(size, for_each(own.smallest, width)) < 0).any()
+        if is_small and own.is_stepped:
+            self.note_forgiven(slack, size)
+        return is_small and own.is_stepped
 
     def is_explained_by_inputs(self, trial: Floats, inexact: Mask) -> bool:
         """Whether a difference is no more than the rounding of these columns makes."""

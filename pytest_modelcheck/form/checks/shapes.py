@@ -155,7 +155,7 @@ def free_columns_of(context: CheckContext, argument: str, check: str) -> list[in
 def unless_ignored(result: Result, wording: Wording[Along], argument: str) -> Result:
     """A pass could not have failed if the argument never moved any output, so it becomes a failure."""
     claim, context = wording.claim, wording.context
-    if result.status is not Status.passed or not claim.is_ignored():
+    if result.status is not Status.passed or not claim.is_vacuous():
         return result
     axis = int(claim.columns[0])
     ends = np.tile(shortened(context, context.subject.probes[:1]), (2, 1))

@@ -119,7 +119,7 @@ class Along(Claim):
                 self._mover = np.array([points[shares.argmax()] for points in stencil])
         return outputs
 
-    def is_ignored(self) -> bool:
+    def is_vacuous(self) -> bool:
         """Whether trials were made, and in none did the argument move an output by more than its noise."""
         if self._mover is None or self._movement >= _GROSS:
             return False

@@ -80,6 +80,10 @@ class Claim(ABC):
         """The trials that break the claim by having no finite output."""
         return ~np.all([np.isfinite(block).all(axis=1) for block in outputs], axis=0)
 
+    def is_vacuous(self) -> bool:
+        """Whether none of the trials so far could have failed."""
+        return False
+
     def is_beyond_noise(self, trial: Floats) -> bool:
         """Whether a breach is larger than the noise that is measured where it is."""
         stencil = self.stencil(trial[None])
@@ -101,7 +105,7 @@ class Claim(ABC):
                     found = for_each(noise.at(points[0], self.noisy_columns, enough), width)
                     unexplained = np.where(unexplained > found, unexplained, 0)
         if not unexplained.any():
-            self._note_forgiven(slack, size)
+            self.note_forgiven(slack, size)
         return bool(unexplained.any())
 
     @property
@@ -139,7 +143,7 @@ class Claim(ABC):
             slack, size = self.slack(stencil, outputs, mode)
             excess = self.excess(slack, size)
             if mode != "exact":
-                self._note_forgiven(np.where(excess >= 0, slack, 0), size)
+                self.note_forgiven(np.where(excess >= 0, slack, 0), size)
             least = np.fmin.reduce(excess, axis=1)
             # However long the stride, a breach stays below zero, and apart from a breakdown.
             least = np.clip(least / self.stride(stencil), -1e308, np.where(least < 0, -5e-324, np.inf))
@@ -151,15 +155,16 @@ class Claim(ABC):
         margin = self.margins(trial[None], "real")[0]
         return bool(margin == -np.inf or (margin < 0 and self.is_beyond_noise(trial)))
 
-    def _known_noise(self, size: Floats) -> Floats:
-        return reduce(np.maximum, (noise.known(size) for noise in self.noises))
-
-    def _note_forgiven(self, slack: Floats, size: Any) -> None:
+    def note_forgiven(self, slack: Floats, size: Any) -> None:
+        """Keep the largest of these breaches, for a pass to report."""
         if (is_breach := slack < 0).any():
             amounts = -slack[is_breach]
             shares = amounts / np.maximum(np.broadcast_to(size, slack.shape)[is_breach], amounts)
             worst = shares.argmax()
             self.forgiven = max(self.forgiven, Forgiven(float(shares[worst]), float(amounts[worst])))
+
+    def _known_noise(self, size: Floats) -> Floats:
+        return reduce(np.maximum, (noise.known(size) for noise in self.noises))
 
 
 class Finite(Claim):

@@ -97,7 +97,7 @@ class _Search:
         if (trial := self._try(sweep, sweep.opening(), "batched")) is not None:
             return trial
         self.ask(_ON_A_TRACE)
-        if self.proof:
+        if self.proof and not claim.is_vacuous():
             return None
         if (trial := self._try(sweep, sweep.batches(), "fast")) is not None:
             return trial

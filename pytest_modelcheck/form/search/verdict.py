@@ -56,7 +56,7 @@ def passed(wording: Wording[Claim], search: Unbroken) -> Result:
     return Result(
         Status.passed,
         "\n".join(dict.fromkeys([wording.statement, *lines])),
-        proved=bool(search.proof or search.is_exhaustive) and not claim.forgiven.amount,
+        proved=bool(search.proof) or (search.is_exhaustive and not claim.forgiven.amount),
         picture=slice_through(wording, search.example),
         details=details,
     )

@@ -15,3 +15,11 @@ def test_accurate_excuses_what_rounding_the_inputs_explains(passes):
 def test_accurate_cannot_pass_without_a_graph(untraceable):
     (result,) = mc.run(mc.Model(untraceable(lambda x: x), x=(0, 1)), mc.accurate())
     assert result.status == "inconclusive"
+
+
+def test_float32_is_allowed_its_own_rounding_and_no_cancellation(passes, fails):
+    passes(
+        mc.Model(lambda x, b: np.exp(-np.float32(b) * np.float32(x)), x=(0, 200), b=(0.1, 2)), mc.accurate()
+    )
+    passes(mc.Model(lambda x: np.log1p(np.float32(x)), x=(0, 1)), mc.accurate())
+    fails(mc.Model(lambda x: np.log(1 + np.float32(x)), x=(1e-4, 1)), mc.accurate(), "loses its digits")

@@ -41,3 +41,11 @@ def test_arguments_go_by_name_or_else_in_order(passes, fails, refused):
     fails(model, mc.agrees_with(lambda x, y: y - x))
     refused(lambda: (model, mc.agrees_with(lambda a, c: a - c)), "'c'")
     refused(lambda: (model, mc.agrees_with(model.function)), "could not fail")
+
+
+def test_a_long_sum_in_float32_agrees_with_the_same_sum_in_float64(passes, fails):
+    leaves = np.random.default_rng(0).normal(0.01, 0.1, 1000).astype(np.float32)
+    single, double = np.cumsum(leaves), np.cumsum(leaves, dtype=float)
+    model = mc.Model(lambda x: single[int(x)], x=(0, 999))
+    passes(model, mc.agrees_with(lambda x: double[int(x)]))
+    fails(model, mc.agrees_with(lambda x: double[int(x)] + 1e-3 * (int(x) == 617)))
