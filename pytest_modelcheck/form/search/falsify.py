@@ -101,6 +101,8 @@ class _Search:
             return None
         if (trial := self._try(sweep, sweep.batches(), "fast")) is not None:
             return trial
+        if (trial := self._try(sweep, sweep.single_calls(), "real")) is not None:
+            return trial
         for crossings in sweep.crossings if claim.minds_poles else ():
             if pole := find_pole(claim, crossings):
                 return pole

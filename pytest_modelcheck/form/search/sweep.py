@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ..context import CheckContext
+from ..evaluator import Mode
 from ..gradients.steering import steepest_trials
 from ..graph.floats import Floats
 from ..graph.node import Graph
@@ -40,19 +41,19 @@ def batch_size(context: CheckContext) -> int:
     return int(np.clip(1_000_000 // work, SMALL_BATCH, FULL_BATCH))
 
 
-def cost_of(claim: Claim) -> Literal["cheap", "moderate", "costly"]:
+def cost_of(claim: Claim, mode: Mode = "fast") -> Literal["cheap", "moderate", "costly"]:
     """By the least CPU time of a few small batches, which a busy machine hardly changes."""
-    if claim.is_fast:
+    if mode == "fast" and claim.is_fast:
         return "cheap"
     if claim.context.rows_interact:  # each call is on a whole table
         return "costly"
     seconds = []
     for trials in np.split(claim.extend(claim.context.ordinary(32)), 4):
         started = time.process_time()
-        claim.margins(trials)
+        claim.margins(trials, mode)
         seconds.append((time.process_time() - started) / len(trials))
-    if min(seconds) <= _CHEAP_SECONDS:
-        return "cheap"
+        if seconds[-1] <= _CHEAP_SECONDS:
+            return "cheap"
     return "moderate" if min(seconds) <= _MODERATE_SECONDS else "costly"
 
 
@@ -110,13 +111,27 @@ class Sweep:
             yield from self._round(SMALL_BATCH, is_thorough=False)
         cost = cost_of(self.claim)
         if cost == "moderate":
-            yield from (self._ordinary(FULL_BATCH // 4) for _ in range(7))
+            yield from self._spread()
         if cost != "cheap":
             return
         yield self._ordinary(full // 8)
         yield from self._round(full, is_thorough=self.claim.is_fast)
         yield from (self._ordinary(full) for _ in range(2 * self.claim.effort - 1))
         yield from steepest_trials(self.claim)
+
+    def single_calls(self) -> Iterator[Floats]:
+        """Trials to make one call at a time, where arrays stood in for numbers and no graph vouches for that.
+
+        Code such as `str(x)` or `type(x)` takes an array too, and may then treat only rare values wrongly.
+        """
+        claim = self.claim
+        is_unchecked = claim.is_fast and not claim.subject.sound_graph and not claim.takes_table
+        if is_unchecked and not self.context.trials and cost_of(claim, "real") == "cheap":
+            yield from self._spread()
+
+    def _spread(self) -> Iterator[Floats]:
+        """Enough ordinary points to miss a fault on a thousandth of the domain once in 1,000 searches."""
+        yield from (self._ordinary(1000) for _ in range(7))
 
     def _ordinary(self, count: int) -> Floats:
         return self.claim.extend(self.context.ordinary(count))

@@ -48,6 +48,13 @@ def test_the_corners_go_to_the_function_itself(fails):
     fails(mc.Model(strict, a=(0, 9), b=(0, 9), c=(0, 9)), mc.finite(), "FloatingPointError")
 
 
+def test_a_call_on_arrays_does_not_replace_calls_on_numbers(fails):
+    def shipping(code, weight):
+        return weight - 50 if str(code).startswith("735") else weight
+
+    fails(mc.Model(shipping, code=mc.integers(10_000, 99_999), weight=(1, 30)), mc.nonnegative())
+
+
 def test_trying_every_point_proves_nothing_of_code_that_draws(passes):
     model = mc.Model(lambda n: -n if np.random.random() < 1e-12 else n, n=mc.integers(1, 50))
     assert not passes(model, mc.nonnegative()).proved
