@@ -173,7 +173,15 @@ class CheckContext:
         return evaluator
 
     def allows(self, points: Floats, mode: Mode = "fast") -> Mask:
-        return self._satisfy(self.conditions, points, mode)
+        allowed = self._satisfy(self.conditions, points, mode)
+        # In float32, a < b may have become a == b.
+        if (
+            self.conditions
+            and "subject" in vars(self)
+            and (passed := self.subject.rounded(points)) is not points
+        ):
+            allowed[allowed] = self._satisfy(self.conditions, passed[allowed], mode)
+        return allowed
 
     def _satisfy(self, conditions: Sequence[Evaluator], points: Floats, mode: Mode) -> Mask:
         allowed = np.ones(len(points), bool)

@@ -87,7 +87,7 @@ class RunMaker:
         ends = self.box.snap(np.array([self.box.low, self.box.high]))
         runs = [self.ordinary(LONG_RUN), self.alike(LONG_RUN), self._unusual(quarter)]
         runs += [np.sort(self.ordinary(quarter), axis=0), *(np.tile(end, (quarter // 4, 1)) for end in ends)]
-        runs = [self._rounded(run) for run in runs]
+        runs = runs if self.space.real_tables else [self._rounded(run) for run in runs]
         return [self._with_own_labels(run[self.allows(run)]) for run in runs]
 
     def alike(self, count: int) -> Floats:

@@ -106,10 +106,17 @@ class Model(Subject):
         """This model with these columns of its tables varied, in real rows too."""
         keys = {self.space.key_of(name, role) for name in names}
         tables = {
-            key: table.domain.freed(n for n in table.domain.names if {key, f"{key}.{n}"} & keys)
+            key: table.domain.freed(n for n in table.domain.names if f"{key}.{n}" in keys)
             for key, table in self.space.tables.items()
         }
         return self.with_domains(tables) if keys and tables else self
+
+    def with_numbers_freed(self) -> Self:
+        """This model with every column of numbers varied, in real rows too."""
+        tables = self.space.real_tables
+        return self.with_domains(
+            {table.key: table.domain.freed(table.domain.number_names) for table in tables}
+        )
 
     def selected(self, selection: Selection) -> Self:
         """This model, giving only one of its outputs."""

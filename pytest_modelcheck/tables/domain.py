@@ -30,6 +30,13 @@ class Table(Composite):
     def names(self) -> list[str]:
         return list(self.members)
 
+    @property
+    def number_names(self) -> list[str]:
+        """The columns of a real table that hold numbers, and not only gaps."""
+        source = self.source
+        names = [name for name in self.members if source and source.kind(name) in ("real", "integer")]
+        return [name for name in names if source and observed_domain(source, name) is not FROM_THE_ROW]
+
     @cached_property
     def gaps(self) -> dict[str, tuple[Any, ...]]:
         """What stands in place of a number, for each column of numbers or times that has gaps."""

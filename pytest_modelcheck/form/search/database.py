@@ -20,6 +20,9 @@ class WitnessDatabase:
             from hypothesis import settings
 
             self._database = settings().database
+            # Hypothesis turns its database off where CI is set, but a cached folder is of most use there.
+            if self._database is None and settings.get_current_profile_name() == "ci":
+                self._database = settings.get_profile("default").database
 
     def recall(self) -> Floats | None:
         """An earlier witness that is still in the domain, and still fails."""

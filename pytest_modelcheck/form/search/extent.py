@@ -70,6 +70,9 @@ def _in_the_box(claim: Claim, trial: Floats) -> Extent:
     columns = [c for c in np.flatnonzero(context.box.free) if not context.space.columns[c].is_hidden]
     if not len(columns):
         return Extent(1.0, [], "")
+    if context.rows_interact and broken.sum() < 10:  # what the fault needs may be in the other rows
+        text = f"a narrow fault, seen at {broken.sum()} of {len(broken):,} rows in tables of all sizes"
+        return Extent(float(broken.sum() / max(len(broken), 1)), [], text)
     if broken.sum() < 10:
         drivers, condition = _needed(claim, trial, [int(c) for c in columns[:_MOST_EXAMINED]])
         share = f"{broken.sum()} of {len(broken):,} points spread over the domain"
@@ -79,6 +82,7 @@ def _in_the_box(claim: Claim, trial: Floats) -> Extent:
     splits = sorted((_best_split(claim, trials, broken, int(c)) for c in columns[:200]), reverse=True)
     splits = [split for split in splits[:2] if split[0] > max(0.03, splits[0][0] / 4)]
     whole = "the domain" if context.box.bounded.all() else "the points tried"
+    whole = "the rows tried, in tables of all sizes" if context.rows_interact else whole
     text = (
         "fails throughout the domain"
         if broken.all()

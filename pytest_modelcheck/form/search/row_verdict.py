@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -43,11 +44,17 @@ def verdict_on_rows(wording: Wording[Claim], search: Callable[[], Floats | Findi
         return _by_share(wording, [found] if isinstance(found, np.ndarray) else [], context.allowed_share)
     is_all = context.space.is_nothing_varied
     judged, trials, started = 0, 0, time.process_time()
-    for rows in _growing_batches(claim, row_count(context.space), in_order=is_all or context.rows_interact):
+    real, count = real_count(claim), row_count(context.space)
+    # Among runs, made-up rows follow the real ones.
+    batches = [
+        _growing_batches(claim, real, in_order=is_all or context.rows_interact),
+        (real + rows for rows in _growing_batches(claim, count - real, in_order=True)),
+    ]
+    for rows in chain(*batches):
         tally = first_breach(claim, rows)
         if tally.witnesses:
             return failed_at(wording, simplify(claim, tally.witnesses[0]))
-        judged, trials = judged + int(tally.judged[rows < real_count(claim)].sum()), trials + tally.trials
+        judged, trials = judged + int(tally.judged[rows < real].sum()), trials + tally.trials
         if not is_all and (trials >= _most_trials(claim) or time.process_time() - started > _MOST_SECONDS):
             break
     context.real_rows_judged = judged

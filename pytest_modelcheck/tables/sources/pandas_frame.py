@@ -10,7 +10,7 @@ import pandas
 
 from ...errors import DeclarationError
 from ..cells import Floats, Observed, Rows
-from .base import Changes
+from .base import Changes, one_nan
 from .frame import Frame
 
 
@@ -37,6 +37,11 @@ class PandasFrame(Frame):
         if self._is_plain(name):  # without a series around it, which costs more than a small batch does
             return np.array(self._arrays[name][slice(None) if rows is None else rows], float)
         return super().numbers(name, rows)
+
+    def levels(self, name: str) -> list[Any]:
+        if self._dtypes[name] == np.dtype(object):  # as they are: an encoder tells None from NaN
+            return list(dict.fromkeys(map(one_nan, self._series[name].to_native().unique())))
+        return super().levels(name)
 
     def times(self, name: str, microseconds: Floats) -> Any:
         counts = np.where(np.isnan(microseconds), np.iinfo(np.int64).min, microseconds).astype(np.int64)
@@ -84,7 +89,12 @@ class PandasFrame(Frame):
 
     def code(self, rows: str, changes: Mapping[str, str], variable: str) -> str:
         text = f"{variable}.iloc[{rows}]"
-        by_label = {self.labels[self.positions[name]]: cells for name, cells in changes.items()}
+        by_label = {
+            self.labels[self.positions[name]]: f"pd.to_timedelta({cells})"
+            if self._dtypes[name].kind == "m"
+            else cells
+            for name, cells in changes.items()
+        }
         pairs = ", ".join(f"{label!r}: {cells}" for label, cells in by_label.items())
         if not all(isinstance(label, str) for label in by_label):
             text = f"pd.DataFrame({{**{text}, {pairs}}})"

@@ -36,6 +36,11 @@ class PolarsFrame(Frame):
         is_null = (column if rows is None else column[rows]).is_null().to_numpy()
         return [(None, is_null), *((value, mask & ~is_null) for value, mask in gaps)]
 
+    def cells(self, name: str, rows: Rows) -> Any:
+        if name in self._with_nan and self.native_column(name).null_count():
+            return objects(self.native_column(name)[rows].to_list())
+        return super().cells(name, rows)
+
     def times(self, name: str, microseconds: Floats) -> Any:
         dtype = self.native_column(name).dtype
         counts = polars.Series(microseconds, nan_to_null=True).cast(polars.Int64)
@@ -64,5 +69,5 @@ class PolarsFrame(Frame):
         for name, cells in changes.items():
             is_nullable = self.kind(name) != "level" and name not in self._with_nan
             cells = cells.replace("np.nan", "None") if is_nullable else cells
-            columns.append(f"pl.Series({name!r}, {cells}, dtype={variable}.schema[{name!r}])")
+            columns.append(f"pl.Series({name!r}, {cells}, {variable}.schema[{name!r}], strict=False)")
         return f"{variable}[{rows}]" + (f".with_columns({', '.join(columns)})" if columns else "")

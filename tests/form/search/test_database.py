@@ -15,7 +15,7 @@ def test_model():
 
 
 def test_a_witness_is_replayed_while_it_is_in_the_domain(pytester, monkeypatch):
-    monkeypatch.delenv("CI", raising=False)  # there Hypothesis keeps no database
+    monkeypatch.setenv("CI", "true")  # where Hypothesis by itself keeps no database
 
     def run(condition, low=0):
         pytester.makepyfile(test_model=PAGE.format(condition=condition, low=low))
