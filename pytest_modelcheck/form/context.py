@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,16 @@ class CheckContext:
         self.assumptions, self.trials, self.allowed_share = tuple(assumptions), trials, allowed_share
         self.real_rows_judged = 0
         self.box = box_of(self.space, self.rng)
-        self._set_conditions()
-        if self.space.tables and (self._rows_interact() if rows_interact is None else rows_interact):
-            self._add_runs()
+        predicates = [*model.predicates, *assumptions]
+        if self.space.tables:
+            # A row's output may depend on the others, so a predicate of it waits until that is known.
+            plain = list(takewhile(lambda p: None not in self.named_by(p, "where").values(), predicates))
+            self._set_conditions(plain)
+            if self._rows_interact() if rows_interact is None else rows_interact:
+                self._add_runs()
+            elif len(plain) == len(predicates):
+                return
+        self._set_conditions(predicates)
 
     @property
     def rows_interact(self) -> bool:
@@ -66,12 +74,15 @@ class CheckContext:
             model, self.settings, self.assumptions, trials=self.trials, allowed_share=self.allowed_share
         )
 
-    def _set_conditions(self) -> None:
+    def _set_conditions(self, predicates: Sequence[Callable[..., Any]]) -> None:
         self.conditions: list[Evaluator] = []
-        for index, predicate in enumerate((*self.model.predicates, *self.assumptions)):
+        for cached in ("subject", "_samples"):
+            vars(self).pop(cached, None)
+        for index, predicate in enumerate(predicates):
             samples = np.concatenate(self._samples)
             # The rows around a point are in the domain too. Among real rows, a check's only picks some.
             is_domain = index < len(self.model.predicates) or not self.space.only_real_rows
+            is_domain &= None not in self.named_by(predicate, "where").values()
             self.conditions.append(self.truth(predicate, "where", of_all_rows=is_domain))
             self.allows(samples, "real")  # a trace gives False where the predicate itself raises
             del self._samples  # the next predicate is only asked where this one holds
@@ -94,9 +105,6 @@ class CheckContext:
         runs = self.run_maker.runs(lambda points: self._satisfy(narrowing, points, "fast"))
         self.space.add_runs(runs)
         self.box = self.box.extended(runs.sides, nominal=range(len(runs.sides)))
-        for cached in ("subject", "_samples"):
-            vars(self).pop(cached, None)
-        self._set_conditions()
 
     @cached_property
     def _samples(self) -> tuple[Floats, Floats]:

@@ -20,10 +20,28 @@ from .space import LeafValues, Prepare, Space
 _MOST_COPIES = 50_000_000
 
 
-def table_parts(output: Any, count: int) -> list[Any]:
+def table_parts(output: Any, space: Space, values: LeafValues, count: int) -> list[Any]:
     """The parts of an output. A list with a number for each row is one part."""
-    is_column = isinstance(output, list) and len(output) == count and all(map(np.isscalar, output))
-    return [np.array(output)] if is_column else parts_of(output)
+    if isinstance(output, list) and len(output) == count and all(map(np.isscalar, output)):
+        return [np.array(output)]
+    return [part.T if _is_transposed(part, space, values, count) else part for part in parts_of(output)]
+
+
+def _is_transposed(part: Any, space: Space, values: LeafValues, count: int) -> bool:
+    """Whether a pandas frame has a column for each row of the table, as survival curves do."""
+    if not (space.tables and hasattr(type(part), "iloc") and part.ndim == 2):
+        return False
+    given = _given_index(space, values, count)
+    is_by_row = len(part) == count and part.index.dtype == given.dtype
+    return bool(part.columns.equals(given) and not is_by_row)
+
+
+def _given_index(space: Space, values: LeafValues, count: int) -> Any:
+    import pandas
+
+    table = next(iter(space.tables.values()))
+    index = table.source.index(values[table.row_key]) if table.row_key in values else None
+    return pandas.RangeIndex(count) if index is None else index
 
 
 def row_positions(part: Any, space: Space, values: LeafValues, count: int) -> Rows | None:
@@ -40,7 +58,7 @@ def row_positions(part: Any, space: Space, values: LeafValues, count: int) -> Ro
             given = zip(*(table.source.cells(key, rows).tolist() for key in keys), strict=True)
             positions = _by_keys(list(given), list(zip(*(part[key].to_list() for key in keys), strict=True)))
         if positions is None and hasattr(type(part), "iloc"):
-            positions = _by_index(part.index, None if rows is None else table.source.index(rows), count)
+            positions = _by_index(part.index, _given_index(space, values, count))
     if positions is None and np.shape(part)[:1] == (count,):
         return np.arange(count)
     return positions
@@ -53,15 +71,15 @@ def _by_keys(given: Sequence[Any], returned: Sequence[Any]) -> Rows | None:
     return np.array([places[key] for key in returned], np.intp)
 
 
-def _by_index(returned: Any, given: Any, count: int) -> Rows | None:
+def _by_index(returned: Any, given: Any) -> Rows | None:
     import pandas
 
-    given = pandas.RangeIndex(count) if given is None else given
     if returned.nlevels > given.nlevels:  # groupby(...).rolling(...) puts the groups in front
         returned = returned.droplevel(list(range(returned.nlevels - given.nlevels)))
     # An index that counts from 0 may have been reset, and then says nothing.
     is_count = returned.equals(pandas.RangeIndex(len(returned)))
-    if is_count or list(returned.names) != list(given.names) or not (given.is_unique and returned.is_unique):
+    is_alike = list(returned.names) == list(given.names) and returned.dtype == given.dtype
+    if is_count or not (is_alike and given.is_unique and returned.is_unique):
         return None
     positions = given.get_indexer(returned)
     return positions if (positions >= 0).all() else None
@@ -73,7 +91,7 @@ def outputs_by_row(output: Any, space: Space, values: LeafValues, count: int) ->
     A row that was lost has NaN. A part that belongs to no one row, such as a sum, is repeated for each.
     """
     arrays, is_by_row = [], True
-    for part in table_parts(output, count):
+    for part in table_parts(output, space, values, count):
         array, positions = read_part(part), row_positions(part, space, values, count)
         if positions is None:
             if not array.size:

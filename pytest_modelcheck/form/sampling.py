@@ -15,6 +15,8 @@ Allows = Callable[[Floats], Mask]
 
 # Points, and numbers in all, in one attempt to meet a `where`: about 0.1 s of a predicate in Python.
 _MOST_TRIES, _MOST_NUMBERS = 20_000, 2_000_000
+# Tries beyond those that the share of allowed points calls for.
+_SPARE_TRIES = 500
 # Each round can multiply the points of a thin region by five, so this fills any batch.
 _FILLING_ROUNDS = 12
 # Of this many ordinary points, all but one are real rows.
@@ -74,9 +76,10 @@ def allowed_points(
     """That many allowed points, some of which may repeat, or none if none was found."""
     points = _spread(space, box, rng, count)
     points = points[allows(points)]
-    tries = min(_MOST_TRIES, _MOST_NUMBERS // max(len(box), 1))
+    tries = min(_MOST_TRIES if space.runs is None else _SPARE_TRIES, _MOST_NUMBERS // max(len(box), 1))
     if len(points) < count:
-        more = _spread(space, box, rng, min(tries, 2 * count * count // (len(points) + 1) + 500))
+        spare = _SPARE_TRIES if space.runs is None else count  # among runs, each try is a call on a table
+        more = _spread(space, box, rng, min(tries, 2 * count * count // (len(points) + 1) + spare))
         points = np.concatenate([points, more[allows(more)]])
     if not len(points):
         rare = _rare_points(box, rng, tries, constants())

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 Mask = NDArray[np.bool_]
 
 _MOST_CONDITIONS, _MOST_LEVELS = 3, 3
+# Marked rows that are looked at, and as many others.
+_MOST_ROWS = 20_000
 # A segment holds at least this share of the marked rows.
 _MOST = 0.7
 # A condition is told only if chance would give so good a one less than once in this many tables,
@@ -28,15 +30,29 @@ _LEAST_LEFT_OUT = 0.2
 
 @dataclass(frozen=True)
 class Condition:
+    """`holds` has an entry for each row that was looked at. `side` tells two bounds on a column apart."""
+
     column: str
     text: str
     holds: Mask
+    side: int = 0
 
 
-def segment(source: Source, rows: Rows, marked: Mask, ignored: Collection[str] = ()) -> list[Condition]:
+@dataclass(frozen=True)
+class Segment:
+    """`text` is like "all where store = 's17' and week = 23"."""
+
+    columns: list[str]
+    text: str
+
+
+def segment(source: Source, rows: Rows, marked: Mask, ignored: Collection[str] = ()) -> Segment | None:
     """Conditions that most of the `marked` among these rows meet, and few of the others."""
     if marked.all() or not marked.any():
-        return []
+        return None
+    strides = [-(-int(each.sum()) // _MOST_ROWS) for each in (marked, ~marked)]
+    kept = np.sort([*np.flatnonzero(marked)[:: strides[0]], *np.flatnonzero(~marked)[:: strides[1]]])
+    rows, marked = rows[kept], marked[kept]
     names = [name for name in source.names if name not in ignored]
     candidates = [condition for name in names for condition in _conditions(source, name, rows, marked)]
     chosen: list[Condition] = []
@@ -48,7 +64,11 @@ def segment(source: Source, rows: Rows, marked: Mask, ignored: Collection[str] =
             break
         chosen.append(candidates[best])
         inside &= candidates[best].holds
-    return chosen
+        candidates = [c for c in candidates if (c.column, c.side) != (chosen[-1].column, chosen[-1].side)]
+    if not chosen:
+        return None
+    how_many = "all" if strides[0] == 1 and inside[marked].all() else "mostly"
+    return Segment([c.column for c in chosen], f"{how_many} where {' and '.join(c.text for c in chosen)}")
 
 
 def _gain(holds: Mask, inside: Mask, marked: Mask) -> float:
@@ -84,7 +104,7 @@ def _conditions(source: Source, name: str, rows: Rows, marked: Mask) -> Iterator
     for sign, side, ends in ((1, ">=", (lowest, low)), (-1, "<=", (highest, high))):
         for end in ends:
             cut = sign * _short_below(sign * end, own) if source.kind(name) == "real" else end
-            yield Condition(name, f"{name} {side} {text(cut)}", sign * numbers >= sign * cut)
+            yield Condition(name, f"{name} {side} {text(cut)}", sign * numbers >= sign * cut, sign)
 
 
 def _short_below(number: float, beside: Floats) -> float:

@@ -224,7 +224,7 @@ class _Whole:
 
 def _columns_of(context: CheckContext, values: LeafValues, count: int) -> Columns:
     output = _call(context, private_copies(values))
-    parts = table_parts(output, count)
+    parts = table_parts(output, context.space, values, count)
     is_named = isinstance(output, Mapping) and len(output) == len(parts)
     names = list(map(str, output)) if is_named else [f"output {i}" for i in range(len(parts))]
     columns: Columns = {}

@@ -52,13 +52,11 @@ def rows_extent(claim: Claim, rows: Rows, tally: Tally) -> Extent:
         return Extent(0.0, [], f"fails on none of {those}{hint}")
     if space.runs is not None:
         rows = space.runs.points[rows, table.row].astype(np.intp)
-    conditions = segment(table.source, rows % len(table.source), broken, table.domain.varied)
+    found = segment(table.source, rows % len(table.source), broken, table.domain.varied)
     share = f"{'' if is_all else 'about '}{percent(broken.mean())} of the real rows"
     text = f"all of {those}" if broken.all() else f"{broken.sum()} of {those}" if broken.sum() < 10 else share
-    if conditions:
-        is_whole = all(condition.holds[broken].all() for condition in conditions)
-        text += f", {'all' if is_whole else 'mostly'} where {' and '.join(c.text for c in conditions)}"
-    drivers = [table.columns[c.column] for c in conditions if c.column in table.columns]
+    text += f", {found.text}" if found else ""
+    drivers = [table.columns[name] for name in found.columns if name in table.columns] if found else []
     return Extent(float(broken.mean()), drivers, f"fails on {text}")
 
 
