@@ -16,7 +16,7 @@ from .values import Floats, Indices, Layout, layout_of, places_of
 
 _KINDS = ("order", "sign", "rotation")
 _LEAST_ERROR = 1e-150  # so that a parameter that is exactly right has a finite weight
-_ADVISED_ROWS, _MOST_LISTED = 64, 8
+_ADVISED_ROWS = 64
 # Aligning pure noise also shrinks it a little. Advice needs far more than that.
 _CURED_BELOW = 0.05
 
@@ -171,8 +171,6 @@ def alignment_advice(study: Any, names: Sequence[str], estimate: Floats | None, 
     rows = np.flatnonzero(np.isfinite(estimate).all(axis=1))[:_ADVISED_ROWS]
     if not len(rows) or len(names) < 2:
         return ""
-    if advice := _advice_on_listing(names, estimate[rows], truth[rows]):
-        return advice
     layout = layout_of(names)
     has_square = any(len(shape) == 2 and shape[0] == shape[1] for _, shape in layout)
     for given in ("order", "sign", ("order", "sign"), "rotation"):
@@ -189,20 +187,6 @@ def alignment_advice(study: Any, names: Sequence[str], estimate: Floats | None, 
                 f"estimate and the truth, and write Study(..., up_to={given!r})"
             )
     return ""
-
-
-def _advice_on_listing(names: Sequence[str], estimates: Floats, truths: Floats) -> str:
-    """For estimates without names that every fit lists in the same other order."""
-    order = np.empty(len(names), int)
-    order[np.argsort(truths.mean(axis=0))] = np.argsort(estimates.mean(axis=0))
-    if not ((estimates[:, order] - truths) ** 2).sum() < _CURED_BELOW * ((estimates - truths) ** 2).sum():
-        return ""
-    listed = [names[k] for k in np.argsort(order)]
-    more = ", ..." if len(listed) > _MOST_LISTED else ""
-    return (
-        f"the estimates match the truth if read in the order {', '.join(listed[:_MOST_LISTED])}{more}: "
-        "if the fit means that, return them in the truth's order or as a dict"
-    )
 
 
 def _cures(freedom: Freedom, layout: Layout, estimates: Floats, truths: Floats) -> bool:

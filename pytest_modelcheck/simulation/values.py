@@ -224,9 +224,13 @@ def match(
     for name, shape in wanted.items():
         if name not in given:
             whose = "The Simulator has the parameter" if from_simulator else "The truth names"
+            unjudged = (
+                " If only simulate needs it, return a dict of just the other names." if name in inputs else ""
+            )
             raise DeclarationError(
                 f"{whose} {name!r}, but the fit gives no such estimate. {suggest(name, given)} "
                 "Write Study(..., truth={...}) with the fit's names, or an array to match in order."
+                + unjudged
             )
         if squeezed(shape) != squeezed(given[name]):
             raise DeclarationError(

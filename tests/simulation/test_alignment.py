@@ -121,7 +121,6 @@ def test_scikit_learn_needs_no_word(simulate, estimator, truth):
         (AXES, lambda rng: AXES * rng.choice([-1, 1], (2, 1)), "up_to='sign'"),
         (AXES, lambda rng: stats.ortho_group.rvs(2, random_state=rng) @ AXES, "up_to='rotation'"),
         (TURN, lambda rng: TURN * rng.choice([-1, 1], 2), "transpose"),
-        ({"a": 1, "b": 5, "c": 3}, lambda rng: np.array([5, 3, 1]), "in the order b, c, a"),
         ([-3, 3], lambda rng: np.array([-2, 3]), ""),
         ([0.01, 0.02], lambda rng: np.array([0.01, 0.02]), ""),
         (3, lambda rng: -3, ""),

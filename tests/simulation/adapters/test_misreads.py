@@ -288,3 +288,19 @@ def test_polyfit_is_matched_by_power(fit, recovered):
     truth = {"a": 1, "b": 2, "c": 3}
     data = mc.Simulator(lambda x, a, b, c: a - b * x + c * x**2, truth, features=(0, 9), noise=EXACT)
     assert recovered(mc.Study(data, fit)) == list(truth)
+
+
+@pytest.mark.parametrize("response", ["I(y / 10)", "center(y)"])
+def test_a_response_in_other_units_is_refused(response):
+    def fit(X, y):
+        return smf.ols(f"{response} ~ price + promo", pd.DataFrame(X).assign(y=y)).fit()
+
+    with pytest.raises(mc.DeclarationError, match="parameters are for y"):
+        mc.run(mc.Study(shops(noise=1), fit), mc.unbiased(0.5), workers=1)
+
+
+def test_a_misread_fit_has_no_bias_in_an_experiment():
+    def summary(terms):
+        return mc.Study(shops(noise=1), formula(terms)).run(replicates=8, workers=1).summary().columns
+
+    assert "bias" in summary("price + promo") and "bias" not in summary("center(price) + promo")

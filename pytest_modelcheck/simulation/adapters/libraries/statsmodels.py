@@ -1,5 +1,6 @@
 """The results of statsmodels."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -13,6 +14,10 @@ from ...values import Values, as_floats
 from ..coefficients import coefficients_named
 from ..predictors import statsmodels_predictions
 from ..regression import Columns, optional, regression_fit
+from ..verification import Misread
+
+# A response in other units. One under a function, such as a log, may be on the scale of the truth.
+_RESCALED = re.compile(r"I\([^()]*[-+*/][^()]*\)|(center|scale|standardize)\(\w+\)")
 
 
 def read(result: Any, truth: Values | None, level: float) -> Fit | None:
@@ -39,6 +44,12 @@ def read(result: Any, truth: Values | None, level: float) -> Fit | None:
     names = _statsmodels_names(result, len(estimate))
     if hasattr(result, "fe_params"):
         columns, names = _mixed_model(result, columns, names, truth)
+    if truth and truth.probe and _RESCALED.fullmatch(response := str(result.model.endog_names)):
+        # Its predictions are rescaled alike, so they cannot show it.
+        raise Misread(
+            f"The fit's coefficients are for {response}, and the Simulator's parameters are for y. "
+            f"Give the truth in the fit's terms, as in truth={{{names[-1]!r}: ...}}."
+        )
     coefficients = coefficients_named(names, by_user=hasattr(result.params, "index"))
     return regression_fit(columns, coefficients, truth, result, predict)
 
