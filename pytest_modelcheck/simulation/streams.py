@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
-from ..global_seeds import globals_restored as globals_restored
 from ..global_seeds import seed_globals_with
 
 

@@ -18,7 +18,7 @@ from .job import Job
 from .records import Record
 from .store import Arm, Series, series_of
 from .validation import require_growth, validated
-from .workers import Workers
+from .workers import WarmUp, Workers
 
 
 class Driver:
@@ -40,7 +40,7 @@ class Driver:
         self._jobs: dict[Hashable, Job] = {}
         self._plain: Job | None = None
         self._largest = 0
-        workers.deadline = context.deadline
+        workers.deadline, workers.warm_up = context.deadline, context.shared.setdefault(WarmUp, WarmUp())
         if cache and cache.key:
             workers.report_to(cache.recorder)
 
@@ -59,18 +59,14 @@ class Driver:
             return self
         if point not in self._pinned:
             pinned = self._pinned[point] = copy.copy(self)
-            pinned.study, pinned._pinned, pinned._jobs, pinned._plain = self.study.at(point), {}, {}, None
+            pinned.study, pinned._pinned, pinned._jobs = self.study.at(point), {}, {}
         return self._pinned[point]
 
     def job(self, n: int, arm: Arm) -> Job:
-        if self._plain is None:
-            self._plain, self._largest = validated(Job(self.study, self._seed), n), n
-        if n > self._largest:
-            require_growth(self._plain, self._largest, n)
-            self._largest = n
+        plain = self._whole._validated_job(n)
         if arm.key not in self._jobs:
             self._jobs[arm.key] = replace(
-                self._plain,
+                plain,
                 study=_ideal_study(self.study) if arm.ideal else self.study,
                 rival=None if arm.rival is None else Estimator(arm.rival, "rival"),
                 contamination=arm.contamination,
@@ -98,6 +94,15 @@ class Driver:
                 self._take_control(series.entry, n, series)
                 series.entry.add(first, chunk)
             yield chunk
+
+    def _validated_job(self, n: int) -> Job:
+        """Over all the truths, since at one of them, such as a rate of 0, the data may rightly never vary."""
+        if self._plain is None:
+            self._plain, self._largest = validated(Job(self.study, self._seed), n), n
+        if n > self._largest:
+            require_growth(self._plain, self._largest, n)
+            self._largest = n
+        return self._plain
 
     def _series_of(self, n: int, arm: Arm) -> Series:
         key = self.study.point, n, arm.key

@@ -17,7 +17,7 @@ from ..estimator import Estimator
 from ..fit import Fit
 from ..streams import Stream, generator, seed_globals
 from ..values import Floats, Values
-from .isolation import isolated as isolated
+from .isolation import isolated
 from .reading import read
 from .records import Record
 

@@ -25,6 +25,8 @@ Reader = Callable[[Replicates], Measurements]
 
 def estimates(replicates: Replicates) -> Measurements:
     if replicates.estimate is None:
+        if replicates.unmatched:
+            raise DeclarationError(replicates.unmatched)
         remedy = (
             "Check a predictor with mc.learns_teacher() or mc.improves_with_data()."
             if replicates.first.predicts
@@ -49,7 +51,8 @@ def errors(replicates: Replicates) -> Measurements:
     size = np.abs(truth if truth.strides[0] else truth[:1])  # a fixed truth is one row, repeated
     if not size.all() and (others := size[size > 0]).size:
         size = np.where(size > 0, size, min(1, others.min()))  # a true 0 takes on the rounding of the rest
-    error[np.abs(error) <= _ROUNDING * size] = 0
+    rounding = _ROUNDING * size
+    error[(error <= rounding) & (error >= -rounding)] = 0  # np.abs would copy a table that may be huge
     return Measurements(replicates.names, error)
 
 

@@ -135,7 +135,11 @@ class Cluster:
         try:
             content = self._store(payload)
             names = [f"modelcheck-{uuid.uuid4().hex}" for _ in chunks]
-            arguments = {"task": partial(task, order), "content": content, "seconds": order.seconds_left}
+            arguments = {
+                "task": partial(task, order),
+                "content": content,
+                "seconds": order.seconds_left + _GRACE_SECONDS,
+            }
             futures = self._client.map(_run_once, names, chunks, pure=False, **arguments)
             for future in futures:
                 yield future.result()
@@ -203,7 +207,7 @@ def _ended_after(seconds: float) -> Iterator[None]:
     if math.isinf(seconds) or get_worker().nanny is None:
         yield
         return
-    timeout = min(max(seconds, 0) + _GRACE_SECONDS, threading.TIMEOUT_MAX)
+    timeout = min(max(seconds, 1), threading.TIMEOUT_MAX)
     faulthandler.dump_traceback_later(timeout, exit=True, file=_STANDARD_ERROR)
     try:
         yield

@@ -13,6 +13,7 @@ from ..values import Flags, Floats, flatten
 # The fits whose match to the truth is checked against their predictions. One can agree by chance, as when
 # a lasso sets the misread coefficient to 0.
 VERIFIED_FITS = 4
+_WIDE = 100  # parameters, from which memory matters more than the time to share it
 
 
 @dataclass(slots=True)
@@ -48,6 +49,11 @@ def _same(one: Any, other: Any) -> bool:
         return np.array_equal(flatten(one).numbers, flatten(other).numbers, equal_nan=True)
     except TypeError:
         return type(one) is type(other)
+
+
+def _read_only(table: Floats) -> Floats:
+    table.flags.writeable = False
+    return table
 
 
 class Replicates:
@@ -146,7 +152,18 @@ class Replicates:
         if not alike or id(None) in distinct:
             missing = np.full(len(names), np.nan)
             rows = [self._row(record, part, labels, names, missing) for record in self.records]
-        return np.concatenate(rows).reshape(len(self), -1)
+        elif len(names) >= _WIDE:
+            return self._shared_with_records(part, rows)
+        return _read_only(np.concatenate(rows).reshape(len(self), -1))
+
+    def _shared_with_records(self, part: str, rows: list[Floats]) -> Floats:
+        """Each record gives up its own vector for a row of the table, so the numbers are held once."""
+        table = rows[0].base
+        if not (isinstance(table, np.ndarray) and table.ndim == 2 and rows[-1].base is table):
+            table = _read_only(np.stack(rows))
+            for record, row in zip(self.records, table, strict=True):
+                setattr(record, part, row)
+        return table[: len(rows)]
 
     @staticmethod
     def _row(record: Record, part: str, labels: str, names: tuple[str, ...], missing: Floats) -> Floats:

@@ -59,7 +59,10 @@ class Sample:
     @property
     def truth(self) -> Floats:
         """A row for each row of `values`."""
-        return truths(self.replicates)[self.ok][:, places(self.names, self.replicates.names)]
+        truth, columns = truths(self.replicates), places(self.names, self.replicates.names)
+        if truth.strides[0] == 0:  # a fixed truth stays one row, repeated
+            return np.broadcast_to(truth[0, columns], (int(self.ok.sum()), len(columns)))
+        return truth[np.ix_(np.flatnonzero(self.ok), np.array(columns))]
 
 
 class _Reading(NamedTuple):
@@ -120,6 +123,11 @@ class Sampler:
             pinned._driver, pinned._pinned = self._driver.at(point), {}
             pinned.so_far, pinned._is_part = None, True
         return self._pinned[point] if point else self
+
+    def expect(self, fits: int) -> None:
+        """Replace the typical count of a pass, once the check knows better. One truth of many does not."""
+        if not self._is_part:
+            self._budget.workload = replace(self._budget.workload, typical=fits)
 
     def job(self, n: int, arm: Arm = PLAIN) -> Job:
         return self._driver.job(n, arm)
@@ -231,7 +239,9 @@ class Sampler:
     def _count(self, records: list[Record], n: int, arm: Arm) -> None:
         series = self._series(n, arm)
         if not arm.ideal and len(records) > len(self._progress.used.get(series, ())):
-            self._progress.used[series] = records
+            self._progress.used[series] = (
+                [replace(each, warnings=()) for each in records] if arm.probe else records
+            )
             self._progress.cached[series] = min(len(records), self._driver.cached_count(n, arm))
 
     def _fit(self, records: list[Record], n: int, count: int, arm: Arm) -> None:

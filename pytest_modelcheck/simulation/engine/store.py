@@ -17,6 +17,7 @@ class Arm:
     """One way to treat the data of each replicate. Arms at one size see the same data, so they are paired.
 
     An `ideal` arm fits nothing: its estimate is the ideal error that the source of data knows.
+    A `probe` fits data that no user would, so its warnings are not reported.
     """
 
     rival: Any = None
@@ -24,10 +25,11 @@ class Arm:
     measure: Callable[[Trial], Any] | None = None
     level: float = 0.95
     ideal: bool = False
+    probe: bool = False
 
     @property
     def key(self) -> Hashable:
-        return id(self.rival), id(self.contamination), self.measure, self.level, self.ideal
+        return id(self.rival), id(self.contamination), self.measure, self.level, self.ideal, self.probe
 
 
 @dataclass

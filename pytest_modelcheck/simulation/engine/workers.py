@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from ...check import Settings
@@ -35,6 +36,13 @@ class WorkerDied(Exception):
         self.n, self.replicate, self.repeats, self.point = n, replicate, repeats, point
 
 
+@dataclass
+class WarmUp:
+    """What the first fit of a study took beyond the second, as for compilation. Each worker pays it again."""
+
+    seconds: float = 0.0
+
+
 class _CannotSend(Exception):
     pass
 
@@ -56,10 +64,11 @@ class Workers:
         self._payloads: dict[int, tuple[Job, Payload]] = {}
         self._verified: set[tuple[bytes, bool]] = set()
         self._pace: dict[tuple[int, int], float] = {}
-        self._has_fitted = False
+        self._first_seconds: float | None = None
         self._recorder: Recorder | None = None
         self._exits = ExitStack()
         self.deadline = math.inf
+        self.warm_up = WarmUp()
         self.latest_pace = 0.0
         self.serial_reason: str | None = None
 
@@ -93,20 +102,27 @@ class Workers:
                 for records, seconds, report in results:
                     if report and self._recorder:
                         self._recorder.merge(report)
-                    self.latest_pace = max(seconds / len(records), 1e-6)
-                    # The first fit of all may pay for imports.
-                    if self._has_fitted or seconds > _start_seconds():
-                        self._pace[key] = self.latest_pace
-                    self._has_fitted = True
+                    self._time(key, max(seconds / len(records), 1e-6))
                     done += len(records)
                     yield records
+
+    def _time(self, key: tuple[int, int], pace: float) -> None:
+        """The first fit of all sets no pace, since it may pay for imports and compilation."""
+        self.latest_pace = pace
+        if self._first_seconds is None:
+            self._first_seconds = pace
+            return
+        if not self._pace:
+            self.warm_up.seconds = max(self.warm_up.seconds, self._first_seconds - pace)
+        self._pace[key] = pace
 
     def _results(
         self, job: Job, n: int, left: Sequence[int], pace: float | None
     ) -> Generator[ChunkResult, None, None]:
         """The results for some of the replicates that are left, from the first on."""
         ahead = len(left) * (pace or 0)
-        if self._pool and (not self._automatic or _repays(ahead, len(left), self.count)):
+        warm_up = 0 if id(job) in self._payloads else self.warm_up.seconds
+        if self._pool and (not self._automatic or _repays(ahead, len(left), self.count, warm_up)):
             try:
                 yield from self._sent(self._pool, job, n, left if pace else left[: 2 * self.count], pace)
             except _CannotSend as reason:
@@ -170,11 +186,11 @@ def _start_seconds() -> float:
     return _SECONDS_A_MODULE * len(sys.modules)
 
 
-def _repays(seconds_ahead: float, fits_ahead: int, workers: int) -> bool:
+def _repays(seconds_ahead: float, fits_ahead: int, workers: int, warm_up: float) -> bool:
     if fits_ahead < 2 or seconds_ahead < _WORTH_SENDING:
         return False
     saving = (seconds_ahead + Workers._forgone) * (1 - 1 / workers)
-    return Processes.are_running() or saving >= _start_seconds()
+    return saving >= warm_up + (0 if Processes.are_running() else _start_seconds())
 
 
 def _chunk_size(pace: float | None) -> int:

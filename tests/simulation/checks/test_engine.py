@@ -144,6 +144,28 @@ def test_the_replay_command_survives_a_shell(nodeid, quoted, normal):
     assert f"pytest --modelcheck {quoted} --modelcheck-replay=100:0 --modelcheck-seed=7" in result.message
 
 
+def test_a_fit_that_fails_at_one_truth_is_replayed_there():
+    study = mc.Study(
+        lambda rng, n, mean: rng.normal(mean, 1, n),
+        lambda x: x.mean() if x.mean() < 4 else 1 / 0,
+        truth={"mean": mc.one_of(0, 5)},
+    )
+    result = run_check(study, mc.unbiased(), Settings(workers=1, nodeid="t.py::t"), {})
+    assert "\"--modelcheck-replay=100:0:{'mean': 5}\"" in result.message
+    with pytest.raises(ZeroDivisionError):
+        study.replay(**result.witness)
+    with pytest.raises(ZeroDivisionError):
+        run_check(study, mc.unbiased(), Settings(replay=(100, 0), replay_truth=(("mean", 5),)), {})
+    assert (
+        run_check(study, mc.unbiased(), Settings(replay=(100, 0), replay_truth=(("mean", 0),)), {}).fits == 1
+    )
+
+
+def test_data_may_be_constant_at_one_truth():
+    study = mc.Study(lambda rng, n, rate: rng.poisson(rate, n), np.mean, truth={"rate": mc.integers(0, 2)})
+    assert mc.run(study, mc.unbiased(0.5), workers=1)[0].status != "failed"
+
+
 def test_a_time_out_says_what_was_shown_and_what_would_do(normal):
     calls, context = [], Context(Settings(workers=1))
 

@@ -1,5 +1,6 @@
 """Replicates in worker processes and on a Dask cluster: the same numbers, and no hang whatever happens."""
 
+import functools
 import logging
 import multiprocessing
 import os
@@ -17,6 +18,7 @@ import numpy as np
 import psutil
 import pytest
 from distributed import LocalCluster
+from scipy import stats
 
 import pytest_modelcheck as mc
 from pytest_modelcheck.simulation.engine import pools, workers
@@ -169,6 +171,45 @@ def test_the_time_limit_stops_a_hang_inside_c_code(tmp_path):
     assert not any(map(psutil.pid_exists, pids))
 
 
+def test_a_hang_inside_c_code_does_not_keep_a_dask_worker(scheduler, tmp_path, monkeypatch):
+    def hang(data):
+        (tmp_path / str(os.getpid())).touch()
+        return sum(range(10**15))
+
+    monkeypatch.setattr(pools, "_GRACE_SECONDS", 0.5)
+    process_ids(scheduler=scheduler)  # so that the limit is not spent on imports
+    (result,) = mc.run(mc.Study(normal, hang, truth=0), mc.unbiased().timeout(3), scheduler=scheduler)
+    assert result.status == "inconclusive"
+    pids = [int(path.name) for path in tmp_path.iterdir()]
+    assert pids
+    assert left_running([psutil.Process(pid) for pid in pids if psutil.pid_exists(pid)]) == []
+    assert all(outcome(np.mean, scheduler=scheduler))
+
+
+def test_the_cache_keeps_what_was_fitted_elsewhere_and_knows_what_was_read_there(elsewhere, tmp_path):
+    def fit(data):
+        return float((tmp_path / f"shift{1 + 1}").read_text()) if data[0] > 1.5 else data.mean()
+
+    def run(**options):
+        return mc.run(mc.Study(normal, fit, truth=0), mc.unbiased(0.3), **options)[0]
+
+    (tmp_path / "shift2").write_text("0")
+    first, second = (run(cache=tmp_path / "cache", **elsewhere) for _ in range(2))
+    assert first.message == second.message == run(workers=1).message
+    assert (first.cached_fits, second.cached_fits) == (0, second.fits)
+    (tmp_path / "shift2").write_text("0.1")
+    assert run(cache=tmp_path / "cache", **elsewhere).message == run(workers=1).message != first.message
+
+
+def test_a_sweep_over_truths_is_the_same_anywhere(elsewhere):
+    truth = {"mean": stats.norm(), "sd": mc.one_of(1, 2)}
+    study = mc.Study(
+        lambda rng, n, mean, sd: rng.normal(mean, sd, n), lambda x: [x.mean(), x.std()], truth=truth
+    )
+    here, there = (mc.sweep(study, replicates=6, **options) for options in ({"workers": 1}, elsewhere))
+    assert here.to_dict() == there.to_dict()
+
+
 @pytest.fixture
 def cold(monkeypatch):
     """Two cores, and no workers yet."""
@@ -189,6 +230,15 @@ def test_workers_start_by_themselves_once_the_work_repays_it(cold, monkeypatch):
     assert process_ids(slow) == {os.getpid()}
     monkeypatch.setattr(workers, "_start_seconds", lambda: 0.05)
     assert process_ids(slow) > {os.getpid()}
+
+
+def test_workers_do_not_start_for_fits_that_are_quick_once_compiled(cold, monkeypatch):
+    @functools.cache
+    def compile_once():
+        time.sleep(1.5)
+
+    monkeypatch.setattr(workers, "_start_seconds", lambda: 0.05)
+    assert process_ids(lambda data: compile_once() or slow(data)) == {os.getpid()}
 
 
 def test_workers_do_not_start_by_themselves_under_xdist(cold, monkeypatch):

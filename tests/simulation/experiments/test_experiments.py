@@ -132,6 +132,47 @@ def test_a_scenario_is_found_by_its_value_as_well_as_its_label():
     assert by_value.to_dict() == by_label.to_dict()
 
 
+def spread_study(sd):
+    return mc.Study(lambda rng, n, sd: rng.normal(0, sd, n), np.var, truth={"sd": sd})
+
+
+def test_a_range_of_truths_becomes_an_axis():
+    runs = spread_study(mc.inside(1, 3)).run(replicates=200)
+    bias = runs.summary().where(measure="bias")
+    assert sorted(bias["sd"]) == pytest.approx(np.linspace(1, 3, 9), abs=0.01)
+    for row in bias:
+        assert_near(row, 0.99 * row["sd"] ** 2 - row["sd"])
+    worst = runs.worst()[0]
+    assert runs.replay(worst) == worst["estimate"] == runs.data(worst).var()
+
+
+def test_an_axis_may_pin_a_range():
+    runs = mc.sweep(spread_study(mc.inside(1, 3)), sd=[1.5, 2], replicates=3)
+    assert runs["sd"].tolist() == runs["truth"].tolist() == [1.5] * 3 + [2] * 3
+
+
+def test_a_range_that_only_some_studies_have_is_blank_in_the_others():
+    runs = mc.sweep(lambda law: spread_study(law), law={"fixed": 1, "free": mc.one_of(2, 3)}, replicates=2)
+    assert runs["sd"].tolist() == ["", "", 2, 2, 3, 3]
+    assert [runs.replay(row) for row in runs] == runs["estimate"].tolist()
+
+
+def test_a_prior_gives_each_replicate_its_own_truth():
+    runs = spread_study(stats.uniform(1, 2)).run(sizes=[2000], replicates=30)
+    assert len(set(runs["truth"])) == 30
+    assert runs["estimate"] == pytest.approx(runs["truth"] ** 2, rel=0.15)
+    assert runs.replay(runs[7]) == runs[7]["estimate"]
+
+
+def test_a_label_stays_text_in_a_spreadsheet(tmp_path):
+    labels = ["=1+1", "+x", "-x", "@x", "\t=x", "x-1", -1]
+    runs = mc.sweep(mean_study(), fit=dict.fromkeys(labels, lambda x: -1.5), replicates=2)
+    runs.to_csv(tmp_path / "runs.csv")
+    table = pd.read_csv(tmp_path / "runs.csv")
+    assert table["fit"].unique().tolist() == ["'=1+1", "'+x", "'-x", "'@x", "'\t=x", "x-1", "-1"]
+    assert set(table["estimate"]) == {-1.5}
+
+
 def test_contamination_and_n_are_axes():
     found = mc.sweep(mean_study(), replicates=1500, n=[200], contamination=[None, mc.outliers(0.1)]).summary()
     assert_near(found.where(contamination="None", measure="mse")[0], 1 / 200)

@@ -5,7 +5,9 @@ A pickle would not do: it names a function and leaves out its code, and its byte
 
 import copyreg
 import hashlib
+import inspect
 import os
+import pickle
 import random
 import sys
 from collections.abc import Iterable, Mapping
@@ -50,6 +52,7 @@ class Contents:
         self.strings: set[str] = set()
         self.names: set[str] = set()
         self.libraries: set[str] = set()
+        self.lazy_libraries: set[str] = set()
         self.source_files: dict[str, str] = {}
         self.memoised: list[Any] = []
         self._hash = hashlib.sha256()
@@ -136,8 +139,8 @@ class Contents:
             self._add_code(value)
         elif (parts := _parts_of(value)) is not None:
             self._add_items("parts", [kind, *parts])
-            if callable(value) and hasattr(value, "cache_clear"):
-                self.memoised += [value] * is_local(getattr(value.__wrapped__, "__globals__", vars(os)))
+            if _is_memoised_local_function(value):
+                self.memoised.append(value)
         else:
             self._add_reduced(value)
 
@@ -155,6 +158,7 @@ class Contents:
         reduce = copyreg.dispatch_table.get(kind)
         reduced: Any = reduce(value) if reduce else value.__reduce_ex__(4)
         if isinstance(reduced, str):  # the name of a global
+            pickle.dumps(value)  # which raises unless that name leads to it
             self._add_reference(getattr(value, "__module__", None) or kind.__module__, reduced)
         else:
             self._add_items("reduced", [*reduced[:3], *(list(items or ()) for items in reduced[3:5])])
@@ -184,7 +188,7 @@ class Contents:
         return named | ({"__getattr__"} & entries.keys())
 
     def _add_class(self, kind: type) -> None:
-        self._add_reference(kind.__module__, kind.__qualname__)
+        self._add_reference(str(kind.__module__), kind.__qualname__)
         if _is_defined_locally(kind):
             self._add_items("bases", [type(kind), *kind.__bases__])
             self._add_entries("class", vars(kind))
@@ -224,6 +228,7 @@ class Contents:
         name = resolve_name(statement.module, package)
         top = name.partition(".")[0]
         if not _is_local_package(top):
+            self.lazy_libraries.add(top)
             return
         for each in (top, name, *(f"{name}.{member}" for member in statement.names)):
             module = None
@@ -258,11 +263,22 @@ def _parts_of(value: Any) -> list[Any] | None:
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):  # its pickle holds an address
         numbers = value.detach().cpu().to_dense()
         return [str(value.dtype), (numbers.double() if value.is_floating_point() else numbers).numpy()]
+    if str(type(value).__module__).startswith("numba.") and hasattr(
+        value, "py_func"
+    ):  # it holds its compiler
+        return [value.py_func, value.targetoptions]
     is_wrapper = callable(value) and "__wrapped__" in getattr(value, "__dict__", ())
     if is_wrapper and not isinstance(value, partial):  # such as lru_cache and jit
         settings = {name: each for name, each in vars(value).items() if not name.startswith("_")}
         return [value.__wrapped__, vars(value) if _is_defined_locally(type(value)) else settings]
     return None
+
+
+def _is_memoised_local_function(value: Any) -> bool:
+    if not (hasattr(type(value), "cache_clear") and hasattr(value, "__wrapped__")):
+        return False
+    function = inspect.unwrap(value)
+    return not isinstance(function, FunctionType) or is_local(function.__globals__)
 
 
 def _order_in_a_set(item: Any) -> str:
@@ -282,9 +298,9 @@ _NUMPY_STATE, _PYTHON_STATE = (getattr(draw, "__self__", None) for draw in (np.r
 
 
 def _is_defined_locally(kind: type) -> bool:
-    """A class that a library makes at run time, or that is out of any module, has local methods or none."""
-    module = sys.modules.get(kind.__module__)
-    if module is not None and is_local(vars(module)):
+    """By its module, or else by its methods, since a class made at run time may name any module."""
+    namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+    if kind.__module__ == "__main__" or ("__file__" in namespace and is_local(namespace)):
         return True
     return any(type(each) is FunctionType and is_local(each.__globals__) for each in vars(kind).values())
 

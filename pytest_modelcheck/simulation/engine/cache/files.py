@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 FORMAT = 1
-MOST_BYTES = 2**30  # some millions of ordinary replicates, and a tenth of what CI services commonly store
+MOST_BYTES = 2**30  # some millions of ordinary replicates, and still quick to restore in CI
 _SHARE_KEPT = 0.75  # of MOST_BYTES after a clean-up, so that the next one is far off
 
 

@@ -2,12 +2,19 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 ABSENT = "absent"
+_INCIDENTAL = re.compile(r"_|PATH|PWD|TE?MP|TMPDIR|TERM|COLUMNS|LINES|PYTEST_.*|LOKY_.*|.*_THREADS")
+
+
+def is_incidental(variable: str) -> bool:
+    """Libraries read these to place their files, threads and output. They vary between runs and workers."""
+    return _INCIDENTAL.fullmatch(variable) is not None
 
 
 class Input(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...error_text import describe
 from .contents import ANY_MODULE, Contents
-from .inputs import Input
+from .inputs import Input, is_incidental
 from .libraries import installation_digest, is_local, local_modules
 from .references import source_digest
 
@@ -51,17 +51,17 @@ def key_of(subject: object, root: Path | None = None) -> Key:
     try:
         contents.add(subject)
         contents.add_module_attributes()
-        libraries = sorted(contents.libraries | {"numpy"})
-        contents.add([_version_of(library) for library in libraries])
+        contents.add([_version_of(library) for library in sorted(contents.libraries | {"numpy"})])
+        libraries = contents.libraries | contents.lazy_libraries | {"numpy"}
         contents.add(list(_patches_in(libraries)))
         contents.add_module_attributes()
         # A script also holds the options of its runs, such as their time limit.
         modules = {name: file for name, file in contents.source_files.items() if name != "__main__"}
         sources = {name: source_digest(file) for name, file in sorted(modules.items())}
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise Unkeyable(f"the study holds something whose state cannot be read ({describe(error)})") from None
     for library, pools in _PROCESS_POOLS.items():
-        if library in contents.libraries and pools & contents.names:
+        if library in libraries and pools & contents.names:
             raise Unkeyable(
                 f"the study runs code in other processes ({library}), where its reading is unseen"
             )
@@ -114,7 +114,7 @@ def _project_root(source_files: Iterable[str]) -> Path:
 
 def _named(contents: Contents, root: Path) -> Iterator[Input]:
     texts = [text for text in contents.strings if 0 < len(text) < _LONGEST_PATH and text.isprintable()]
-    yield from (Input("variable", text) for text in texts if text in os.environ)
+    yield from (Input("variable", text) for text in os.environ.keys() & texts if not is_incidental(text))
     folders = {"", str(root), *map(os.path.dirname, contents.source_files.values())}
     folders |= set(filter(os.path.isdir, _joined(folders, texts)))
     files = _joined(folders, [text for text in texts if "." in text or os.sep in text])

@@ -1,25 +1,23 @@
 """Tell a recorder what the user's code reads, by Python's audit events and by wrapping what has none."""
 
 import os
-import re
 import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from enum import Enum, auto
-from functools import cache, partial
-from pathlib import Path
+from functools import cache, partial, wraps
+from pathlib import Path, PurePath
 from types import FrameType
 from typing import Any
 
-from .inputs import Input
+from .inputs import Input, is_incidental
 from .libraries import is_installed, is_local
 from .recorder import Recorder
 
 _NO_DATA = ("/proc/", "/sys/", "/dev/")
-# Libraries read these to place their files, threads and output. They differ between runs and in workers.
-_INCIDENTAL_VARIABLES = re.compile(r"PATH|PWD|TE?MP|TMPDIR|TERM|COLUMNS|LINES|PYTEST_.*|LOKY_.*|.*_THREADS")
 # These read local folders and source to import it or to quote it.
 _MACHINERY = (
     "importlib",
@@ -31,7 +29,7 @@ _MACHINERY = (
     "threadpoolctl",
 )
 
-_chosen: list[Recorder] = []
+_chosen: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
 _active: list[tuple[Recorder, int]] = []  # with the thread that runs the fits
 _inside = threading.local()  # the recorder itself reads files
 
@@ -45,24 +43,27 @@ class _Asker(Enum):
 @contextmanager
 def reporting_to(recorder: Recorder) -> Iterator[None]:
     """Choose the recorder of each `watched` block within."""
-    _chosen.append(recorder)
+    token = _chosen.set(recorder)
     try:
         yield
     finally:
-        _chosen.remove(recorder)
+        _chosen.reset(token)
 
 
 @contextmanager
 def watched() -> Iterator[None]:
     """Around the user's code. It does nothing unless a recorder is chosen."""
+    recorder = _chosen.get()
     with ExitStack() as stack:
-        if _chosen and not _active:
+        if recorder and _active and _active[0][0] is not recorder:
+            recorder.obstruct("another study was running in this process at the same time")
+        if recorder and not _active:
             _install_audit_hook()
             stack.callback(_active.clear)
-            _active.append((_chosen[-1], threading.get_ident()))
-            for name, handler in {"stat": _on_stat, "fspath": _on_fspath, "getcwd": _on_getcwd}.items():
-                stack.callback(setattr, os, name, getattr(os, name))
-                setattr(os, name, _Wrapper(getattr(os, name), handler))
+            _active.append((recorder, threading.get_ident()))
+            for (holder, name), handler in _WRAPPED.items():
+                stack.callback(setattr, holder, name, function := getattr(holder, name))
+                setattr(holder, name, _wrapper(function, handler))
             stack.callback(setattr, os.environ, "__class__", type(os.environ))
             os.environ.__class__ = _watched_environment(type(os.environ))
         yield
@@ -91,21 +92,22 @@ def _install_audit_hook() -> None:
     sys.addaudithook(hook)
 
 
-class _Wrapper:
-    """It equals the function that it wraps, since `os.supports_fd` and its like are sets of functions."""
+@cache
+def _wrapper(function: Callable[..., Any], handler: Callable[..., None]) -> Callable[..., Any]:
+    """The handler gets the result, or None if there is none, and the arguments."""
 
-    def __init__(self, function: Callable[..., Any], handler: Callable[..., None]) -> None:
-        self._function, self._handler = function, handler
+    @wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        result = None
+        try:
+            return (result := function(*args, **kwargs))
+        finally:
+            _tell(handler, result, *args)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        _tell(self._handler, *args[:1])
-        return self._function(*args, **kwargs)
-
-    def __eq__(self, other: object) -> bool:
-        return other is self or other is self._function
-
-    def __hash__(self) -> int:
-        return hash(self._function)
+    for supporting in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+        if function in supporting:
+            supporting.add(wrapper)
+    return wrapper
 
 
 @cache
@@ -132,17 +134,15 @@ def _asker() -> _Asker:
     asker = _Asker.local_code
     while frame and not is_local(frame.f_globals):
         name = str(frame.f_globals.get("__name__"))
-        is_copy_for_a_child = name in ("os", "subprocess") and frame.f_code.co_name in (
-            "copy",
-            "_execute_child",
-        )
         if name.startswith(_MACHINERY) or frame.f_code.co_name == "<module>":
             return _Asker.machinery
         if name.startswith("pytest_modelcheck") and name != __name__:
             break
         if name != __name__ and name.partition(".")[0] not in sys.stdlib_module_names:
             asker = _Asker.library
-        if is_copy_for_a_child and frame.f_back and not is_local(frame.f_back.f_globals):
+        # A library copies the environment for a child process, and so reads every variable.
+        is_copy = (name, frame.f_code.co_name) == ("os", "copy")
+        if is_copy and frame.f_back and not is_local(frame.f_back.f_globals):
             return _Asker.machinery
         frame = frame.f_back
     return asker if frame and is_local(frame.f_globals) else _Asker.library
@@ -156,7 +156,7 @@ def _file(path: Any = None) -> Input | None:
     whole = os.path.abspath(name)
     if is_installed(whole + os.sep) or whole.startswith(_NO_DATA) or _is_a_librarys_cache(whole):
         return None
-    return Input("file", name)
+    return None if "__pycache__" in name else Input("file", name)
 
 
 def _is_a_librarys_cache(path: str) -> bool:
@@ -167,7 +167,9 @@ def _is_a_librarys_cache(path: str) -> bool:
 
 
 def _on_open(recorder: Recorder, path: Any, mode: str | None, flags: int) -> None:
-    if (file := _file(path)) is None or _asker() is _Asker.machinery:
+    if (file := _file(path)) is None or (
+        file.name.endswith((".py", ".pyc")) and _asker() is _Asker.machinery
+    ):
         return
     is_new = bool(flags & os.O_TRUNC or (flags & os.O_CREAT and flags & os.O_EXCL))
     if flags & (os.O_WRONLY | os.O_RDWR):
@@ -193,20 +195,20 @@ def _on_made(recorder: Recorder, path: Any) -> None:
         recorder.write(file, from_scratch=not os.path.isdir(file.name))
 
 
-def _on_stat(recorder: Recorder, path: Any = None) -> None:
+def _on_stat(recorder: Recorder, status: Any, path: Any = None) -> None:
     if (file := _file(path)) and not file.name.endswith(".py") and _asker() is not _Asker.machinery:
         recorder.name(file)
 
 
-def _on_fspath(recorder: Recorder, path: Any = None) -> None:
-    """A library that reads in native code, and so with no audit event, mostly prepares the path in Python."""
-    if isinstance(path, str | os.PathLike) and os.path.isfile(path):
-        _on_stat(recorder, path)
+def _on_path(recorder: Recorder, path: Any, *rest: Any) -> None:
+    """Native code reads with no audit event, but its path is mostly prepared in Python."""
+    if (file := _file(path)) and os.path.isfile(file.name):
+        _on_stat(recorder, None, path)
 
 
-def _on_getcwd(recorder: Recorder) -> None:
+def _on_getcwd(recorder: Recorder, folder: Any) -> None:
     if _asker() is not _Asker.machinery:
-        recorder.name(Input("cwd", os.getcwd()))
+        recorder.name(Input("cwd", folder))
 
 
 def _on_variable(recorder: Recorder, name: Any) -> None:
@@ -216,7 +218,7 @@ def _on_variable(recorder: Recorder, name: Any) -> None:
     asker = _asker()
     if asker is _Asker.local_code:
         recorder.read(variable)
-    elif asker is _Asker.library and not _INCIDENTAL_VARIABLES.fullmatch(name):
+    elif asker is _Asker.library and not is_incidental(name):
         recorder.name(variable)
 
 
@@ -230,7 +232,7 @@ def _on_program(recorder: Recorder, program: Any, arguments: Any = (), *rest: An
     if _asker() is _Asker.local_code:
         recorder.obstruct(f"the study runs the program {os.fsdecode(program)!r}, whose reading is unseen")
     for each in [program, *(arguments if isinstance(arguments, list | tuple) else ())]:
-        _on_fspath(recorder, each)
+        _on_path(recorder, each)
 
 
 def _on_connect(recorder: Recorder, connection: socket.socket, address: Any) -> None:
@@ -240,6 +242,13 @@ def _on_connect(recorder: Recorder, connection: socket.socket, address: Any) -> 
         recorder.obstruct("the study opens a network connection")
 
 
+_WRAPPED: Mapping[tuple[object, str], Callable[..., None]] = {
+    (os, "stat"): _on_stat,
+    (os, "getcwd"): _on_getcwd,
+    (os.path, "join"): _on_path,
+    (os.path, "expanduser"): _on_path,
+    (PurePath, "__str__"): _on_path,
+}
 _AUDITED: Mapping[str, Callable[..., None]] = {
     "open": _on_open,
     "os.listdir": _on_listing,
