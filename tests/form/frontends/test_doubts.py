@@ -305,6 +305,8 @@ FAULTY = {
     "norm of order 1": (lambda v: 2.99 - np.linalg.norm(v, 1), ""),
     "running total": (lambda df: 15 - df["price"].cumsum(), "rows"),
     "shifted": (lambda df: 20 - df.price - 2 * df.price.shift(7).fillna(0), ""),
+    "only in long tables": (lambda df: df.price - 20 * (len(df) > 10**6), "may involve several rows"),
+    "far rows": (lambda df: df.price - 20 * np.roll(df.promo, 7) * (df.price == 3.7), ""),
     "length": (lambda df: df.price - len(df) + 1, "rows"),
     "centred": (lambda df: df.price - np.mean(df.price) + 1, ""),
     "summed by Python": (lambda df: 11 - sum(df.price) + 0 * df.price, "rows"),

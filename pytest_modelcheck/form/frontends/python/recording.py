@@ -12,7 +12,7 @@ from ...graph.dtypes import DType
 from ...graph.floats import Floats
 from ...graph.intervals import enclose
 from ...graph.node import Graph, Node, Site, cast, constant, in_order
-from ..verification import CannotTrace as CannotTrace
+from ..verification import CannotTrace
 
 MOST_NODES = 20_000
 MOST_PATHS = 128

@@ -12,9 +12,8 @@ from ...box import Box
 from ...graph.node import Graph, Node
 from ...outputs import parts_of
 from ...space import Leaf, LeafValues, Prepare, Space
-from ..base import Recipe as Recipe
+from ..base import Recipe
 from ..verification import CannotTrace
-from ..verification import disagreements as disagreements
 from .arithmetic import apply
 from .audit import KEEPS_STATE, Audit
 from .kinds import Kinds, dtype_of, kind_of, widest_first
