@@ -88,7 +88,7 @@ class ballpark(Check):
         }
 
     def evaluate(self, subject: Model, context: Context) -> Result:
-        with quietly():
+        with quietly(subject.function):
             rows = Rows(CheckContext(subject, context.settings), self.features, self.guess, self.response)
             output, response = rows.predict(self.guess), rows.response
             objection, evidence = self._against_response(subject, output, response)

@@ -39,7 +39,7 @@ def explore(model: Model, *, seed: int = 0) -> Table:
     """
     if not isinstance(model, Model):
         raise DeclarationError(f"mc.explore needs an mc.Model, not {model!r}.")
-    with quietly():
+    with quietly(model.function):
         return table_of_ends(CheckContext(model, Settings(seed=seed)))
 
 

@@ -102,7 +102,8 @@ class FloatProbe:
         least = max(jump / NOISES_FORGIVEN, MUCH_LARGER * earlier)
         if any(self.noise(element, after, after * span) > least for span in spans):
             return "arithmetic"
-        return "unknown" if is_step and after * self._subject.rounding > LAST_DIGITS else "model"
+        is_clean = is_step and jump > MUCH_LARGER * earlier
+        return "unknown" if is_clean and after * self._subject.rounding > LAST_DIGITS else "model"
 
     def _values(self, steps: Floats, element: int) -> Floats:
         return widened(self._subject.batched(self._path.at(steps)), element + 1)
