@@ -1,0 +1,1 @@
+"""Integrate a density along one argument, and compare it with its cdf and its sampler."""
