@@ -130,7 +130,9 @@ class Noise:
         if self.tolerance:  # it is set for the largest values, and holds in a tail too
             share = np.clip(_MOST_TOLERANCES * max(self.tolerance), share, MOST_NOISE)
             return np.asarray(share * np.fmax(np.abs(values), self.largest))
-        return np.asarray(np.maximum(share * np.fmax(np.abs(values), self.typical), self._like_ordinary))
+        return np.asarray(
+            np.maximum(share * np.fmax(np.abs(values), self.typical), _LIKE_ROUNDING * self._least)
+        )
 
     @cached_property
     def largest(self) -> Floats:
@@ -202,11 +204,19 @@ class Noise:
         return _scatter_of(self._nearby) * self._moves, np.abs(self._nearby).max(axis=1)
 
     @cached_property
-    def _like_ordinary(self) -> Floats:
-        """What cancellation leaves, as in `1 - sf(x)`, is as large in a tail as anywhere else."""
+    def _least(self) -> Floats:
+        """The least noise that shows at an ordinary point."""
         noise = self._ordinary[0]
-        least = np.where(noise > 0, noise, np.inf).min(axis=0)
-        return np.asarray(_LIKE_ROUNDING * np.nan_to_num(least, posinf=0))
+        return np.asarray(np.nan_to_num(np.where(noise > 0, noise, np.inf).min(axis=0), posinf=0))
+
+    @cached_property
+    def _everywhere(self) -> Floats:
+        """Noise that does not shrink with the output, as that of `1 - sf(x)`, is there in a flat tail too."""
+        noise, size = self._ordinary
+        outputs = np.arange(self.width)
+        small = np.where(noise > 0, size, np.inf).argmin(axis=0), outputs
+        large = np.where(noise > 0, size, 0).argmax(axis=0), outputs
+        return np.where(noise[small] / noise[large] > np.sqrt(size[small] / size[large]), self._least, 0)
 
     def _estimates(self, point: Floats, values: Floats, moving: Mask) -> Iterator[Floats]:
         """Cheapest first."""
@@ -218,6 +228,7 @@ class Noise:
         if not moving.any():
             yield _UNMEASURED * np.abs(values)
             return
+        yield self._everywhere
         yield scatter(self._allowed_values(self._line(point, moving * self._close(point), POINTS)))
         span = self._span(point)
         own = np.minimum(np.abs(point), span)
@@ -233,7 +244,7 @@ class Noise:
         if self.calls_solver:
             return noise
         plausible = np.maximum(_LOOP_TOLERANCE, _LIKE_ROUNDING * self.relative) * size
-        return np.where(noise <= np.maximum(plausible, self._like_ordinary), noise, 0)
+        return np.where(noise <= np.maximum(plausible, _LIKE_ROUNDING * self._least), noise, 0)
 
     def _is_inside(self, point: Floats) -> Mask:
         return self._box.free & (self._box.low <= point) & (point <= self._box.high)

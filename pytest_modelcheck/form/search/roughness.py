@@ -11,7 +11,7 @@ from .crossings import Crossings
 from .sweep import cost_of
 
 _CELLS = 24
-_LINES = {"cheap": 768, "moderate": 256, "costly": 16}
+_LINES = {"cheap": 1024, "moderate": 256, "costly": 16}
 # Each column gets two lines, up to this many in all.
 _LINES_FOR_COLUMNS = 64
 # Differences of this order all but cancel a smooth curve, and leave a jump as it is.
@@ -27,12 +27,16 @@ def rough_spots(claim: Claim) -> Iterator[Crossings]:
     yield _at_constants(context, columns[:8])
     count = max(context.trials // _CELLS, 4) if context.trials else _LINES[cost_of(claim)]
     count = max(count, min(2 * len(columns), _LINES_FOR_COLUMNS))
-    starts, rows, column = context.ordinary(count), np.arange(count), np.resize(columns, count)
+    starts, others = context.ordinary(count), context.ordinary(count)
+    # A slanted line is likelier to cross a small region. One along an axis keeps the other arguments plain.
+    moves = np.tile(box.smooth, (count, 1))
+    straight = min(count, max(count // 4, min(len(columns), _LINES_FOR_COLUMNS)))
+    moves[:straight] = np.arange(len(box)) == np.resize(columns, straight)[:, None]
     # Whole ranges, and parts of them, since the roughest place on a line may be a mere kink.
-    shares = np.sort(rng.random((2, count, len(box))), axis=0)
-    shares[:, : count // 2] = np.array([0.0, 1.0])[:, None, None]
-    ends = starts.copy()
-    starts[rows, column], ends[rows, column] = (box.at(share)[rows, column] for share in shares)
+    whole = [box.at(np.full(starts.shape, share)) for share in (0.0, 1.0)]
+    is_whole = moves & (np.arange(count) < max(straight // 2, min(len(columns), straight)))[:, None]
+    ends = np.where(is_whole, whole[1], np.where(moves, others, starts))
+    starts = np.where(is_whole, whole[0], starts)
     at_once = max(_CELLS_AT_ONCE // (_CELLS * (len(box) + claim.subject.width)), 1)
     for start in range(0, count, at_once):
         yield _zoom(claim, starts[start : start + at_once], ends[start : start + at_once])
