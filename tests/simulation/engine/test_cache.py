@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge
@@ -283,6 +285,20 @@ def test_a_log_or_a_temporary_file_does_not_lose_it(cache, tmp_path):
     first = judged(fit, cache=cache)
     assert is_reused(judged(fit, cache=cache))
     assert len((tmp_path / "fits.log").read_text()) == first.fits + 1
+
+
+def test_a_temporary_file_that_native_code_writes_does_not_lose_it(cache, tmp_path, monkeypatch):
+    def fit(x):
+        scratch = os.path.join(tempfile.gettempdir(), f"{x[0]}.parquet")
+        pq.write_table(pa.table({"x": x}), scratch)
+        try:
+            return pq.read_table(scratch)["x"].to_numpy().mean()
+        finally:
+            os.remove(scratch)
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    judged(fit, cache=cache)
+    assert is_reused(judged(fit, cache=cache))
 
 
 def test_a_fit_with_chance_of_its_own_is_kept(cache):

@@ -1,6 +1,8 @@
 """What the user's code has read while it ran."""
 
 import os
+import tempfile
+import time
 import uuid
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,6 +17,11 @@ class Report(NamedTuple):
     obstacle: str | None
 
 
+class _Stamp(NamedTuple):
+    size: int
+    changed_at: int
+
+
 class Recorder:
     """It lasts for a whole subject or sweep, since code may read a file once and keep what it has read."""
 
@@ -22,9 +29,10 @@ class Recorder:
         self.id = uuid.uuid4().hex
         self.inputs = Inputs()
         self.emptied: set[object] = set()  # the memoised functions that have read nothing out of its sight
+        self._started, self._scratch = time.time_ns(), tempfile.gettempdir()
         self._obstacle: str | None = None
         self._made: set[Input] = set()
-        self._stamps: dict[Input, tuple[int, ...] | None] = {}
+        self._stamps: dict[Input, _Stamp | None] = {}
 
     def read(self, each: Input) -> None:
         self._note(each, self.inputs.read)
@@ -70,11 +78,18 @@ class Recorder:
             self.obstruct(report.obstacle)
 
     def _note(self, each: Input, states: dict[Input, str]) -> None:
-        if each in states or self._is_made(each):
+        if each in states or self._is_made(each) or self._is_scratch(each):
             return
         if each.kind == "file" and each not in self._stamps:
             self._stamps[each] = _stamp(each.name)
         states[each] = self.inputs.read.get(each) or self.inputs.named.get(each) or each.state()
+
+    def _is_scratch(self, each: Input) -> bool:
+        """A temporary file that is newer than the run, such as a compiler's output."""
+        if each.kind != "file" or os.path.dirname(each.name) != self._scratch:
+            return False
+        stamp = _stamp(each.name)
+        return stamp is None or stamp.changed_at > self._started
 
     def _is_made(self, each: Input) -> bool:
         """Whether the code has made it, or a folder that holds it."""
@@ -86,8 +101,8 @@ class Recorder:
         return Input("file", name) in self._made
 
 
-def _stamp(path: str) -> tuple[int, ...] | None:
+def _stamp(path: str) -> _Stamp | None:
     if not os.path.isfile(path):
         return None
     status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
+    return _Stamp(status.st_size, status.st_mtime_ns)

@@ -28,6 +28,8 @@ _MACHINERY = (
     "_pytest",
     "threadpoolctl",
 )
+# It copies the whole environment at each compilation, and in CI no two runs have the same.
+_NUMBA_SETTINGS = "numba.core.config"
 
 _chosen: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
 _active: list[tuple[Recorder, int]] = []  # with the thread that runs the fits
@@ -134,7 +136,7 @@ def _asker() -> _Asker:
     asker = _Asker.local_code
     while frame and not is_local(frame.f_globals):
         name = str(frame.f_globals.get("__name__"))
-        if name.startswith(_MACHINERY) or frame.f_code.co_name == "<module>":
+        if name.startswith(_MACHINERY) or name == _NUMBA_SETTINGS or frame.f_code.co_name == "<module>":
             return _Asker.machinery
         if name.startswith("pytest_modelcheck") and name != __name__:
             break
