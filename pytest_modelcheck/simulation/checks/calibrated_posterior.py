@@ -105,7 +105,10 @@ class calibrated_posterior(SequentialCheck):
     def _scores(self, sampler: Sampler, n: int, count: int) -> tuple[Sample, tuple[str, ...], Floats]:
         """Of the parameters whose truth varies, and last of the log-likelihood if that is known."""
         sample = sampler.sample(n, count, scores, *self.arms())
-        varies = np.flatnonzero(np.ptp(_measured(sample, "truth", sample.names), axis=0) > 0)
+        # A discrete prior may give the same truth many times in a row.
+        priors = sampler.study.priors
+        has_prior = [name in priors or name.partition("[")[0] in priors for name in sample.names]
+        varies = np.flatnonzero((np.ptp(_measured(sample, "truth", sample.names), axis=0) > 0) | has_prior)
         if not varies.size:
             raise needs_a_prior(f"the truth of {listed(sample.names)} is the same in every replicate")
         names, values = tuple(sample.names[column] for column in varies), sample.values[:, varies]

@@ -108,7 +108,7 @@ class calibrated_probabilities(SequentialCheck):
             error_of_mean(its_influence - influence),
             allowed=(-limit, limit),
             ideal=0,
-            to_judge=np.where(np.isinf(to_judge), self.last_look + 1, to_judge),
+            to_judge=to_judge,
             to_pass=np.clip(to_pass, LEAST_FITS, WILD_FITS),
             few=True,
         )
@@ -128,6 +128,9 @@ class calibrated_probabilities(SequentialCheck):
             f"{self.factor:g} of the truth at n = {verdict.n:,}"
         )
         return claim if verdict.status is Status.passed else f"cannot tell whether, {claim}"
+
+    def never_varied(self, name: str) -> str:
+        return f"all the rows of {name} had the same class: an mc.Simulator would know their true odds"
 
     def within_reach(self, verdict: Verdict) -> str:
         return f"factor={rounded_up(float(np.exp(np.abs(verdict.evidence.reach).max())))}"

@@ -9,10 +9,10 @@ from ...errors import require_number
 from ...result import Band, Picture, Result, Status
 from ..decision.ladder import Climb, Rung
 from ..decision.lasting_bias import BiasClimb
-from ..decision.rule import WILD_FITS
+from ..decision.rule import WILD_FITS, largest_size, rank_scores
 from ..engine.measurements import errors
 from ..engine.sampler import Sample, Sampler
-from ..values import Floats
+from ..values import Flags, Floats
 from .diagnosis import (
     advice_on_alignment,
     cause_of_lasting_bias,
@@ -23,6 +23,7 @@ from .diagnosis import (
 )
 from .ladder import TOP, LadderCheck
 from .response import require_response, within_solver_tolerance
+from .trend import TREND, truth_may_vary
 from .wording import MOST_SHOWN, listed, rounded_up, rules_out
 
 _FIRST_RUNG = 16  # times n
@@ -89,21 +90,33 @@ class consistent(LadderCheck):
         return report.result(is_final=True, is_capped=sizes[-1] < TOP * n)
 
     def _climb(self, sampler: Sampler, start: Sample) -> Climb:
+        """Where the truth varies, opposite biases could cancel, so each error's trend is a further column."""
+        has_trends = self.atol is None and truth_may_vary(sampler.study) and np.ptp(start.truth, axis=0).any()
+        kinds = 2 if has_trends else 1
+
         def measure(size: int, count: int) -> Rung:
-            return Rung.of(size, count, sampler.sample(size, count, errors).values)
+            sample = sampler.sample(size, count, errors)
+            if has_trends:
+                return Rung.of(
+                    size, count, np.hstack([sample.values, sample.values * rank_scores(sample.truth)])
+                )
+            return Rung.of(size, count, sample.values)
+
+        def tolerated(sizes: Floats) -> Flags:
+            parts = np.split(sizes, kinds)
+            return np.concatenate([within_solver_tolerance(sampler, start, part) for part in parts])
 
         lookout = cache(partial(measure, start.replicates.n, self.replicates or WILD_FITS))
         if self.atol is not None:
             target = np.full(len(start.names), float(self.atol))
             return Climb(measure, target, self.replicates, lookout, self.truths)
-        typical, borrowed = _typical_errors(start)
+        typical, borrowed = (np.tile(each, kinds) for each in _typical_errors(start))
         target = np.maximum(_SHARE_OF_ERROR * np.maximum(typical, borrowed), np.finfo(float).tiny)
-        tolerated = partial(within_solver_tolerance, sampler, start)
         # On exact data, a solver's error is all that there is, and it does not fall.
-        largest = 2 * np.abs(start.values).max(axis=0)
+        ample = np.tile(2 * largest_size(start.values), kinds)
         return BiasClimb(
             measure,
-            np.where(tolerated(largest), largest, target),
+            np.where(tolerated(ample), ample, target),
             self.replicates,
             lookout,
             self.truths,
@@ -134,8 +147,13 @@ class _Report:
     names: tuple[str, ...]
     replicates: int | None
 
+    @property
+    def labels(self) -> list[str]:
+        """Of the climb's columns."""
+        return [*self.names, *(TREND + name for name in self.names)][: self.climb.target.size]
+
     def result(self, *, is_final: bool = False, is_capped: bool = False) -> Result:
-        climb, names = self.climb, self.names
+        climb, names = self.climb, self.labels
         if not climb.rungs:
             return Result(Status.inconclusive, "")
         column, last = climb.column, climb.rungs[-1]
@@ -179,13 +197,15 @@ class _Report:
         climb, column = self.climb, self.climb.column
         lasting = climb.ruled_out[column] if isinstance(climb, BiasClimb) else climb.bound[column]
         converge = "converges" if len(self.names) == 1 else "converge"
-        whose = "" if len(self.names) == 1 else f" of {self.names[column]}"
+        whose = "" if len(self.names) == 1 else f" of {self.names[column % len(self.names)]}"
         bound = f"any lasting bias{whose} is below {rounded_up(lasting)}" if lasting else "no error is left"
         lines = [f"{listed(self.names)} {converge}: by n = {climb.rungs[-1].n:,}, {bound}"]
         return [*lines, rules_out(self.replicates)] if self.replicates else lines
 
     def _failed(self) -> list[str]:
         climb, column = self.climb, self.climb.column
+        if column >= len(self.names):
+            return self._failed_by_trend()
         earlier, last = self._sample(climb.earlier or climb.rungs[-1]), self._sample(climb.rungs[-1])
         truths, rung = np.unique(last.truth[:, column]), climb.rungs[-1]
         truth = f"{truths[0]:.6g}" if truths.size == 1 else "the truth"
@@ -199,19 +219,30 @@ class _Report:
         lines += advice_on_alignment(self.sampler, last) + solver_noise(last, column)
         return lines + fit_to_look_at(self.sampler, last, column)
 
+    def _failed_by_trend(self) -> list[str]:
+        column, last = self.climb.column, self.climb.rungs[-1]
+        trend = f"{last.bias[column]:+.3g} ± {last.bias_error[column]:.2g}"
+        return [
+            f"{self.names[column % len(self.names)]} does not converge to the truth",
+            f"at n = {last.n:,} its error still changes by {trend} over one sd of the truth",
+            "look for shrinkage that does not fade, a wrong sign or a wrong scale",
+            self.sampler.replay_line(last.n, 0),
+        ]
+
     def _undecided(self, is_final: bool, is_capped: bool) -> list[str]:
         climb, column, last = self.climb, self.climb.column, self.climb.rungs[-1]
-        lines = [f"cannot tell whether {self.names[column]} converges to its truth"]
+        own = column % len(self.names)
+        lines = [f"cannot tell whether {self.names[own]} converges to its truth"]
         if climb.passed[column]:
             bias = f"{last.bias[column]:+.3g} ± {last.bias_error[column]:.2g}"
             lines.append(f"its bias of {bias} at n = {last.n:,} is shown neither to be small nor to shrink")
             if self.replicates and self.replicates < _FIRST_COUNT:
                 lines.append(f"that takes about replicates={_FIRST_COUNT}")
-        if is_final and wild_fit(sample := self._sample(last), column) is not None:
-            lines += fit_to_look_at(self.sampler, sample, column)
+        if is_final and wild_fit(sample := self._sample(last), own) is not None:
+            lines += fit_to_look_at(self.sampler, sample, own)
         else:
             lines.append(f"{self._atol_shown()} could be shown at n = {last.n:,}")
-        if is_capped:
+        if is_capped and not climb.passed[column]:
             lines.append("the ladder ends early: an error that falls as 1/√n needs sizes up to 256n")
         return lines
 

@@ -181,7 +181,11 @@ class _Cost(StudyCheck):
             status,
             f"{finding}\n{evidence}",
             picture=Picture("n", f"{self.cost}, {self.unit}", series, x_scale="log", y_scale="log"),
-            details={"sizes": list(sizes), "exponent": slope},
+            details={
+                "sizes": list(sizes),
+                "exponent": slope,
+                "tolerance_used": max(0, slope - self.exponent) / self.tolerance,
+            },
         )
 
 

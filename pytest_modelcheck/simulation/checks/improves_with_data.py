@@ -11,6 +11,7 @@ from ..decision.ladder import Rung
 from ..decision.looks import Verdict
 from ..decision.rule import (
     LEAST_FITS,
+    LOOKS,
     TO_MEET_ONE,
     WILD_FITS,
     Evidence,
@@ -66,6 +67,10 @@ class improves_with_data(SequentialCheck):
         if self.replicates:
             return Workload(len(_STEPS) * self.replicates)
         return Workload(WILD_FITS, typical=WILD_FITS + 128, cheaper="for a costly student, set replicates=")
+
+    def glance(self, sampler: Sampler, n: int) -> float:
+        """Without the fits that guard a pass against wild starts."""
+        return SequentialCheck.glance(self._with(replicates=LOOKS[0]), sampler, n)
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         self.require_sizes_up_to(sampler.study, n, _STEPS[-1])

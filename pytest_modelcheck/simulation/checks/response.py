@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import DeclarationError
 from ...result import Result, Status
 from ..data.cells import columns_of, with_columns
-from ..engine.measurements import Reader, estimates, places
+from ..engine.measurements import Reader, estimates, places, truths
 from ..engine.sampler import PLAIN, FitFailed, Sample, Sampler, Stop
 from ..engine.store import Arm
 from ..values import Flags, Floats
@@ -54,12 +54,13 @@ def response(
 
 def within_solver_tolerance(sampler: Sampler, sample: Sample, sizes: Floats) -> Flags:
     """Which errors of these sizes are only what an iterative solver leaves. `sample` is of the fits at n."""
-    scale = np.abs(sample.truth[0])
+    fits = sample.replicates
+    scale = np.abs(truths(fits)[sample.ok.argmax(), places(sample.names, fits.names)])
     scale = np.where(scale > 0, scale, scale[scale > 0].min(initial=1))
     small = (sizes > 0) & (sizes <= _OF_TRUTH * scale)
     if small.any():
         names = [sample.names[column] for column in np.flatnonzero(small)]
-        small[small] = sizes[small] <= _OF_RESPONSE * response(sampler, sample.replicates.n, names)
+        small[small] = sizes[small] <= _OF_RESPONSE * response(sampler, fits.n, names)
     return np.asarray(small)
 
 

@@ -60,6 +60,9 @@ class SequentialCheck(StudyCheck):
         """The plot of the estimates in `series`, which has a place for each of `names`."""
         return Picture("", self.quantity, series, [band], categories=names)
 
+    def never_varied(self, name: str) -> str:
+        return f"{name} has not varied so far: if it is held fixed, leave it out with parameters="
+
     def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
         """Called on a pass. It raises `Stop` if the check could not have failed."""
 
@@ -148,9 +151,7 @@ class SequentialCheck(StudyCheck):
     def _way_forward(self, verdict: Verdict) -> list[str]:
         evidence, column = verdict.evidence, verdict.column
         if math.isinf(evidence.to_judge[column]):
-            return [
-                f"{verdict.name} has not varied so far: if it is held fixed, leave it out with parameters="
-            ]
+            return [self.never_varied(verdict.name)]
         needed = evidence.count_needed(column)
         if evidence.count < evidence.to_judge[column] > WILD_FITS:
             return [
@@ -158,17 +159,17 @@ class SequentialCheck(StudyCheck):
                 f"{needed - evidence.count:,.0f} more replicates, and the moments it rests on may not exist",
                 "look for wild fits, or try a larger n",
             ]
+        if evidence.count < LEAST_FITS and not self.replicates:
+            return []  # so few say less of what a pass takes than the sampler's forecast does
         more = f"about {needed - evidence.count:,.0f}" if needed < 1e7 else "millions"
-        lines = [f"a verdict needs {more} more replicates"]
+        lines = [f"if it stays there, a verdict needs {more} more replicates"]
         if evidence.count >= self.last_look and needed < 1e6:
             lines[0] += f": ask for them with replicates={2 * math.ceil(needed / 100) * 100}"
-        if evidence.count >= LEAST_FITS and evidence.inside[column]:
+        if not self.replicates and evidence.inside[column]:
             lines.append(f"they only guard against rare wild fits: replicates={evidence.count} does without")
         elif looser := self.within_reach(verdict):
-            when = "now" if evidence.count >= LEAST_FITS else f"with {LOOKS[3]} replicates"
-            waits = LEAST_FITS <= evidence.count < evidence.to_pass.max()
-            how = f", with replicates={evidence.count}" if waits else ""
-            lines.append(f"{looser} could be shown {when}{how}")
+            how = f", with replicates={evidence.count}" if evidence.count < evidence.to_pass.max() else ""
+            lines.append(f"{looser} could be shown now{how}")
         return lines
 
     def _picture(self, verdict: Verdict, columns: list[int], numbers: Floats) -> Picture:

@@ -52,7 +52,6 @@ class ShareCheck(SequentialCheck):
 
     def workload(self, parameters: int) -> Workload:
         return self.fixed_workload or Workload(
-            count_to_reach_share(self.allowed, self.nominal),
             typical=typical_share_count(self.allowed, self.nominal, self.columns(parameters)),
             looser=lambda fits: self.looser(fits, parameters),
         )

@@ -13,13 +13,20 @@ from ..decision.rule import (
     rank_scores,
     unit_of,
 )
+from ..declaration import StudyDeclaration
 from ..values import Floats
+
+TREND = "the trend of "  # before the name of a parameter
 
 # A forecast's error is mostly the part of the truth that could not be known, so it falls steeply with it.
 _STEEP = -0.5
 # It also rises a little with the forecast, through the noise in fitting it: by 1 / √(n + 1) sd for the mean
 # of n past values. So much is no fault.
 _FITTING_NOISE = 0.35
+
+
+def truth_may_vary(study: StudyDeclaration) -> bool:
+    return study.has_prior or callable(study.truth)
 
 
 def trend_evidence(

@@ -44,14 +44,13 @@ from .diagnosis import (
 )
 from .response import require_response, within_solver_tolerance
 from .sequential import NO_WAIT, SequentialCheck
-from .trend import trend_evidence
+from .trend import TREND, trend_evidence, truth_may_vary
 from .wording import MOST_SHOWN, listed, looser, rounded_up
 
 _DEFAULT_TOLERANCE = 0.1
 _MOST_CONTROLS = 20  # the score costs a call of the model for each parameter
 _LARGER_LOOKS = (32, 128)  # fits at a larger size, to say whether a bias shrinks
 _LOPSIDED = 0.5  # the skewness from which rare large errors may yet make up for a bias
-_TREND = "the trend of "
 
 
 @dataclass(frozen=True)
@@ -141,7 +140,7 @@ class unbiased(SequentialCheck):
                 evidence = evidence.updated(sharp, is_sharper & (count >= sharp.to_judge))
         exact = self._is_exact(sampler, sample)
         evidence = _with_exact(evidence, exact)
-        if sampler.study.has_prior or callable(sampler.study.truth):
+        if truth_may_vary(sampler.study):
             varies = np.flatnonzero((np.ptp(sample.truth, axis=0) > 0) & ~exact)
             if varies.size:
                 return evidence.joined(self._trend(sample, varies, evidence.ceiling[varies]))
@@ -198,7 +197,7 @@ class unbiased(SequentialCheck):
         return [value, np.where(sd == 0, 0.0, error), to_judge, skew]
 
     def _trend(self, sample: Sample, columns: Indices, limit: Floats) -> Evidence:
-        names = tuple(_TREND + sample.names[column] for column in columns)
+        names = tuple(TREND + sample.names[column] for column in columns)
         all_estimates = estimates(sample.replicates)
         estimate = all_estimates.values[sample.ok][:, places(sample.names, all_estimates.names)]
         tables = estimate[:, columns], sample.truth[:, columns]
@@ -225,10 +224,10 @@ class unbiased(SequentialCheck):
         if verdict.status is Status.failed:
             way, other = ("high", "low") if verdict.evidence.value[verdict.column] > 0 else ("low", "high")
             how = "on average"
-            if verdict.name.startswith(_TREND):
+            if verdict.name.startswith(TREND):
                 how = f"where its truth is high, and too {other} where it is low,"
-            return f"{verdict.name.removeprefix(_TREND)} is biased: too {way} {how} at n = {verdict.n:,}"
-        about = listed(list(dict.fromkeys(name.removeprefix(_TREND) for name in verdict.about)))
+            return f"{verdict.name.removeprefix(TREND)} is biased: too {way} {how} at n = {verdict.n:,}"
+        about = listed(list(dict.fromkeys(name.removeprefix(TREND) for name in verdict.about)))
         bound = f"{self.tolerance:g} sd" if self._in_sds else "its tolerance"
         claim = f"the bias of {about} is within {bound} at n = {verdict.n:,}"
         return claim if verdict.status is Status.passed else f"cannot tell whether {claim}"
@@ -238,7 +237,7 @@ class unbiased(SequentialCheck):
         return f"tolerance={rounded_up(reach)}" if self._in_sds else f"atol={rounded_up(reach)}"
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
-        if verdict.name.startswith(_TREND):
+        if verdict.name.startswith(TREND):
             if verdict.status is not Status.failed:
                 return result
             advice = "look for shrinkage, a wrong sign or a wrong scale"

@@ -52,6 +52,9 @@ def verdicts(look: Callable[[int], Evidence], n: int, replicates: int | None) ->
         if evidence and count in HALFWAY_LOOKS and not _is_near(evidence, passed):
             continue
         latest = look(count)
+        if evidence and evidence.names != latest.names:
+            # A truth that seldom varies has just done so, which changes what is judged.
+            evidence, passed = None, np.zeros(1, bool)
         failed = latest.fails
         evidence = latest if evidence is None else latest.updated(evidence, passed & ~failed)
         passed = passed | latest.passes

@@ -247,6 +247,18 @@ def test_opposite_biases_of_a_varying_truth_do_not_cancel(check, judged):
     judged(varying(lambda seen: -seen), check, "failed")
 
 
+def test_nor_do_opposite_lasting_biases(judged):
+    judged(varying(lambda seen: seen), mc.consistent(), "passed")
+    judged(varying(lambda seen: 0.995 * seen), mc.consistent(), "failed", "over one sd of the truth")
+
+
+def test_a_truth_that_seldom_varies(judged):
+    def simulate(rng, n):
+        return rng.normal(effect := float(rng.random() < 0.005), n**-0.5), effect
+
+    judged(mc.Study(simulate, lambda data: data[0], truth=lambda data: data[1]), mc.unbiased(), "passed")
+
+
 def test_a_forecast_needs_no_trend_in_itself(judged):
     judged(varying(lambda seen: seen / 2, noise=1), mc.unbiased(), "passed")
     judged(varying(lambda seen: seen / 4, noise=1), mc.unbiased(), "failed")
