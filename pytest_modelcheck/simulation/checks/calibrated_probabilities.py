@@ -11,6 +11,7 @@ from ...result import Picture, Result, Series, Status
 from ..decision.looks import Verdict
 from ..decision.rule import (
     LEAST_FITS,
+    LOOKS,
     TO_MEET_ONE,
     WILD_FITS,
     Evidence,
@@ -81,8 +82,7 @@ class calibrated_probabilities(SequentialCheck):
         return [Arm(measure=_probabilities_by_tenth)]
 
     def workload(self, parameters: int) -> Workload:
-        # Between the least, for probabilities near a half, and the wait for wild fits, for rare events.
-        return self.fixed_workload or Workload(LEAST_FITS, typical=WILD_FITS // 2, cheaper=NO_WAIT)
+        return self.fixed_workload or Workload(cheaper=NO_WAIT)  # the first look says how many more
 
     def _tenths(self, sampler: Sampler, n: int, count: int) -> list[Floats]:
         """The mean predicted and true probabilities, with a row for each fit and a column for each tenth."""
@@ -99,7 +99,8 @@ class calibrated_probabilities(SequentialCheck):
             rarer.any(axis=0) | (sampler.study.known.teacher is None), count_to_trust(rarer), 0
         )
         # A share p of wild fits moves a mean probability by up to p.
-        to_pass = TO_MEET_ONE / ((self.factor - 1) * rarer.mean(axis=0))
+        to_pass = np.clip(TO_MEET_ONE / ((self.factor - 1) * rarer.mean(axis=0)), LEAST_FITS, WILD_FITS)
+        sampler.expect(self.replicates or next(look for look in LOOKS if look >= to_pass.max()))
         limit = math.log(self.factor)
         return normal_evidence(
             _TENTHS,
@@ -109,7 +110,7 @@ class calibrated_probabilities(SequentialCheck):
             allowed=(-limit, limit),
             ideal=0,
             to_judge=to_judge,
-            to_pass=np.clip(to_pass, LEAST_FITS, WILD_FITS),
+            to_pass=to_pass,
             few=True,
         )
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ...errors import DeclarationError, require_number
 from ...result import Result, Status
 from ..decision.forecast import typical_share_tolerance
 from ..decision.looks import Verdict
-from ..decision.rule import Evidence, share_evidence
+from ..decision.rule import Evidence, in_blocks, share_evidence
 from ..engine.measurements import Measurements, errors, truths
 from ..engine.records import Replicates
 from ..engine.sampler import Sampler
@@ -101,7 +102,8 @@ class coverage(ShareCheck):
         covered = (sample.rows == 1) & sample.ok[:, None]
         return share_evidence(sample.names, covered, allowed=self.allowed, ideal=self.level)
 
-    def _intervals(self, replicates: Replicates) -> tuple[Floats, Floats]:
+    def _tables(self, replicates: Replicates) -> tuple[Floats, Floats]:
+        """The fit's own ends, or else its estimates and standard errors."""
         if replicates.low is not None and replicates.high is not None:
             return replicates.low, replicates.high
         if replicates.se is None or replicates.estimate is None:
@@ -109,22 +111,27 @@ class coverage(ShareCheck):
                 "coverage needs intervals, and the fit gives none. Return mc.Fit(estimate, se=...), "
                 "mc.Fit(estimate, interval=(low, high)), or the library's whole result."
             )
-        margin = NormalDist().inv_cdf((1 + self.level) / 2) * replicates.se
-        return replicates.estimate - margin, replicates.estimate + margin
+        return replicates.estimate, replicates.se
 
-    def _low_ends(self, replicates: Replicates) -> Measurements:
-        """The high end stands in for that of a one-sided interval."""
-        low, high = self._intervals(replicates)
-        return Measurements(replicates.names, np.where(np.isfinite(low), low, high))
+    def _positions(self, replicates: Replicates) -> Measurements:
+        """The estimate, or the low end of the interval, or the high end if it has no low one."""
+        first, second = self._tables(replicates)
+        return Measurements(replicates.names, np.where(np.isfinite(first), first, second))
 
     def _covers(self, replicates: Replicates) -> Measurements:
-        low, high = self._intervals(replicates)
-        truth = truths(replicates)
-        covers = np.where(low <= high, (low <= truth) & (truth <= high), np.nan)
+        z = NormalDist().inv_cdf((1 + self.level) / 2)
+
+        def of_block(first: Floats, second: Floats, truth: Floats) -> list[Any]:
+            is_own = replicates.low is not None
+            low, high = (first, second) if is_own else (first - z * second, first + z * second)
+            covers = np.where(low <= high, (low <= truth) & (truth <= high), np.nan)
+            return [covers.T.astype(np.float16), (np.isnan(low) & np.isnan(high)).all(axis=0)]
+
+        covers, absent = in_blocks(of_block, *self._tables(replicates), truths(replicates))
         # A library may give intervals for some of its parameters only.
-        if not (absent := np.isnan(low).all(axis=0) & np.isnan(high).all(axis=0)).all():
-            covers[np.ix_(replicates.ok, absent)] = _NO_INTERVAL
-        return Measurements(replicates.names, covers, "gave an interval for {} that is NaN or reversed")
+        if not absent.all():
+            covers[np.ix_(absent, replicates.ok)] = _NO_INTERVAL
+        return Measurements(replicates.names, covers.T, "gave an interval for {} that is NaN or reversed")
 
     def finding(self, verdict: Verdict) -> str:
         intervals = f"{self.text(self.level)} intervals for {listed(verdict.about)}"
@@ -142,7 +149,7 @@ class coverage(ShareCheck):
     def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
         evidence = verdict.evidence
         always = [name for name, share in zip(evidence.names, evidence.value, strict=True) if share == 1]
-        require_response(sampler, verdict.n, evidence.count, always, self._low_ends, *self.arms())
+        require_response(sampler, verdict.n, evidence.count, always, self._positions, *self.arms())
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         if verdict.status is not Status.failed:

@@ -12,13 +12,12 @@ from ..engine.measurements import Measurements
 from ..engine.records import Replicates
 from ..engine.sampler import Sampler
 from ..values import Floats
-from .pvalues import pvalues, require_alpha
+from .pvalues import FalseAlarmCheck, pvalues
 from .response import require_response
-from .shares import SLACK, ShareCheck
 
 
 @dataclass(frozen=True)
-class false_discovery_rate(ShareCheck):
+class false_discovery_rate(FalseAlarmCheck):
     """Among the p-values of at most `alpha`, the mean share whose truth is 0 is at most 1.5 alpha.
 
     The fit gives a p-value for each parameter, already adjusted for their number. A fit without any
@@ -47,19 +46,6 @@ class false_discovery_rate(ShareCheck):
     """
 
     quantity = "false discovery rate"
-    alpha: float = 0.05
-
-    def __post_init__(self) -> None:
-        require_alpha(self.alpha)
-        super().__post_init__()
-
-    @property
-    def nominal(self) -> float:
-        return self.alpha
-
-    @property
-    def allowed(self) -> tuple[float, float]:
-        return -np.inf, (1 + SLACK) * self.alpha
 
     def columns(self, parameters: int) -> int:
         return 1

@@ -1,19 +1,17 @@
 """How often does a test find an effect that is not there?"""
 
-import math
 from dataclasses import dataclass
 
 from ...result import Status
 from ..decision.looks import Verdict
 from ..decision.rule import Evidence, share_evidence
 from ..engine.sampler import Sampler
-from .pvalues import name_of_test, pvalues, pvalues_to_judge, require_alpha
+from .pvalues import FalseAlarmCheck, name_of_test, pvalues, pvalues_to_judge
 from .response import require_response
-from .shares import SLACK, ShareCheck
 
 
 @dataclass(frozen=True)
-class false_positive_rate(ShareCheck):
+class false_positive_rate(FalseAlarmCheck):
     """On data without an effect, the fit's p-value is at most `alpha` no more than 1.5 alpha of the time.
 
     Of a p-value for each parameter, those whose truth is 0 are judged, unless `parameters` says otherwise.
@@ -42,19 +40,6 @@ class false_positive_rate(ShareCheck):
     """
 
     quantity = "false positive rate"
-    alpha: float = 0.05
-
-    def __post_init__(self) -> None:
-        require_alpha(self.alpha)
-        super().__post_init__()
-
-    @property
-    def nominal(self) -> float:
-        return self.alpha
-
-    @property
-    def allowed(self) -> tuple[float, float]:
-        return -math.inf, (1 + SLACK) * self.alpha
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         sample = sampler.sample(n, count, lambda fits: pvalues_to_judge(fits, self, of_nulls=True))

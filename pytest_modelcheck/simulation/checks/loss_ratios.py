@@ -94,8 +94,9 @@ class RatioCheck(SequentialCheck):
         samples = {arm.key: sampler.sample(n, count, read, arm) for arm in sorted(arms, key=_is_altered)}
         own, other = (samples[arm.key] for arm in arms)
         both = own.ok & other.ok
+        rows = slice(None) if both.all() else both  # a slice makes no copy
         return self._evidence(
-            own.names, count, own.rows[both], _in_order_of(own, other)[both], measure, ratio
+            own.names, count, own.rows[rows], _in_order_of(own, other)[rows], measure, ratio
         )
 
     def _evidence(
@@ -142,7 +143,7 @@ def _is_estimator(sampler: Sampler, n: int, arm: Arm) -> bool:
 
 
 def _in_order_of(own: Sample, other: Sample) -> Floats:
-    if set(own.names) <= set(other.names):
+    if own.names != other.names and set(own.names) <= set(other.names):
         return other.rows[:, places(own.names, other.names)]
     if len(own.names) != len(other.names):
         raise DeclarationError(

@@ -1,4 +1,7 @@
-"""What the checks of a test read from the fits."""
+"""What the checks of a test have in common."""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -7,11 +10,31 @@ from ..decision.looks import Verdict
 from ..engine.measurements import Measurements
 from ..engine.records import Replicates
 from .sequential import SequentialCheck
+from .shares import SLACK, ShareCheck
 from .wording import listed
 
 
 def require_alpha(alpha: float) -> None:
     require_number("alpha", alpha, above=0, at_most=0.5, hint="It is a share: write 0.05 for 5%.")
+
+
+@dataclass(frozen=True)
+class FalseAlarmCheck(ShareCheck):
+    """A share of false findings is at most 1.5 times `alpha`."""
+
+    alpha: float = 0.05
+
+    def __post_init__(self) -> None:
+        require_alpha(self.alpha)
+        super().__post_init__()
+
+    @property
+    def nominal(self) -> float:
+        return self.alpha
+
+    @property
+    def allowed(self) -> tuple[float, float]:
+        return -math.inf, (1 + SLACK) * self.alpha
 
 
 def name_of_test(verdict: Verdict) -> str:

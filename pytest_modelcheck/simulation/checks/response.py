@@ -43,7 +43,7 @@ def response(
     moves = np.zeros(len(names))
     for count in _PROBES:
         with suppress(DeclarationError, FitFailed, KeyError):
-            arms = arm, replace(arm, contamination=disturbed)
+            arms = arm, replace(arm, contamination=disturbed, probe=True)
             both = (read(sampler.replicates(n, count, each)) for each in arms)
             before, after = (each.values[:, places(names, each.names)] for each in both)
             moves = np.nan_to_num(np.abs(after - before), posinf=0).max(axis=0)

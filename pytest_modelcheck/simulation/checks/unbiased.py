@@ -123,7 +123,9 @@ class unbiased(SequentialCheck):
         return min(WILD_FITS, TO_MEET_ONE / self.tolerance**2)
 
     def judge(self, sampler: Sampler, n: int) -> Result:
-        if self._in_sds and not _has_controls(sampler.study):
+        if self._in_sds and _has_controls(sampler.study):
+            sampler.expect(self.workload(1).fits)
+        elif self._in_sds:
             self.require_replicates(count_to_reach(1, self.tolerance))
         return super().judge(sampler, n)
 

@@ -205,7 +205,7 @@ def _tail(z: float) -> float:
     return math.erfc(z / math.sqrt(2)) / 2
 
 
-def in_blocks(statistics: Callable[..., Sequence[Floats]], *tables: Floats) -> list[Floats]:
+def in_blocks(statistics: Callable[..., Sequence[Any]], *tables: Floats) -> list[Any]:
     """Statistics of each column, from a few columns at a time, so that many parameters take little memory."""
     width = max(1, _CELLS_AT_ONCE // max(map(len, tables)))
     starts = range(0, tables[0].shape[1], width)

@@ -57,7 +57,12 @@ def test_relative_variance_needs_no_truth(judged):
 
 def test_predictors_are_compared_by_their_loss(judged):
     data = mc.Simulator(lambda X: X[:, 0], features=2, noise=1)
-    judged(mc.Study(data, LinearRegression()), mc.efficient(DummyRegressor()), "passed", "prediction loss")
+    judged(
+        mc.Study(data, LinearRegression()),
+        mc.efficient(DummyRegressor(), replicates=90),
+        "passed",
+        "prediction loss",
+    )
     judged(mc.Study(data, KNeighborsRegressor()), mc.efficient(LinearRegression()), "failed")
     judged(mc.Study(data, LinearRegression()), mc.robust(mc.outliers(0.1, scale=10)), "failed", "prediction")
 

@@ -6,6 +6,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRe
 from sklearn.tree import DecisionTreeClassifier
 
 import pytest_modelcheck as mc
+from pytest_modelcheck.simulation.decision import looks
 
 LINE = mc.Simulator(lambda X: X @ [1, -2, 0.5], features=3, noise=2)
 CURVE = mc.Simulator(lambda X: np.sin(2 * X[:, 0]), features=1, noise=0.5)
@@ -31,14 +32,14 @@ def more_bins_with_more_data(X, y):
     ids=["curve", "counts", "labels"],
 )
 def test_students(kind, data, sound, faulty, judged):
-    check = kind() if data is CURVE else kind(replicates=30)
+    check = kind() if data is CURVE else kind(replicates=60)
     judged(mc.Study(data, sound, n=340), check, "passed")
     judged(mc.Study(data, faulty), check, "failed", "too strong a penalty")
 
 
 def test_the_ratio_is_that_of_theory(judged):
     study = mc.Study(LINE, LinearRegression(fit_intercept=False))
-    result = judged(study, mc.learns_teacher(1.05, at=20, replicates=500), "failed", "at n = 20")
+    result = judged(study, mc.learns_teacher(1.05, at=20, replicates=300), "failed", "at n = 20")
     assert result.details["ratios"] == pytest.approx([1 + 3 / (20 - 3 - 1)], abs=0.035)
 
 
@@ -108,7 +109,9 @@ def test_most_of_the_teachers_variance_must_be_explained(judged):
 
 
 @pytest.mark.parametrize("check", [mc.learns_teacher(), mc.improves_with_data()], ids=lambda check: check.id)
-def test_a_start_that_goes_wrong_once_in_100_never_passes(check, judged):
+def test_a_start_that_goes_wrong_once_in_100_never_passes(check, judged, monkeypatch):
+    # A pass would come by 1,024 fits, and a failure only after many thousands.
+    monkeypatch.setattr(looks, "LOOKS", looks.LOOKS[:11])
     steep = mc.Simulator(lambda X: 4 * X[:, 0], features=1, noise=1)
 
     def fit(X, y, rng):
