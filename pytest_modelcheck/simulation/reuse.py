@@ -44,13 +44,14 @@ class ReuseGuard:
 
 
 def _unpacked(objects: list[Any]) -> Iterator[Any]:
-    """Models are also kept in a dict or a list, and in a pipeline, which trains its steps in place."""
+    """The models among them, also inside a dict, a list or a pipeline, which trains its steps in place."""
     for holder in objects:
         is_list = type(holder) in (list, tuple)
-        for each in holder.values() if type(holder) is dict else holder if is_list else [holder]:
-            if is_sklearn(each) and hasattr(each, "named_steps"):
+        for each in list(holder.values()) if type(holder) is dict else holder if is_list else [holder]:
+            # By the class alone: asking an unknown object for an attribute may run any code.
+            if hasattr(type(each), "named_steps"):
                 yield from _unpacked([step for _, step in each.steps])
-            else:
+            elif hasattr(type(each), "get_params") or hasattr(type(each), "state_dict"):
                 yield each
 
 
@@ -61,11 +62,11 @@ def _keeps_learning(model: Any, names: frozenset[str]) -> bool:
 
 
 def _learnt(model: Any) -> object:
-    """A digest of what it has learnt, or None if that cannot be pickled."""
+    """A digest of what it has learnt, or None if that cannot be read."""
     import joblib
 
     if is_torch_module(model):
-        return joblib.hash([as_floats(parameter) for parameter in model.parameters()])
+        return optional(lambda: joblib.hash([as_floats(parameter) for parameter in model.parameters()]))
     return optional(
         partial(joblib.hash, {name: value for name, value in vars(model).items() if name[-1] == "_"})
     )

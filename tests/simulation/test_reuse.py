@@ -77,3 +77,12 @@ def test_a_model_that_keeps_learning_is_refused(make):
 def test_a_model_that_starts_afresh_is_not(make, record):
     study = mc.Study(DATA, make())
     assert list(record(study).estimate) == list(record(study).estimate)
+
+
+def test_other_objects_that_a_fit_names_are_left_alone(record):
+    class Settings:
+        def __getattr__(self, name):
+            raise KeyError(name)
+
+    study = mc.Study(DATA, lambda X, y, held={"settings": Settings()}: Ridge().fit(X, y))
+    assert record(study).names == ("beta[0]", "beta[1]")

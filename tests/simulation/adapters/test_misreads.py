@@ -301,6 +301,11 @@ def test_a_response_in_other_units_is_refused(response):
 
 def test_a_misread_fit_has_no_bias_in_an_experiment():
     def summary(terms):
-        return mc.Study(shops(noise=1), formula(terms)).run(replicates=8, workers=1).summary().columns
+        return (
+            mc.Study(shops(noise=1), formula(terms))
+            .run(replicates=8, workers=1)
+            .summary()["measure"]
+            .tolist()
+        )
 
     assert "bias" in summary("price + promo") and "bias" not in summary("center(price) + promo")
