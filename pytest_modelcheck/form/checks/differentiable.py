@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError, require_number
-from ...result import Result
+from ...result import Result, Status
 from ..context import CheckContext
 from ..evaluator import Evaluator, Mode
 from ..gradients.claims import (
@@ -26,6 +26,7 @@ from ..graph.floats import Floats
 from ..messages import apart, breakdown, listed, settings
 from ..model import require_function
 from ..outputs import broken
+from ..search.claim import Finite
 from ..search.falsify import falsify
 from ..search.wording import Breach, Finding, Wording
 from .base import FormCheck, require_name
@@ -93,9 +94,15 @@ class differentiable(FormCheck):
         gradient = self._gradient(context, groups, columns)
         if gradient is None:
             statement = f"{name} has a finite slope in {listed(names)}"
-            return falsify(SlopeWording(FiniteSlope(context, columns), statement))
-        statement = f"the gradient of {name} in {listed(names)} is finite, and is its slope"
-        return falsify(GradientWording(MatchesSlope(context, columns, gradient, self.rtol), statement))
+            result = falsify(SlopeWording(FiniteSlope(context, columns), statement))
+        else:
+            statement = f"the gradient of {name} in {listed(names)} is finite, and is its slope"
+            result = falsify(GradientWording(MatchesSlope(context, columns, gradient, self.rtol), statement))
+        if result.status is not Status.passed:
+            return result
+        # At a pole between two floats, every gradient that can be computed is finite and right.
+        is_finite = falsify(Wording(Finite(context), f"{name} is finite"))
+        return is_finite if is_finite.status is Status.failed else result
 
     def _gradient(
         self, context: CheckContext, groups: list[list[int]], columns: list[int]

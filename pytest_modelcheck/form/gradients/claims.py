@@ -105,8 +105,6 @@ class AtPoint(Claim):
     The stencil is that point, and one a short way along the column.
     """
 
-    minds_poles = True
-
     def __init__(self, context: CheckContext, columns: Sequence[int], *others: Evaluator) -> None:
         super().__init__(context, *others)
         self.columns = np.array(columns)

@@ -63,6 +63,7 @@ TWINS = {
         "is not its slope",
     ),
     "pytensor": (lambda x: pt.sin(x) + pytensor.gradient.zero_grad(x), lambda x: pt.sin(x), "not its slope"),
+    "pole": (lambda x: torch.tan(x), lambda x: torch.tan(x / 2), "pole"),
     "numpy_cusp": (lambda x: np.sqrt(np.abs(x - 0.3)), lambda x: np.abs(x - 0.3), "has an infinite slope"),
     "numpy_jump": (lambda x: x + (x > 0.7), lambda x: np.tanh(1e6 * x), "jumps"),
 }
