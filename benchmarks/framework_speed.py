@@ -226,7 +226,9 @@ def by_hypothesis(checker, examples=1000):
 
 def with_gradcheck(function):
     def checker(*numbers):
-        torch.autograd.gradcheck(function, [torch.tensor(x, dtype=float, requires_grad=True) for x in numbers])
+        torch.autograd.gradcheck(
+            function, [torch.tensor(x, dtype=float, requires_grad=True) for x in numbers]
+        )
 
     return by_hypothesis(checker)
 

@@ -31,6 +31,9 @@ from ..search.falsify import falsify
 from ..search.wording import Breach, Finding, Wording
 from .base import FormCheck, require_name
 
+# A trial costs some 15 forward passes.
+_TRIALS_ON_A_LARGE_NETWORK = 4000
+
 
 @dataclass(frozen=True, init=False)
 class differentiable(FormCheck):
@@ -92,6 +95,8 @@ class differentiable(FormCheck):
                 raise DeclarationError(f"differentiable needs {argument} to have a range of real numbers.")
         columns = [column for group in groups for column in group if is_smooth[column]]
         gradient = self._gradient(context, groups, columns)
+        if context.subject.graph is None and context.subject.frontend.is_large:
+            context.trials = context.trials or _TRIALS_ON_A_LARGE_NETWORK
         if gradient is None:
             statement = f"{name} has a finite slope in {listed(names)}"
             result = falsify(SlopeWording(FiniteSlope(context, columns), statement))

@@ -1,7 +1,10 @@
 """What a frontend tells the evaluator: how to call a function, how to batch it, and how to get its graph."""
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 from ...errors import DeclarationError
@@ -23,6 +26,8 @@ class Frontend(ABC):
     # The library that the function is written in, where that is not numpy, and the epsilon of its arguments.
     library = ""
     rounding = 0.0
+    # Whether it has turned out to be a network that is too large for a graph.
+    is_large = False
     # The columns in which the library can differentiate it.
     differentiable: Collection[int] = ()
 
@@ -72,3 +77,14 @@ def attempt(call: Callable[..., Any], *args: Any) -> Outcome:
         raise
     except Exception as error:
         return broken(error)
+
+
+@contextmanager
+def watching_calls(watch: Callable[[FrameType, str, Any], None]) -> Iterator[None]:
+    """Show `watch` the frame of each call of a Python function."""
+    previous = sys.gettrace()
+    sys.settrace(watch)
+    try:
+        yield
+    finally:
+        sys.settrace(previous)

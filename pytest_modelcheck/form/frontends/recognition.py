@@ -2,9 +2,10 @@
 
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
+from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,13 +15,14 @@ from ..box import Box
 from ..graph.floats import Floats
 from ..outputs import NotNumbers, Outcome, library_of, parts_of
 from ..space import Space
-from .base import Frontend, Recipe, attempt
+from .base import Frontend, Recipe, attempt, watching_calls
 from .plain import SCALAR_STYLES, PlainFrontend
 
 MOST_OUTPUTS = 100_000
 
 # Each has a module of its name in `tensors`, which is imported only after the user has imported the library.
 _FRONTENDS = {"torch": "TorchFrontend", "jax": "JaxFrontend", "pytensor": "PyTensorFrontend"}
+_MACHINERY = ("torch.autograd.", "torch.nn.", "jax.")
 # Errors that come from the type of an argument, or from a mistake in the code, and not from a value.
 _USAGE_ERRORS = (TypeError, NameError, AttributeError, IndexError, KeyError, ImportError, NotNumbers)
 
@@ -62,6 +64,8 @@ class _Recognition:
                 is_first_tensor = self._returned and all(o.error for o in outcomes[:-1])
                 if is_first_tensor and (found := self._following(self._returned, point)):
                     return self._probed(found)
+            if self._insists and (found := self._by_calls(plain, outcomes)):
+                return self._probed(found)
             first = first or outcomes
             if not all(map(_is_misuse, outcomes)):
                 return self._for_errors(outcomes) or (plain, outcomes)
@@ -75,6 +79,13 @@ class _Recognition:
             if (frontend.follows(point) or self._insists) and self._outcome(frontend, point).error is None:
                 return self._widened(frontend, point)
         return None
+
+    def _by_calls(self, plain: Frontend, outcomes: list[Outcome]) -> Frontend | None:
+        """For a function that gives numbers for numbers, through a module or a custom gradient."""
+        point = self._probes[np.argmax([outcome.error is None for outcome in outcomes])]
+        library = _entered(lambda: attempt(plain.call_at, point))
+        found = self._following(library, point) if library else None
+        return found if found and any(map(library_of, parts_of(found.call_at(point)))) else None
 
     def _for_errors(self, outcomes: list[Outcome]) -> tuple[Frontend, list[Outcome]] | None:
         """A frontend whose tensors the function takes where it refused numbers."""
@@ -141,6 +152,19 @@ class _Recognition:
             f"{self._name} raises at every point tried: {type(error).__name__}: {error}. "
             "Fix the error, or declare what each argument is (mc.array, mc.table, mc.fields)."
         ) from error
+
+
+def _entered(call: Callable[[], object]) -> str:
+    """The library whose machinery for gradients the call enters, if any."""
+    modules: set[str] = set()
+
+    def watch(frame: FrameType, event: str, _: Any) -> None:
+        if frame.f_code.co_name not in ("__instancecheck__", "__subclasscheck__"):
+            modules.add(frame.f_globals.get("__name__") or "")
+
+    with watching_calls(watch):
+        call()
+    return next((m.partition(".")[0] for m in sorted(modules) if m.startswith(_MACHINERY)), "")
 
 
 def _is_misuse(outcome: Outcome) -> bool:

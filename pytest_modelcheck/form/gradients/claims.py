@@ -31,6 +31,8 @@ _CLEAR = 4
 _NEIGHBOURS, _NEAREST, _FARTHEST = 64, 1, 1000
 # The smallest jump that counts, as a share of the output.
 _SMALLEST_JUMP = 1e-3
+# On a large network, this many points of a batch get the whole ladder of steps, or one in this many.
+_MOST_LADDERS = 16
 _CELLS_AT_ONCE = 40_000
 
 
@@ -240,6 +242,13 @@ class MatchesSlope(AtPoint):
             quick.slopes[:, 0],
         )
         rows = np.flatnonzero((np.isnan(slack) & ~np.isnan(claimed)).any(axis=1))
+        if self.subject.frontend.is_large:
+            # Most steps there pass over kinks. Only the worst points are worth all the steps.
+            excess = np.where(error <= _COARSEST * size, (_CLEAR * error - gap) / size, np.nan)[0]
+            slack = np.where(np.isnan(slack), excess, slack)
+            worst = np.argsort(np.fmin.reduce((error - gap)[0] / size[0], axis=1)[rows], kind="stable")
+            rows = rows[worst[: max(_MOST_LADDERS, len(points) // _MOST_LADDERS)]]
+            slack[rows] = np.nan
         if len(rows):
             full = ladder(self.subject, points[rows], columns[rows], mode, is_full=True)
             found = self._by_all_steps(full, claimed[rows], usual[rows])

@@ -141,3 +141,18 @@ def test_a_mistaken_declaration_is_refused(arguments, gradient, words):
 def test_a_tensor_that_is_made_anew_loses_its_gradient():
     result = verdict(lambda a, b: torch.tensor([a, b]).square().sum(), a=(1, 2), b=(1, 2))
     assert "the gradient is 0" in result.message
+
+
+def test_a_custom_gradient_is_checked_though_its_function_runs_on_floats():
+    class Product(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, y):
+            ctx.save_for_backward(x, y)
+            return x * y
+
+        @staticmethod
+        def backward(ctx, upstream):
+            return tuple(upstream * saved for saved in ctx.saved_tensors)
+
+    assert not verdict(lambda x, y: Product.apply(x, y), x=(1, 2), y=(1, 2))
+    assert not verdict(lambda x: x * jax.lax.stop_gradient(x), x=(1, 2))

@@ -22,7 +22,7 @@ from ...space import Leaf, LeafValues, Space
 from ..base import Evaluate, Frontend, Recipe
 from ..python.audit import Audit
 from ..verification import CannotTrace, verify
-from .terms import Builder, Terms
+from .terms import Builder, Terms, TooLarge
 
 # A dtype for each leaf that is passed as a tensor.
 DTypes = Mapping[str, str]
@@ -255,6 +255,9 @@ class TensorFrontend(Frontend):
         self._audit = audit = Audit(self.trusted)
         try:
             outputs = self._over_choices(sorted(assumed), probes[0], terms, builder)
+        except TooLarge:
+            self.is_large = True
+            raise
         except Exception as error:
             raise CannotTrace(f"{self.library} cannot record it ({type(error).__name__})") from error
         finally:

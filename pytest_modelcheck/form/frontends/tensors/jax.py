@@ -1,13 +1,12 @@
 """Functions written in JAX.
 
 JAX compiles for each new shape, and an eager `scan` or `cond` compiles at every call. So batches have one
-length, and a function with control flow is compiled once, with none of XLA's rewriting of formulas.
+length, and are compiled once. Single points go to the function as it is, unless it has such control flow.
 """
 
 import math
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -21,22 +20,26 @@ from ...graph.floats import Floats
 from ...graph.node import Node
 from ...outputs import parts_of, rows_of
 from ...space import LeafValues, Prepare, Space
-from ..base import Evaluate, Recipe
+from ..base import Evaluate, Recipe, watching_calls
 from ..verification import CannotTrace
 from . import jaxpr
 from .base import Convention, TensorFrontend
 from .terms import Builder, Terms
 
-# The length of every batch. An eager operation costs far more to dispatch than a compiled one.
-_EAGER_BATCH, _COMPILED_BATCH = 2048, 128
-# With more steps than this, compiling the whole is quicker than compiling and dispatching each.
-_MOST_EAGER_STEPS = 40
+# The length of every batch. A single point costs a whole one, and a longer one would save little dispatch.
+_BATCH = 128
 _CONTROL_FLOW = frozenset({"scan", "while", "cond", "custom_linear_solve"})
 # XLA would turn log(exp(x)) into x, and so hide an overflow that the user's own call has.
-_AS_WRITTEN = {"xla_disable_hlo_passes": "algsimp", "xla_backend_optimization_level": 0}
+_AS_WRITTEN = {"xla_disable_hlo_passes": "algsimp"}
+# For all but large networks, optimising the machine code takes longer than it saves.
+_UNOPTIMISED = {"xla_backend_optimization_level": 0}
+_MANY_WEIGHTS = 10_000
 # A traced array answers these with text or an error, which code may go on from.
 _PEEKS = {"__repr__", "__str__", "__format__", "__bool__", "__float__", "__int__", "__index__", "__array__"}
 _PEEKS |= {"item", "tolist", "tobytes"}
+
+# Several times quicker than `jax.device_put`.
+_to_device = jax.jit(lambda array: array)
 
 
 class JaxFrontend(TensorFrontend):
@@ -46,7 +49,8 @@ class JaxFrontend(TensorFrontend):
     def __init__(self, recipe: Recipe, space: Space, box: Box, convention: Convention) -> None:
         super().__init__(recipe, space, box, convention)
         self._compiled: dict[object, Callable[..., Any]] = {}
-        self._is_traceable = self._is_compiled = self._is_long = False
+        self._is_traceable = self._is_compiled = False
+        self._options: dict[str, object] = {**_AS_WRITTEN}
 
     @staticmethod
     def integer_dtype() -> str:
@@ -57,7 +61,7 @@ class JaxFrontend(TensorFrontend):
         return [str(jax.dtypes.canonicalize_dtype(float))]
 
     def tensor(self, array: Any, dtype: str) -> Any:
-        return jax.device_put(np.asarray(array, dtype))
+        return _to_device(np.asarray(array, dtype))
 
     def stack(self, members: list[Any]) -> Any:
         return jnp.stack(jnp.broadcast_arrays(*members), axis=-1).astype(self.convention.dtype)
@@ -72,7 +76,8 @@ class JaxFrontend(TensorFrontend):
         names = [equation.primitive.name for equation in closed.eqns]
         self._is_traceable = not self.doubt
         self._is_compiled = self._is_traceable and not _CONTROL_FLOW.isdisjoint(names)
-        self._is_long = len(names) > _MOST_EAGER_STEPS
+        if sum(map(np.size, closed.consts)) < _MANY_WEIGHTS:
+            self._options |= _UNOPTIMISED
         return True
 
     def _record(self, point: Floats, inputs: Mapping[str, tuple[tuple[int, ...], str]]) -> Any:
@@ -105,24 +110,20 @@ class JaxFrontend(TensorFrontend):
         return rows_of(self.call(self.space.batch_values(padded)), len(padded))[: len(points)]
 
     def _batch(self, points: Floats) -> Floats:
-        is_eager = not (self._is_compiled or self._is_long)
-        return rows_of(self._in_chunks(self._parts, points, is_eager=is_eager), len(points))
+        return rows_of(self._in_chunks(self._parts, points), len(points))
 
-    def _in_chunks(
-        self, function: Callable[..., list[Any]], points: Floats, *more: Floats, is_eager: bool = False
-    ) -> list[Any]:
+    def _in_chunks(self, function: Callable[..., list[Any]], points: Floats, *more: Floats) -> list[Any]:
         """`function(point, tensors, *more)` at each of some points that share their settings."""
         key = (function.__name__, self.settings(points[0]).tobytes())
         if key not in self._compiled:
             mapped = jax.vmap(partial(function, points[0].copy()))
-            self._compiled[key] = mapped if is_eager else jax.jit(mapped, compiler_options=_AS_WRITTEN)
-        length, chunks = _EAGER_BATCH if is_eager else _COMPILED_BATCH, []
-        for start in range(0, len(points), length):
-            rows = np.minimum(np.arange(start, start + length), len(points) - 1)
-            arrays = {
-                k: x.astype(self.holding(x, self.inputs[k])) for k, x in self.arrays(points[rows]).items()
-            }
-            chunks.append(self._compiled[key](arrays, *(x[rows] for x in more)))
+            self._compiled[key] = jax.jit(mapped, compiler_options=self._options)
+        rows = np.minimum(np.arange(len(points) + -len(points) % _BATCH), len(points) - 1)
+        arrays = {k: x.astype(self.holding(x, self.inputs[k])) for k, x in self.arrays(points[rows]).items()}
+        chunks = [
+            self._compiled[key]({k: x[part] for k, x in arrays.items()}, *(x[rows[part]] for x in more))
+            for part in (slice(start, start + _BATCH) for start in range(0, len(rows), _BATCH))
+        ]
         return [np.concatenate(parts)[: len(points)] for parts in zip(*chunks, strict=True)]
 
     def kinks(self) -> Recipe:
@@ -159,8 +160,7 @@ class JaxFrontend(TensorFrontend):
         return [node for result in results for node in jaxpr.as_terms(result, builder).nodes.flat]
 
 
-@contextmanager
-def _watching(doubts: list[str]) -> Iterator[None]:
+def _watching(doubts: list[str]) -> AbstractContextManager[None]:
     """Note where the user's code tells a traced array from a real one, as its jaxpr is then not all of it."""
 
     def is_users(frame: FrameType | None) -> bool:
@@ -175,9 +175,4 @@ def _watching(doubts: list[str]) -> Iterator[None]:
         elif ("Tracer" in code.co_names or "is_concrete" in code.co_names) and is_users(frame):
             doubts.append("it asks whether it is being traced")
 
-    previous = sys.gettrace()
-    sys.settrace(watch)
-    try:
-        yield
-    finally:
-        sys.settrace(previous)
+    return watching_calls(watch)

@@ -21,6 +21,10 @@ _ON_TRUTHS = {"add": "logical_or", "multiply": "logical_and"}
 _ON_ANY_DTYPE = TRUTHS | {"maximum", "minimum", "where"}
 
 
+class TooLarge(CannotTrace):
+    pass
+
+
 class Builder:
     """Makes each distinct node once. New ones are attributed to `site`."""
 
@@ -34,7 +38,7 @@ class Builder:
         self._work += steps
         # Every path through the code is lowered anew, so there are more steps than nodes.
         if len(self._nodes) + steps > MOST_NODES or self._work > 10 * MOST_NODES:
-            raise CannotTrace(f"it takes over {MOST_NODES:,} operations")
+            raise TooLarge(f"it takes over {MOST_NODES:,} operations")
 
     def step(self, op: str, *args: Node, dtype: DType) -> Node:
         if op == "where" and args[0].op == "constant":
