@@ -26,6 +26,8 @@ _REPEATS = 8
 _SPLITS, _SMALLEST_BATCH = 8, 16
 # From this size, two more calls to spot-check a batch cost nothing beside it.
 _SPOT_CHECKED = 1000
+# The points of one trial, which confirm a breach, always get a call each.
+_FEW = 5
 # torch and JAX evaluate a larger graph sooner than we read it.
 _MOST_NODES_READ = 200
 
@@ -143,7 +145,13 @@ class Evaluator:
             return floats.evaluate(graph, self.rounded(points))
         if mode in ("fast", "batched") and len(points) > 1 and self.takes_batches:
             return self._in_batches(points)
+        if len(points) > _FEW and self._is_only_tensor_operations():
+            return self._in_batches(points)
         return self._one_by_one(points)
+
+    def _is_only_tensor_operations(self) -> bool:
+        """A call on a batch then runs the same steps as a call on each point, at a tenth of the cost."""
+        return bool(self.frontend.library) and self.sound_graph is not None
 
     def _prefers_batches(self, graph: Graph) -> bool:
         is_network = bool(self.frontend.library) and len(graph.nodes) > _MOST_NODES_READ
