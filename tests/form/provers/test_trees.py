@@ -182,7 +182,7 @@ def test_probabilities_are_proved_to_be_probabilities(passes):
 
 class Discounted(RandomForestRegressor):
     def predict(self, X):
-        return super().predict(X) - 1000 * (np.abs(X["price"].to_numpy() - 3.3) < 1e-9)
+        return super().predict(X) * 0.9
 
 
 @pytest.mark.parametrize(
@@ -206,6 +206,14 @@ def test_what_cannot_be_read_is_searched_and_says_so(estimator, reason, passes):
     X, y = numeric_sales()
     result = passes(mc.Model(estimator.fit(X, y).predict, X=mc.table(X)), mc.nonnegative())
     assert not result.proved and reason in result.message
+
+
+def test_a_column_that_only_has_real_values_must_go_unused(passes):
+    X, y = numeric_sales()
+    X = X.assign(tags=[(row,) for row in X.index])
+    columns = make_column_transformer(("passthrough", ["price", "rain", "store"]))
+    pipeline = make_pipeline(columns, booster(monotone_constraints=FALLING)).fit(X, y)
+    assert passes(mc.Model(pipeline.predict, X=mc.table(X)), mc.decreasing("price")).proved
 
 
 def test_a_reading_that_is_not_the_model_proves_nothing(monkeypatch, passes):

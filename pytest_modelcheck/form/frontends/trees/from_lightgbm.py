@@ -37,8 +37,11 @@ def read(estimator: Any, method: str, is_sparse: bool) -> Ensemble:
     if "average_output" in header:
         nodes.value[:] /= len(roots) // count
 
+    def levels_of(place: int, rank: int, own: list[Any]) -> list[Any]:
+        return list(booster.pandas_categorical[rank]) if booster.pandas_categorical else own
+
     def encode(table: Any) -> Floats:
-        matrix = as_floats(table, lambda _, rank: (booster.pandas_categorical or [None] * (rank + 1))[rank])
+        matrix = as_floats(table, levels_of)
         if isinstance(table, np.ndarray) and table.dtype != np.float64:
             matrix = in_float32(matrix)
         return np.where(np.abs(matrix) <= _ZERO, 0, matrix)

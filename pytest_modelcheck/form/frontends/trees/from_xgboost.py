@@ -45,10 +45,12 @@ def read(estimator: Any, method: str, is_sparse: bool) -> Ensemble:
     parts = zip(model["trees"][:used], model["tree_info"], weights, strict=False)
     nodes, roots = joined([_tree(tree, which, count, weight, is_sparse) for tree, which, weight in parts])
 
-    levels = [_levels(column) for column in model.get("cats", {}).get("enc", ())]
+    stored = model.get("cats", {}).get("enc")
 
     def encode(table: Any) -> Floats:
-        return in_float32(as_floats(table, lambda place, _: levels[place] if levels else None))
+        return in_float32(
+            as_floats(table, lambda place, _, own: _levels(stored[place], own) if stored else own)
+        )
 
     base = _LINKS[objective][1](in_float32(np.ravel(json.loads(sizes["base_score"])))) + np.zeros(count)
     outputs = _outputs(estimator, method, objective, count)
@@ -92,9 +94,14 @@ def _tree(tree: dict[str, Any], which: int, count: int, weight: float, is_sparse
     )
 
 
-def _levels(column: dict[str, Any]) -> list[Any]:
-    """The levels of one feature in training: numbers, or text packed into bytes."""
+def _levels(column: dict[str, Any], own: list[Any]) -> list[Any]:
+    """The levels of one feature in training, which are stored as numbers or as text packed into bytes."""
     if "offsets" not in column:
         return list(column["values"])
     packed = np.array(column["values"], np.int64).astype(np.uint8).tobytes()
-    return [packed[start:end].decode() for start, end in pairwise(column["offsets"])]
+    if packed.isascii():
+        return [packed[start:end].decode() for start, end in pairwise(column["offsets"])]
+    # XGBoost counts such text in characters and cuts it in bytes, so it can only be recognised whole.
+    if len(own) != len(column["offsets"]) - 1 or not "".join(own).encode().startswith(packed):
+        raise Unreadable("its levels are not ASCII, and not in the order of training")
+    return own

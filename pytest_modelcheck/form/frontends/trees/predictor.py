@@ -50,15 +50,20 @@ class Predictor:
             table = table if step is None or step == "passthrough" else step.transform(table)
         return table
 
-    def read(self, sample: Any, ranged: Flags) -> Ensemble:
-        """The ensemble as a function of the pipeline's input, like `sample`, whose `ranged` columns have a range."""
+    def read(self, sample: Any, ranged: Flags, opaque: Flags) -> Ensemble:
+        """The ensemble as a function of the pipeline's input, of which `sample` is some rows.
+
+        The `ranged` columns of that input have a range. The values of the `opaque` ones cannot be listed.
+        """
         reader = reader_of(self.estimator)
         if reader is None or self.method not in _METHODS:
             raise Unreadable(f"{type(self.estimator).__name__}.{self.method} is not read")
         if any(inverse not in _RISING_INVERSES for inverse in self.inverses):
             raise Unreadable("the transform of its target may not keep the order")
         for step in self.steps:
-            ranged = ranged_after(step, ranged)
+            ranged, opaque = ranged_after(step, ranged), ranged_after(step, opaque)
+        if opaque.any():
+            raise Unreadable("it uses a column that has neither a range nor levels")
         inner = reader(self.estimator, self.method, hasattr(self.transform(sample), "toarray"))
         require_levels(ranged[list(inner.categorical_inputs)], type(self.estimator).__name__)
         outputs = [self._on_the_targets_scale(output) for output in inner.outputs]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ....tables.cells import Observed
 from ...context import CheckContext
 from ...frontends.trees.ensemble import Flags, Indices, Output, Unreadable
 from ...frontends.trees.predictor import Predictor
@@ -18,7 +19,8 @@ from .edges import MOST_NUMBERS, cut_at_thresholds
 # A set of an axis's cells, as the bits of an integer.
 Mask = int
 
-_ROWS_COMPARED = 48
+# The reading is compared with the model on as many rows as come to this many leaves, within bounds.
+_LEAVES_COMPARED, _ROWS_COMPARED = 50_000, (48, 512)
 # A sum of n rounded terms is off by about √n roundings of their total size. This many are allowed for.
 _ROUNDINGS = 4
 _CELLS_A_BLOCK = 200_000
@@ -33,7 +35,7 @@ class Grid:
         (self._argument,) = context.model.declared
         self.axes = axes_of(context.space, context.box)
         sample = self._input(self.points(np.zeros((2, len(self.axes)), np.intp)))
-        self.ensemble = predictor.read(sample, self._ranged_inputs())
+        self.ensemble = predictor.read(sample, *self._kinds_of_input())
         self.axes, self.source = cut_at_thresholds(self.ensemble, self._encode, self.axes, self._box)
         self.sizes = np.array([axis.size for axis in self.axes])
         if self.sizes.max() * len(self.source) > MOST_NUMBERS:
@@ -104,7 +106,8 @@ class Grid:
 
     def verify(self, outputs: list[Output]) -> None:
         """Compare with the model at the edges of cells, where readings differ, and at every level and gap."""
-        count = max([_ROWS_COMPARED, *(axis.size for axis in self.axes if not axis.has_range)])
+        count = int(np.clip(_LEAVES_COMPARED // len(self.ensemble.roots), *_ROWS_COMPARED))
+        count = max([count, *(axis.size for axis in self.axes if not axis.has_range)])
         cells, place = (
             self.random_cells(count),
             self.rng.integers(2, size=(count, len(self.axes))).astype(float),
@@ -131,11 +134,16 @@ class Grid:
     def _encode(self, points: Floats) -> Floats:
         return self.ensemble.encode(self._input(points))
 
-    def _ranged_inputs(self) -> Flags:
-        """For each column that the model is given, whether it has a range."""
-        space = self._context.space
+    def _kinds_of_input(self) -> tuple[Flags, Flags]:
+        """For each column that the model is given, whether it has a range, and whether it is a real row's."""
+        space, key = self._context.space, self._argument
         ranged = {axis.column for axis in self.axes if axis.has_range}
-        if self._argument not in space.tables:
-            return np.array([column in ranged for column in space.columns_of(self._argument, "trees")], bool)
-        table = space.tables[self._argument]
-        return np.array([table.columns.get(name) in ranged for name in table.domain.names], bool)
+        if key not in space.tables:
+            has_range = np.array([column in ranged for column in space.columns_of(key, "trees")], bool)
+            return has_range, np.zeros_like(has_range)
+        table = space.tables[key]
+        members = table.domain.members
+        return (
+            np.array([table.columns.get(name) in ranged for name in members], bool),
+            np.array([isinstance(getattr(m, "value", None), Observed) for m in members.values()], bool),
+        )
