@@ -61,7 +61,11 @@ def random_estimator(rng, library, task):
     )
     if kind == "HistGradientBoosting":
         return make(
-            max_iter=count, max_depth=depth, learning_rate=0.5, min_samples_leaf=3, monotonic_cst={"a": sign}
+            max_iter=count,
+            max_depth=depth,
+            learning_rate=0.5,
+            min_samples_leaf=3,
+            monotonic_cst={"a": 1} if sign else None,
         )
     options = {} if kind == "DecisionTree" else {"n_estimators": count}
     numbers = make_pipeline(

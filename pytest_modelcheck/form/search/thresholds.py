@@ -7,6 +7,7 @@ import numpy as np
 from ..graph.floats import Floats
 from ..provers.goals import InRange, Monotone
 from ..provers.trees.hints import hints_for
+from .along import Along
 from .claim import Claim
 
 _TRIALS = 2048
@@ -31,7 +32,7 @@ def batches(claim: Claim) -> Iterator[Floats]:
     points = box.snap(points)
     trials = claim.extend(points)
     yield trials
-    if isinstance(goal, Monotone):
+    if isinstance(goal, Monotone) and isinstance(claim, Along):
         for column in middles.keys() & set(goal.columns):
             cell = np.resize(rng.permutation(len(middles[column]) - 1), len(points))
             lower, higher = points.copy(), points.copy()

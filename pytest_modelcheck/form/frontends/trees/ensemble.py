@@ -102,12 +102,12 @@ class Ensemble:
             keys = at[by_level] * _MOST_CODES + np.clip(code[by_level], -1, _MOST_CODES - 2).astype(np.intp)
             is_left[by_level] = np.isin(keys, self._category_keys)
         is_missing = np.isnan(x) | ((x == 0) & self.nodes.zero_is_missing[nodes])
-        return np.where(is_missing, self.nodes.missing_left[nodes], is_left)
+        return np.asarray(np.where(is_missing, self.nodes.missing_left[nodes], is_left))
 
     @cached_property
     def _category_keys(self) -> Indices:
         categories = self.nodes.categories.items()
-        return np.concatenate([node * _MOST_CODES + np.array(codes, np.intp) for node, codes in categories])
+        return np.array([node * _MOST_CODES + code for node, codes in categories for code in codes], np.intp)
 
     def sums(self, features: Floats) -> Floats:
         """For each row of encoded features, the base plus the leaf that it reaches in each tree."""

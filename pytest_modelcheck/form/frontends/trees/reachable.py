@@ -16,7 +16,8 @@ _MOST_ITEMS = 50
 
 def predictors_behind(function: Any) -> Iterator[Predictor]:
     """Nearest first. The walk is bounded, since missing one only makes a search less sharp."""
-    pending, seen = deque([function]), {}
+    pending = deque([function])
+    seen: dict[int, Any] = {}  # held, so that their ids are not given to others
     while pending and len(seen) < _MOST_OBJECTS:
         thing = pending.popleft()
         if id(thing) in seen:

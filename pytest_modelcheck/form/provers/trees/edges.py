@@ -137,4 +137,4 @@ def _float32_edge(threshold: Floats) -> Floats:
     """Half way from the last float32 that is at most the threshold to the next."""
     below = threshold.astype(np.float32)
     below = np.where(below > threshold, np.nextafter(below, -np.inf), below)
-    return (below.astype(float) + np.nextafter(below, np.inf)) / 2
+    return np.asarray((below.astype(float) + np.nextafter(below, np.inf)) / 2)

@@ -52,7 +52,7 @@ class Grid:
         return [index for index, axis in enumerate(self.axes) if axis.column in columns]
 
     def axis_of(self, nodes: Indices) -> Indices:
-        return self.source[self.ensemble.nodes.feature[nodes]]
+        return np.asarray(self.source[self.ensemble.nodes.feature[nodes]])
 
     @cached_property
     def encoded(self) -> Floats:
