@@ -152,6 +152,7 @@ SOUND = {
     "filled in": filled_in,
     "columns": lambda df: 100 - 8 * df["price"] + 30 * df.promo + np.where(df["sku"] == "a", 1, 2),
     "column methods": lambda df: np.log(df.price).clip(0, 2) + df.promo.astype(float) * df.price.to_numpy(),
+    "weighted columns": lambda df: df[["price", "promo"]].to_numpy() @ WEIGHTS[:2],
     "new columns": featured,
 }
 

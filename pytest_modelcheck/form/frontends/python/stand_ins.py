@@ -26,7 +26,7 @@ from .proxies import (
     wrap,
 )
 from .recording import MOST_NODES, active, call_library, doubt
-from .table import Column, Table, row_wise
+from .table import Column, RowStandIn, row_wise
 
 
 def when_traced(original: Overload, overload: Overload) -> Overload:
@@ -143,7 +143,7 @@ def _extreme(original: Overload, op: str) -> Overload:
 
 def _about_types(question: Overload) -> Overload:
     def stand_in(value: Any, *args: Any) -> Any:
-        if isinstance(value, Column | Table):
+        if isinstance(value, RowStandIn):
             active().refuse("it asks for the type of a table or a column")
         return question(exemplar(value) if isinstance(value, Scalar | Array) else value, *args)
 

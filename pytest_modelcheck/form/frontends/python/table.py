@@ -34,7 +34,7 @@ def _refuse(*_: Any, **__: Any) -> NoReturn:
     active().refuse(MIXES_ROWS)
 
 
-class _RowStandIn:
+class RowStandIn:
     takes_stand_ins = True
 
     __bool__ = __len__ = __iter__ = __array__ = __float__ = __index__ = __repr__ = __format__ = _refuse
@@ -51,7 +51,7 @@ class _RowStandIn:
         _refuse()
 
 
-class Column(_RowStandIn):
+class Column(RowStandIn):
     """A Series, or its array. `is_shared` where changing it in place may change another column too."""
 
     def __init__(self, cell: Any, *, is_shared: bool = False) -> None:
@@ -152,7 +152,7 @@ class Column(_RowStandIn):
 def _cell(value: Any) -> Any:
     if isinstance(value, Column):
         return value.cell
-    if isinstance(value, Table) or np.ndim(value):
+    if isinstance(value, RowStandIn) or np.ndim(value):
         _refuse()
     return value
 
@@ -186,7 +186,21 @@ for _name, _ufunc in (OPERATORS | COMPARISONS | UNARY_OPERATORS).items():
     setattr(Column, f"__{_name}__", _operator(_ufunc))
 
 
-class Table(_RowStandIn):
+class _Matrix(RowStandIn):
+    """The columns of a table side by side, to be weighted."""
+
+    def __init__(self, cells: list[Any]) -> None:
+        self._cells = cells
+
+    __eq__ = __ne__ = __hash__ = _refuse
+
+    def __matmul__(self, weights: Any) -> Column:
+        if not isinstance(weights, np.ndarray) or weights.ndim != 1:
+            _refuse()
+        return Column(as_array(self._cells) @ weights)
+
+
+class Table(RowStandIn):
     """A DataFrame. `reserved` has the attributes of one, which come before the names of its columns."""
 
     def __init__(self, cells: Mapping[str, Any], reserved: type) -> None:
@@ -217,6 +231,16 @@ class Table(_RowStandIn):
 
     def copy(self) -> "Table":
         return Table(self._columns, self._reserved)
+
+    def to_numpy(self) -> "_Matrix":
+        return _Matrix([column.cell for column in self._columns.values()])
+
+    @property
+    def values(self) -> "_Matrix":
+        return self.to_numpy()
+
+    def __matmul__(self, weights: Any) -> Column:
+        return self.to_numpy() @ weights
 
     def assign(self, **columns: Any) -> "Table":
         table = self.copy()
