@@ -180,7 +180,7 @@ def test_a_hang_in_sympy_costs_only_the_proof(passes, monkeypatch):
         while True:
             pass
 
-    monkeypatch.setattr("sympy.limit", hang)
+    monkeypatch.setattr("sympy.sign", hang)
     assert not passes(mc.Model(lambda x: 1 / (1 + x), x=(0, inf)), mc.limit("x", inf, equals=0)).proved
 
 

@@ -240,7 +240,7 @@ class Table(RowStandIn):
         return self.to_numpy()
 
     def __matmul__(self, weights: Any) -> Column:
-        return self.to_numpy() @ weights
+        return self.to_numpy().__matmul__(weights)
 
     def assign(self, **columns: Any) -> "Table":
         table = self.copy()
