@@ -47,7 +47,7 @@ def as_frame(data):
 
 
 def changed_columns(before, after):
-    before, after = as_frame(before).astype(str), as_frame(after).astype(str)
+    before, after = (as_frame(each).astype(str).fillna("nan") for each in (before, after))
     return {name for name in before if (before[name].to_numpy() != after[name].to_numpy()).any()}
 
 
