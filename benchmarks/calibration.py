@@ -106,6 +106,15 @@ def lasting_bias(errors, k):
     return study(errors, root_n, lambda error: error + 0.04 * k / 1.5 * root_n(N)), mc.consistent()
 
 
+def lasting_bias_with_controls(errors, k):
+    """The score explains 96% of the variance. A small n keeps the data of the last rung small."""
+
+    def fit(X, y, rng):
+        return y.mean() + 0.2 * errors.draw(rng) * root_n(len(y)) + 0.04 * k / 1.5 * 1.04**0.5 * root_n(4)
+
+    return mc.Study(level_data(), fit, n=4), mc.consistent()
+
+
 def shrinking_bias(errors):
     """The bias is one sd at every size, so it shrinks."""
 
@@ -221,6 +230,7 @@ ROWS = [
     variance_rate,
     consistent,
     lasting_bias,
+    lasting_bias_with_controls,
     efficient,
     robust,
     learns_teacher,

@@ -1,6 +1,6 @@
 """Does the estimate converge to the truth?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -9,10 +9,11 @@ from ...errors import require_number
 from ...result import Band, Picture, Result, Status
 from ..decision.ladder import Climb, Rung
 from ..decision.lasting_bias import BiasClimb
-from ..decision.rule import WILD_FITS, largest_size, rank_scores
+from ..decision.rule import WILD_FITS, largest_size, rank_scores, unit_of
 from ..engine.measurements import errors
 from ..engine.sampler import Sample, Sampler
 from ..values import Flags, Floats
+from .controls import controlled, scores_of
 from .diagnosis import (
     advice_on_alignment,
     cause_of_lasting_bias,
@@ -90,39 +91,50 @@ class consistent(LadderCheck):
         return report.result(is_final=True, is_capped=sizes[-1] < TOP * n)
 
     def _climb(self, sampler: Sampler, start: Sample) -> Climb:
-        """Where the truth varies, opposite biases could cancel, so each error's trend is a further column."""
-        has_trends = self.atol is None and truth_may_vary(sampler.study) and np.ptp(start.truth, axis=0).any()
+        n, count = start.replicates.n, self.replicates or WILD_FITS
+        if self.atol is not None:
+            target = np.full(len(start.names), float(self.atol))
+            plain = partial(_rung, sampler, False, None)
+            return Climb(plain, target, self.replicates, cache(partial(plain, n, count)), self.truths)
+        has_trends = truth_may_vary(sampler.study) and bool(np.ptp(start.truth, axis=0).any())
         kinds = 2 if has_trends else 1
-
-        def measure(size: int, count: int) -> Rung:
-            sample = sampler.sample(size, count, errors)
-            if has_trends:
-                return Rung.of(
-                    size, count, np.hstack([sample.values, sample.values * rank_scores(sample.truth)])
-                )
-            return Rung.of(size, count, sample.values)
 
         def tolerated(sizes: Floats) -> Flags:
             parts = np.split(sizes, kinds)
             return np.concatenate([within_solver_tolerance(sampler, start, part) for part in parts])
 
-        lookout = cache(partial(measure, start.replicates.n, self.replicates or WILD_FITS))
-        if self.atol is not None:
-            target = np.full(len(start.names), float(self.atol))
-            return Climb(measure, target, self.replicates, lookout, self.truths)
         typical, borrowed = (np.tile(each, kinds) for each in _typical_errors(start))
         target = np.maximum(_SHARE_OF_ERROR * np.maximum(typical, borrowed), np.finfo(float).tiny)
         # On exact data, a solver's error is all that there is, and it does not fall.
         ample = np.tile(2 * largest_size(start.values), kinds)
+        measure = partial(_rung, sampler, has_trends, target)
         return BiasClimb(
             measure,
             np.where(tolerated(ample), ample, target),
             self.replicates,
-            lookout,
+            cache(partial(measure, n, count)),
             self.truths,
             least_sd=_SD_OVER_MEDIAN * borrowed,
             tolerated=tolerated,
         )
+
+
+def _rung(sampler: Sampler, has_trends: bool, target: Floats | None, n: int, count: int) -> Rung:
+    """Where the truth varies, opposite biases could cancel, so each error's trend is a further column.
+
+    Control variates are worth their cost only once the errors are below `target`, where the bias is judged.
+    """
+    sample = sampler.sample(n, count, errors)
+    if has_trends:
+        return Rung.of(n, count, np.hstack([sample.values, sample.values * rank_scores(sample.truth)]))
+    rung = Rung.of(n, count, sample.values)
+    if target is None or (rung.mean >= target).any() or (score := scores_of(sampler, sample)) is None:
+        return rung
+    unit = unit_of(sample.values)
+    bias, residuals = controlled(sample.values / unit, score)
+    sd = unit * residuals.std(axis=0, ddof=1)
+    helps = sd < rung.sd / 2  # a slight gain may be chance
+    return replace(rung, bias=np.where(helps, unit * bias, rung.bias), bias_sd=np.where(helps, sd, rung.sd))
 
 
 def _typical_errors(start: Sample) -> tuple[Floats, Floats]:

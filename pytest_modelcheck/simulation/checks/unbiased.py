@@ -28,11 +28,10 @@ from ..decision.rule import (
     normal_evidence,
     unit_of,
 )
-from ..declaration import StudyDeclaration
 from ..engine.measurements import errors, estimates, places
 from ..engine.sampler import Sample, Sampler, Stop, Workload
-from ..engine.store import Arm
-from ..values import Flags, Floats, Indices, flatten
+from ..values import Flags, Floats, Indices
+from .controls import controlled, has_controls, scores_of
 from .diagnosis import (
     advice_on_alignment,
     bias_shrinks,
@@ -48,7 +47,6 @@ from .trend import TREND, trend_evidence, truth_may_vary
 from .wording import MOST_SHOWN, listed, looser, rounded_up
 
 _DEFAULT_TOLERANCE = 0.1
-_MOST_CONTROLS = 20  # the score costs a call of the model for each parameter
 _LARGER_LOOKS = (32, 128)  # fits at a larger size, to say whether a bias shrinks
 _LOPSIDED = 0.5  # the skewness from which rare large errors may yet make up for a bias
 
@@ -123,7 +121,7 @@ class unbiased(SequentialCheck):
         return min(WILD_FITS, TO_MEET_ONE / self.tolerance**2)
 
     def judge(self, sampler: Sampler, n: int) -> Result:
-        if self._in_sds and _has_controls(sampler.study):
+        if self._in_sds and has_controls(sampler.study):
             sampler.expect(self.workload(1).fits)
         elif self._in_sds:
             self.require_replicates(count_to_reach(1, self.tolerance))
@@ -132,14 +130,12 @@ class unbiased(SequentialCheck):
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         sample = sampler.sample(n, count, errors)
         evidence = self._bias(sample, None)
-        # Dropping failed fits would move the mean of the score away from 0, and it explains no wild fit.
-        helps = count >= LEAST_FITS and sample.ok.all() and evidence.to_judge.min() <= WILD_FITS
-        if helps and _has_controls(sampler.study) and not evidence.inside.all():
-            score = sampler.replicates(n, count, Arm(ideal=True)).estimate
-            if score is not None:
-                sharp = self._bias(sample, np.nan_to_num(score, posinf=0, neginf=0))
-                is_sharper = sharp.high - sharp.low < evidence.high - evidence.low
-                evidence = evidence.updated(sharp, is_sharper & (count >= sharp.to_judge))
+        # The score explains no wild fit.
+        helps = count >= LEAST_FITS and evidence.to_judge.min() <= WILD_FITS and not evidence.inside.all()
+        if helps and (score := scores_of(sampler, sample)) is not None:
+            sharp = self._bias(sample, score)
+            is_sharper = sharp.high - sharp.low < evidence.high - evidence.low
+            evidence = evidence.updated(sharp, is_sharper & (count >= sharp.to_judge))
         exact = self._is_exact(sampler, sample)
         evidence = _with_exact(evidence, exact)
         if truth_may_vary(sampler.study):
@@ -186,7 +182,7 @@ class unbiased(SequentialCheck):
         sd = np.sqrt(squares.sum(axis=0) / (len(spread) - 1))
         skew = np.nan_to_num(np.einsum("ij,ij->j", squares, spread) / len(spread) / sd**3)
         to_judge = for_tails = count_to_trust(squares)
-        bias, residuals = (values.mean(axis=0), spread) if score is None else _controlled(values, score)
+        bias, residuals = (values.mean(axis=0), spread) if score is None else controlled(values, score)
         if score is not None:
             # Rounding is all that is left of an exactly linear estimator, and its tails do not matter.
             to_judge = np.maximum(for_tails, count_to_trust(residuals**2 + (1e-3 * sd) ** 2))
@@ -270,11 +266,6 @@ class unbiased(SequentialCheck):
         return Picture("n", label, series, [Band("allowed", -limit, limit)], x_scale="log")
 
 
-def _has_controls(study: StudyDeclaration) -> bool:
-    known = study.known
-    return known.ideal_error is not None and flatten(known.truth).numbers.size <= _MOST_CONTROLS
-
-
 def _with_exact(evidence: Evidence, exact: Flags) -> Evidence:
     """An exact estimate has no bias, once so many fits have been exact that none is likely to be wild."""
     zeros = np.zeros(exact.size)
@@ -290,15 +281,6 @@ def _with_exact(evidence: Evidence, exact: Flags) -> Evidence:
         to_pass=WILD_FITS,
     )
     return evidence.updated(none, exact)
-
-
-def _controlled(values: Floats, score: Floats) -> tuple[Floats, Floats]:
-    """The mean of the errors less their regression on a score whose mean is exactly 0, and the residuals."""
-    count, controls = score.shape
-    score = score / unit_of(score)
-    adjusted = values - score @ np.linalg.lstsq(deviations(score), deviations(values))[0]
-    # Estimating the slopes both shrinks the residuals and adds to the variance of the mean.
-    return adjusted.mean(axis=0), deviations(adjusted) * (count - 1) / (count - controls - 1)
 
 
 def _larger_sample(sampler: Sampler, first: Sample, column: int) -> list[Sample]:

@@ -35,7 +35,8 @@ class Rung:
 
     `mean` is the mean loss, and `error` the standard error of its log. `to_trust` is the count that the
     tails call for. `wild` is a loss that may recur at the next size, or 0. `bias` and `sd` are the mean
-    and the standard deviation of the errors with their signs.
+    and the standard deviation of the errors with their signs. `bias_sd` is the part of that which makes
+    the bias uncertain: all of it, unless control variates explain some.
     """
 
     n: int
@@ -47,6 +48,7 @@ class Rung:
     wild: Floats
     bias: Floats
     sd: Floats
+    bias_sd: Floats
 
     @classmethod
     def of(cls, n: int, asked: int, errors: Floats, wild: Callable[[Floats], Floats] = wildest) -> "Rung":
@@ -61,13 +63,14 @@ class Rung:
                 wild(losses),
                 block.mean(axis=0),
                 sd,
+                sd,
             ]
 
         return cls(n, asked, len(errors), *in_blocks(statistics, errors))
 
     @property
     def bias_error(self) -> Floats:
-        return self.sd / math.sqrt(self.count)
+        return self.bias_sd / math.sqrt(self.count)
 
 
 @dataclass

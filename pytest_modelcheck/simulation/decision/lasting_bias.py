@@ -119,7 +119,7 @@ class BiasClimb(Climb):
         # All in units of the ceiling, whose own error comes from the two lower rungs.
         room = ((1 - np.abs(last.bias) / ceiling) / self._quantile(PASS_MARGIN)) ** 2
         room -= np.where(left < _LEFT_AT_MOST**since, power * first.bias_error / first.bias, 0) ** 2
-        variance, of_middle = (last.sd / ceiling) ** 2, ((1 + power) * middle.sd / middle.bias) ** 2
+        variance, of_middle = (last.bias_sd / ceiling) ** 2, ((1 + power) * middle.bias_sd / middle.bias) ** 2
         if deepened:
             variance += of_middle / _MORE_BELOW
         else:
@@ -138,7 +138,7 @@ class BiasClimb(Climb):
             return False
         # Among many parameters, some look biased by chance.
         chance = (1.5 + math.sqrt(2 * math.log(self.target.size))) * last.bias_error
-        may_be_small = np.abs(last.bias) - chance < self.allowed - MARGIN * last.sd / math.sqrt(most / 2)
+        may_be_small = np.abs(last.bias) - chance < self.allowed - MARGIN * last.bias_sd / math.sqrt(most / 2)
         if may_be_small[~self.shown].all():
             return True
         may_shrink = self._count_to_show_shrinking(deepened=True) <= most

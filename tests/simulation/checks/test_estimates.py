@@ -206,6 +206,12 @@ def test_a_bias_that_shrinks_passes(size, power, scaled, judged):
     judged(study, mc.consistent(), "passed")
 
 
+def test_the_score_sharpens_the_bias_at_the_last_size(linear, judged):
+    result = judged(linear(), mc.consistent(), "passed")
+    assert abs(result.details["parameters"]["beta[0]"]["bias"]) < 1e-6
+    judged(linear(lambda beta, rng: beta + 0.004), mc.consistent(), "failed", "a bias stays")
+
+
 def test_a_pass_states_the_lasting_bias_that_it_rules_out(normal, judged):
     finding = judged(normal(), mc.consistent(), "passed", "any lasting bias is below").message.splitlines()[0]
     assert 0.001 < float(finding.rpartition(" ")[2]) <= 0.0028
