@@ -15,7 +15,7 @@ from .evaluator import Evaluator, Mode
 from .frontends.base import Recipe
 from .frontends.python.rebinding import numbers_in
 from .graph.floats import Floats
-from .interaction import RunMaker, rows_interact
+from .interaction import RowsInteract, RunMaker, rows_interact
 from .model import Model
 from .row_outputs import RowEvaluator
 from .sampling import allowed_points, box_of
@@ -71,7 +71,12 @@ class CheckContext:
     def on(self, model: Model) -> "CheckContext":
         """The same check's view of a changed model."""
         return CheckContext(
-            model, self.settings, self.assumptions, trials=self.trials, allowed_share=self.allowed_share
+            model,
+            self.settings,
+            self.assumptions,
+            trials=self.trials,
+            allowed_share=self.allowed_share,
+            rows_interact=self.rows_interact or None,
         )
 
     def _set_conditions(self, predicates: Sequence[Callable[..., Any]]) -> None:
@@ -157,7 +162,16 @@ class CheckContext:
         """What the model is compared with. It may not be defined by the model's own output."""
         if callable(expected) and None in self.named_by(expected, role).values():
             raise DeclarationError(f"{role} names output, so the model would be compared with itself.")
-        return self.evaluator(role, self.recipe_of(expected, role))
+        evaluator = self.evaluator(role, self.recipe_of(expected, role))
+        return self._row_by_row(evaluator) if callable(expected) else evaluator
+
+    def _row_by_row(self, evaluator: Evaluator) -> Evaluator:
+        """Rows may affect each other in what the model is compared with, though they do not in the model."""
+        if not self.space.tables or self.rows_interact:
+            return evaluator
+        if rows_interact(self.space, evaluator.frontend.call, self.run_maker.to_compare(), self.rng):
+            raise RowsInteract
+        return evaluator
 
     def comparable(self, expected: Expected, role: str) -> Evaluator:
         """An expected value for each output. A function that gives all outputs is cut down by `.of` too."""
@@ -178,7 +192,7 @@ class CheckContext:
         evaluator = self.evaluator(f"The function given to {role}", recipe, of_all_rows=of_all_rows)
         if not evaluator.is_truth:
             raise DeclarationError(f"{evaluator.name} returns a number. It has to return True or False.")
-        return evaluator
+        return evaluator if role == "where" else self._row_by_row(evaluator)
 
     def allows(self, points: Floats, mode: Mode = "fast") -> Mask:
         allowed = self._satisfy(self.conditions, points, mode)

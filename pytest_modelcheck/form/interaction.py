@@ -26,7 +26,7 @@ _ROUNDINGS = 1000
 
 
 class RowsInteract(Exception):
-    """A row gave another output in a table than alone, though the first comparisons had shown none."""
+    """Rows turned out to affect each other, so the check has to start again with tables of several."""
 
 
 @dataclass(frozen=True)

@@ -118,11 +118,13 @@ class TableLayout:
             return np.floor((self.source.numbers(name, rows) - member.origin) / member.tick)
         if not is_level and (isinstance(member, Range) or member.is_numeric):
             return self.source.numbers(name, rows)
+        if not (codes := self._codes.get(name)):
+            return np.full(len(rows), np.nan)
         cells = self.source.cells(name, rows).tolist()
-        codes = self._codes.get(name, {})
-        return np.array(
-            [codes.get(one_nan(cell), math.nan) for cell in cells] if codes else [math.nan] * len(rows)
-        )
+        numbers = np.array(list(map(codes.get, cells)), float)
+        for row in np.flatnonzero(np.isnan(numbers)) if math.nan in codes else ():
+            numbers[row] = codes.get(one_nan(cells[row]), math.nan)
+        return numbers
 
     @cached_property
     def _codes(self) -> dict[str, dict[Any, float]]:

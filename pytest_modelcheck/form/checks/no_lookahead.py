@@ -1,6 +1,7 @@
 """The check that an output does not depend on later rows."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -78,6 +79,7 @@ class no_lookahead(FormCheck):
         for count, (whole, cut) in enumerate(cuts, start=1):
             comparisons = list(whole.comparisons(cut, also_changed=count % _CHANGED_EVERY == 0))
             if leak := next((each for each in comparisons if each.differences), None):
+                whole.require_known_order(leak, cut)
                 return whole.failure(leak)
             compared += any(each.has_values for each in comparisons)
             is_late = time.process_time() - started > _MOST_SECONDS
@@ -140,6 +142,20 @@ class _Whole:
             raise DeclarationError(
                 f"{self._context.model.name} gave two different outputs for the same arguments: it is "
                 "random, or keeps state. Fix its seed."
+            )
+
+    def require_known_order(self, leak: _Comparison, cut: int) -> None:
+        """Outputs that only moved to other rows are no leak, if the model puts rows in an order of its own."""
+        earlier = self.history.times <= cut
+        for name in leak.differences:
+            if Counter(map(str, leak.columns[name][earlier])) - Counter(map(str, self._columns[name])):
+                return
+        everywhere = np.ones(len(self._rows), bool)
+        backward = self._compared("", self.history.only(self._rows[::-1]), self._rows, everywhere)
+        if self._context.space.is_ordered_in_time and backward and not backward.differences:
+            raise DeclarationError(
+                f"{self._context.model.name} sorts its rows and drops their index, so no_lookahead cannot tell "
+                "which output is for which row. Keep the index, or return the time and group columns too."
             )
 
     def comparisons(self, cut: int, *, also_changed: bool) -> Iterator[_Comparison]:
