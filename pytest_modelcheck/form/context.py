@@ -15,9 +15,10 @@ from .evaluator import Evaluator, Mode
 from .frontends.base import Recipe
 from .frontends.python.rebinding import numbers_in
 from .graph.floats import Floats
-from .interaction import RowsInteract, RunMaker, rows_interact
+from .interaction import RunMaker, rows_interact
 from .model import Model
-from .row_outputs import RowEvaluator
+from .row_outputs import RowEvaluator, TableEvaluator, of_the_row
+from .runs import RowsInteract
 from .sampling import allowed_points, box_of
 from .space import LeafValues, Prepare, as_is, private_copies
 
@@ -52,6 +53,7 @@ class CheckContext:
         self.rng = np.random.default_rng(settings.seed)
         self.assumptions, self.trials, self.allowed_share = tuple(assumptions), trials, allowed_share
         self.real_rows_judged = 0
+        self._watches_rows = bool(self.space.tables) and rows_interact is None
         self.box = box_of(self.space, self.rng)
         predicates = [*model.predicates, *assumptions]
         if self.space.tables:
@@ -122,9 +124,9 @@ class CheckContext:
         return self.evaluator(self.model.name, self.model.call)
 
     def evaluator(self, name: str, recipe: Recipe, *, of_all_rows: bool = False) -> Evaluator:
-        if self.rows_interact:
-            return RowEvaluator(name, recipe, self.space, self.box, self._samples, of_all_rows=of_all_rows)
-        return Evaluator(name, recipe, self.space, self.box, *self._samples)
+        recipe = of_the_row(name, recipe, self.space, of_all_rows=of_all_rows)
+        kind = RowEvaluator if self.rows_interact else TableEvaluator if self._watches_rows else Evaluator
+        return kind(name, recipe, self.space, self.box, *self._samples)
 
     def formula(self, function: Callable[..., Any], role: str) -> Recipe:
         """A recipe that calls `function` with the arguments that it names. `output` is the model's value."""
@@ -167,7 +169,7 @@ class CheckContext:
 
     def _row_by_row(self, evaluator: Evaluator) -> Evaluator:
         """Rows may affect each other in what the model is compared with, though they do not in the model."""
-        if not self.space.tables or self.rows_interact:
+        if not self._watches_rows or self.rows_interact:
             return evaluator
         if rows_interact(self.space, evaluator.frontend.call, self.run_maker.to_compare(), self.rng):
             raise RowsInteract

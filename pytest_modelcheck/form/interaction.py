@@ -25,10 +25,6 @@ _SINGLE_ROWS, _SAMPLE = 4, 24
 _ROUNDINGS = 1000
 
 
-class RowsInteract(Exception):
-    """Rows turned out to affect each other, so the check has to start again with tables of several."""
-
-
 @dataclass(frozen=True)
 class RunMaker:
     """Makes runs of rows from the domain. `ordinary` and `allows` are those of the model's single rows."""

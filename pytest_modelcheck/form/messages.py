@@ -7,7 +7,7 @@ import numpy as np
 
 from ..tables.cells import Times
 from .box import FARTHEST, NEAREST
-from .calls import call_text as call_text
+from .calls import call_text
 from .context import CheckContext
 from .graph.floats import Floats
 from .model import Model

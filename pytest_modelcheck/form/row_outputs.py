@@ -8,12 +8,11 @@ import numpy as np
 
 from ..errors import DeclarationError
 from ..tables.cells import Rows
-from .box import Box
 from .evaluator import Evaluator, Mode
 from .frontends.base import Recipe
 from .graph.floats import Floats
 from .outputs import NotNumbers, parts_of, read_part, stacked, widened
-from .runs import FOCUS, PLACE
+from .runs import FOCUS, PLACE, RowsInteract
 from .space import LeafValues, Prepare, Space
 
 # Outputs that belong to no one row count for every row. This many copies of them take 400 MB.
@@ -107,39 +106,39 @@ def outputs_by_row(output: Any, space: Space, values: LeafValues, count: int) ->
     return arrays, is_by_row
 
 
+def of_the_row(name: str, recipe: Recipe, space: Space, *, of_all_rows: bool = False) -> Recipe:
+    """Among runs, the recipe's outputs for a point's own row. A truth may have to hold in all rows."""
+
+    def own_outputs(values: LeafValues, prepare: Prepare) -> Any:
+        focus = values[FOCUS]
+        arrays, _ = outputs_by_row(recipe(values, prepare), space, values, focus.length)
+        if of_all_rows and all(array.dtype == bool for array in arrays):
+            arrays = [np.broadcast_to(array.all(), (focus.length, 1)) for array in arrays]
+        if np.size(focus.position) * sum(array.shape[1] for array in arrays) > _MOST_COPIES:
+            raise DeclarationError(
+                f"{name} gives thousands of numbers that cannot be matched to the rows of its table. "
+                "Give one output for each row, or keep the table's index."
+            )
+        return [array[focus.position] for array in arrays]
+
+    return recipe if space.runs is None else own_outputs
+
+
+class TableEvaluator(Evaluator):
+    """For a table whose rows have not been seen to affect each other, until they are."""
+
+    def _still_agrees(self, points: Floats, batch: Floats) -> bool:
+        if not super()._still_agrees(points, batch):
+            raise RowsInteract
+        return True
+
+
 class RowEvaluator(Evaluator):
-    """Where rows affect each other: the outputs of a point's own row, from a call on the table around it.
-
-    With `of_all_rows`, a truth value has to hold in every row of that table.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        recipe: Recipe,
-        space: Space,
-        box: Box,
-        samples: tuple[Floats, Floats],
-        *,
-        of_all_rows: bool = False,
-    ) -> None:
-        def of_the_row(values: LeafValues, prepare: Prepare) -> Any:
-            focus = values[FOCUS]
-            arrays, _ = outputs_by_row(recipe(values, prepare), space, values, focus.length)
-            if of_all_rows and all(array.dtype == bool for array in arrays):
-                arrays = [np.broadcast_to(array.all(), (focus.length, 1)) for array in arrays]
-            if np.size(focus.position) * sum(array.shape[1] for array in arrays) > _MOST_COPIES:
-                raise DeclarationError(
-                    f"{name} gives thousands of numbers that cannot be matched to the rows of its table. "
-                    "Give one output for each row, or keep the table's index."
-                )
-            return [array[focus.position] for array in arrays]
-
-        super().__init__(name, of_the_row, space, box, *samples)
-        self.why_untraced = space.why_untraceable
+    """Where rows affect each other. Its recipe comes from `of_the_row`."""
 
     @cached_property
     def graph(self) -> None:
+        self.why_untraced = self.space.why_untraceable
         return None
 
     @property

@@ -18,6 +18,10 @@ PLACE, BEFORE, AFTER = -3, -2, -1
 FOCUS = "[focus]"
 
 
+class RowsInteract(Exception):
+    """Rows turned out to affect each other, so the check has to start again with tables of several."""
+
+
 class Focus(NamedTuple):
     """The point's own row is at `position` in a table of `length` rows."""
 

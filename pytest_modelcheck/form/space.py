@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,12 @@ class Leaf:
     domain: Range | Choice | Drawn | Fixed | ArrayOf
     columns: range
     in_table: bool
+
+    @cached_property
+    def is_integer(self) -> bool:
+        """Whether all its numbers are whole by their domains, so that an array of them has one dtype."""
+        elements = self.domain.elements if isinstance(self.domain, ArrayOf) else [self.domain]
+        return all(e.integer if isinstance(e, Range) else _all_integers(e) for e in elements)
 
 
 @dataclass(frozen=True, eq=False)
@@ -342,9 +349,7 @@ class Space:
     def array(self, leaf: Leaf, points: Floats) -> Any:
         """A numeric leaf at one point, or at each of many."""
         block = points[..., leaf.columns.start : leaf.columns.stop]
-        domain = self.columns[leaf.columns.start].domain
-        is_integer = domain.integer if isinstance(domain, Range) else _all_integers(domain)
-        fits_int64 = is_integer and (block % 1 == 0).all() and (np.abs(block) < 2**62).all()
+        fits_int64 = leaf.is_integer and (block % 1 == 0).all() and (np.abs(block) < 2**62).all()
         shape = leaf.domain.shape if isinstance(leaf.domain, ArrayOf) else ()
         return block.astype(int if fits_int64 else float).reshape((*points.shape[:-1], *shape))
 
@@ -389,7 +394,7 @@ class Space:
         return {name: self.lookup(name, values, prepare) for name in self.domains}
 
 
-def _all_integers(domain: Choice | Drawn) -> bool:
+def _all_integers(domain: Domain) -> bool:
     return isinstance(domain, Choice) and all(isinstance(value, int) for value in domain.values)
 
 

@@ -18,8 +18,8 @@ from ...native_threads import one_thread
 from ...result import Result, Status
 from ..context import CheckContext
 from ..frontends.recognition import evaluation_mode
-from ..interaction import RowsInteract
 from ..model import Model, own_name, require_function
+from ..runs import RowsInteract
 from ..selection import Selection, Which
 
 # A pass over a continuous domain rests on no fewer.

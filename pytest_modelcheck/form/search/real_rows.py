@@ -8,8 +8,7 @@ import numpy as np
 from ...tables.cells import Rows
 from ..box import Mask
 from ..graph.floats import Floats
-from ..interaction import RowsInteract
-from ..runs import AFTER, BEFORE, WHOLE
+from ..runs import AFTER, BEFORE, WHOLE, RowsInteract
 from ..sampling import on_real_rows, row_count
 from .claim import Claim
 from .confirmation import confirmed
