@@ -11,7 +11,6 @@ from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder, StandardS
 import pytest_modelcheck as mc
 
 STORES = ["city", "suburb", "village"]
-SHELF = mc.table(price=(1, 6), temperature=(-10, 35), store=mc.one_of(*STORES))
 
 
 @pytest.fixture(scope="module")
@@ -38,15 +37,17 @@ def trained(history, scaler, **options):
 @mc.decreasing("price")
 @mc.elementwise("X")
 def test_constrained_pipeline(history):
-    return mc.Model(trained(history, StandardScaler(), monotonic_cst=[-1, 0, 0]).predict, X=SHELF)
+    return mc.Model(
+        trained(history, StandardScaler(), monotonic_cst=[-1, 0, 0]).predict, X=mc.table(history[0])
+    )
 
 
 @mc.decreasing("price").xfail("with no constraint, the trees follow the noise")
 def test_free_pipeline(history):
-    return mc.Model(trained(history, StandardScaler()).predict, X=SHELF)
+    return mc.Model(trained(history, StandardScaler()).predict, X=mc.table(history[0]))
 
 
 @mc.elementwise("X").xfail("the mean comes from the batch, and should come from training")
 def test_pipeline_that_centres_each_batch(history):
     centre = FunctionTransformer(lambda columns: columns - columns.mean())
-    return mc.Model(trained(history, centre).predict, X=SHELF)
+    return mc.Model(trained(history, centre).predict, X=mc.table(history[0]))

@@ -113,6 +113,10 @@ def reproduce(context: CheckContext, *points: Floats) -> str:
         calls = [space.table_values(block)]
     else:
         calls = [subject.values_at(point) for point in points]
+    return reproduce_calls(context, calls)
+
+
+def reproduce_calls(context: CheckContext, calls: Sequence[LeafValues]) -> str:
     texts = [call_text(context.model, values, resets_index=_minds_index(context, values)) for values in calls]
     return f"reproduce: {', '.join(texts)}"
 
