@@ -7,8 +7,6 @@ from .looks import HALFWAY_LOOKS
 from .rule import LEAST_FITS, LOOKS, MARGIN
 
 _LOOKS = sorted(LOOKS + HALFWAY_LOOKS)
-# A parameter may pass at any look, so the worst of several is less unlucky than it is at one look.
-_SHARE_OF_LUCK = 0.85
 
 
 def typical_count(spread: float, tolerance: float, parameters: int, sides: int = 2) -> int:
@@ -44,4 +42,4 @@ def typical_share_tolerance(ideal: float, count: int, parameters: int, sides: in
 def _errors_needed(parameters: int, sides: int) -> float:
     """The margin, and the median distance from its ideal of the worst of the parameters."""
     beyond = (1 - 0.5 ** (1 / parameters)) / sides
-    return MARGIN + _SHARE_OF_LUCK * NormalDist().inv_cdf(1 - beyond)
+    return MARGIN + NormalDist().inv_cdf(1 - beyond)
