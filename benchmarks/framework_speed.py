@@ -130,7 +130,7 @@ def trained(inputs, seed):
 
 
 def steepest_slope(net, inputs):
-    """A plain search: autograd's slope at 50,000 points, then 150 rounds of random steps from the best 100."""
+    """A plain search: the slope at 50,000 points, then 150 rounds of random steps from the best 100."""
 
     def slopes(points):
         points = points.clone().requires_grad_()

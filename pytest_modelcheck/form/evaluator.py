@@ -36,7 +36,7 @@ class Evaluator:
     """`probes` are ordinary points and `specials` unusual ones, on which each shortcut is checked.
 
     `width` is the number of outputs, and `typical` their median size at the probes. For each output,
-    `largest` has its largest size there, and `roundings` the epsilon of its dtype. `rounding` is the coarsest.
+    `largest` has its largest size there, and `roundings` the epsilon of its dtype. `rounding` is the worst.
     """
 
     def __init__(

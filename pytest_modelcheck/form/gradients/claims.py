@@ -40,6 +40,7 @@ class Gradient(ABC):
     """A claimed gradient, which is read one column at a time."""
 
     evaluators: Sequence[Evaluator] = ()
+    is_fast: bool
 
     @abstractmethod
     def along(self, points: Floats, columns: Columns, outputs: Columns, mode: Mode) -> Floats:
@@ -59,6 +60,7 @@ class OwnGradient(Gradient):
 
     def __init__(self, subject: Evaluator, upstream: float = UPSTREAM) -> None:
         self._subject, self._upstream = subject, upstream
+        self.is_fast = subject.takes_batches
 
     def along(self, points: Floats, columns: Columns, outputs: Columns, mode: Mode) -> Floats:
         rows, found = np.arange(len(points)), []
@@ -84,6 +86,7 @@ class GivenGradient(Gradient):
 
     def __init__(self, evaluator: Evaluator, places: Columns) -> None:
         self.evaluators, self._places = [evaluator], places
+        self.is_fast = evaluator.is_fast
 
     def _entries(self, points: Floats, mode: Mode) -> Floats:
         return np.pad(self.evaluators[0].values(points, mode), ((0, 0), (0, 1)))
@@ -142,7 +145,7 @@ class AtPoint(Claim):
         """`Ladder.growth` on the sides that are in the domain, and without jumps of the size of rounding."""
         beside = np.array([points, points])
         beside[:, np.arange(len(points)), columns] += found.steps[:, 0, :, 0]
-        is_inside = self.context.box.contains(beside).all(axis=2)
+        is_inside = np.asarray(self.context.box.contains(beside).all(axis=2))
         is_inside[is_inside] = self.context.allows(beside[is_inside])
         powers = np.where(is_inside[..., None], found.growth(), np.nan)
         is_slight = np.abs(found.changes[:, 0]) < _SMALLEST_JUMP * self.subject.typical
@@ -200,6 +203,10 @@ class MatchesSlope(AtPoint):
         self._rtol = max(rtol, self._rounding / _CLEAR)
         # A point at which the function was seen to jump, and the column.
         self.jump: tuple[Floats, int] | None = None
+
+    @property
+    def is_fast(self) -> bool:
+        return self.subject.is_fast and self.gradient.is_fast
 
     @cached_property
     def _usual(self) -> Floats:
@@ -260,7 +267,7 @@ class MatchesSlope(AtPoint):
         return Comparison(slack, slopes)
 
     def _gaps(self, found: Ladder, claimed: Floats, usual: Floats) -> tuple[Floats, Floats, Floats]:
-        """By rung: the gradient's distance from the slopes, less the tolerance; their error; and their size."""
+        """By rung: the gradient's distance from the slopes beyond the tolerance, their error, and size."""
         steepest = np.abs(found.slopes).max(axis=0)
         size = np.maximum(steepest, np.abs(claimed)) + usual + np.finfo(float).tiny
         # An output that stays exactly as it is agrees with a gradient of 0, however it is rounded.
@@ -274,7 +281,9 @@ class MatchesSlope(AtPoint):
     def _by_all_steps(self, found: Ladder, claimed: Floats, usual: Floats) -> Comparison:
         """A gradient is wrong if two successive steps show the same gap, and no step as precise closes it."""
         gap, error, size = self._gaps(found, claimed, usual)
-        is_shown = gap > _CLEAR * error
+        # Beside a jump the quotients never settle, though a huge gradient is far from all of them.
+        unsettled = _CLEAR * (found.errors - _CLEAR * found.roundings) > np.abs(found.slopes) + usual
+        is_shown = (gap > _CLEAR * error) & ~unsettled.any(axis=0)
         is_shown[:-1] &= is_shown[1:] & (
             _CLEAR * np.abs(np.diff(found.slopes, axis=1)).max(axis=0) < gap[:-1]
         )

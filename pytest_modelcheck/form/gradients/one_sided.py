@@ -57,6 +57,11 @@ class Ladder:
         truncation = np.abs(np.diff(self._extrapolated, axis=1))
         return _mirrored(truncation + self.rounding[:, :-2] / np.abs(self.steps[:, :-2]))
 
+    @property
+    def roundings(self) -> Floats:
+        """The part of `errors` that is due to rounding."""
+        return _mirrored(self.rounding[:, :-2] / np.abs(self.steps[:, :-2]))
+
     def growth(self) -> Floats:
         """By side, point and output, p where the change shrinks like step ** p with p < 1, and else NaN.
 
@@ -66,7 +71,7 @@ class Ladder:
         first = np.minimum(is_clear.argmax(axis=1, keepdims=True), is_clear.shape[1] - _LAW_RUNGS)
         rungs = first + np.arange(_LAW_RUNGS)[:, None, None]
         changes, steps, clear = (
-            np.take_along_axis(np.broadcast_to(table, is_clear.shape), rungs, axis=1)
+            np.asarray(np.take_along_axis(np.broadcast_to(table, is_clear.shape), rungs, axis=1), float)
             for table in (self.changes, self.steps, is_clear)
         )
         spans = np.log(steps[:, 1:] / steps[:, :-1])

@@ -69,7 +69,7 @@ class _Steering:
     def batches(self) -> Iterator[Floats]:
         sample = self._context.ordinary(_SAMPLE)
         # A network is least constrained by its data on the faces of the box.
-        corners = self._box.at(1.0 * (self._rng.random(sample[::2].shape) < 0.5))
+        corners = self._box.at(self._rng.random(sample[::2].shape).round())
         sample[::2] = self._box.mix(self._rng, sample[::2], corners)
         starts = self._steepest(sample)
         yield self._trials(starts)
@@ -115,7 +115,7 @@ class _Steering:
             return sample[:0]
         sample = sample[: _MOST_CELLS // kinks.width]
         levels = kinks.batched(sample)
-        signs = (levels > 0).all(axis=0) * 1.0 - (levels < 0).all(axis=0)
+        signs = np.asarray((levels > 0).all(axis=0) * 1.0 - (levels < 0).all(axis=0))
         distance = np.where(signs, np.abs(levels).min(axis=0) / levels.std(axis=0), np.inf)
         units = np.argsort(distance, kind="stable")[: min(_STARTS, np.isfinite(distance).sum())]
         if not len(units):
