@@ -20,7 +20,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import pytest_modelcheck as mc
 
-# The data lie on whole steps, and libraries split at or half way between them, so quarter steps meet every cell.
+# The data lie on whole steps, and a split is at one or half way between two: quarter steps meet every cell.
 STEP, STEPS, ROWS = 0.3, np.arange(-2, 3), 150
 SHOPS = pd.CategoricalDtype(["north", "süd", "east", "west"])
 
@@ -45,16 +45,31 @@ def random_estimator(rng, library, task):
         if rng.random() < 0.2:
             options |= {"boosting_type": "rf", "subsample": 0.7, "subsample_freq": 1}
         return (LGBMClassifier if task else LGBMRegressor)(
-            n_estimators=count, max_depth=depth, learning_rate=0.5, min_child_samples=3, min_data_per_group=3,
-            zero_as_missing=rng.random() < 0.2, monotone_constraints=[sign, 0, 0, 0], random_state=seed, n_jobs=1,
-            monotone_constraints_method=rng.choice(["basic", "intermediate", "advanced"]), verbose=-1, **options,
-        )  # fmt: skip
+            n_estimators=count,
+            max_depth=depth,
+            learning_rate=0.5,
+            min_child_samples=3,
+            min_data_per_group=3,
+            zero_as_missing=rng.random() < 0.2,
+            monotone_constraints=[sign, 0, 0, 0],
+            random_state=seed,
+            n_jobs=1,
+            monotone_constraints_method=rng.choice(["basic", "intermediate", "advanced"]),
+            verbose=-1,
+            **options,
+        )
     if library == "xgboost":
         options = {"objective": rng.choice(["reg:squarederror", "count:poisson", "reg:absoluteerror"])}
         return (XGBClassifier if task else XGBRegressor)(
-            n_estimators=count, max_depth=depth, enable_categorical=True, monotone_constraints={"a": sign},
-            max_cat_to_onehot=int(rng.choice([1, 8])), random_state=seed, n_jobs=1, **({} if task else options),
-        )  # fmt: skip
+            n_estimators=count,
+            max_depth=depth,
+            enable_categorical=True,
+            monotone_constraints={"a": sign},
+            max_cat_to_onehot=int(rng.choice([1, 8])),
+            random_state=seed,
+            n_jobs=1,
+            **({} if task else options),
+        )
     kind = rng.choice(["HistGradientBoosting", "GradientBoosting", "RandomForest", "DecisionTree"])
     make = getattr(
         tree if kind == "DecisionTree" else ensemble, kind + ("Classifier" if task else "Regressor")
@@ -72,9 +87,10 @@ def random_estimator(rng, library, task):
         StandardScaler(), SimpleImputer(strategy="median") if kind == "GradientBoosting" else None
     )
     columns = make_column_transformer(
-        (numbers, ["a", "b"]), (OneHotEncoder(sparse_output=False), ["shop", "week"] if seed % 2 else ["shop"]),
+        (numbers, ["a", "b"]),
+        (OneHotEncoder(sparse_output=False), ["shop", "week"] if seed % 2 else ["shop"]),
         remainder="passthrough",
-    )  # fmt: skip
+    )
     return make_pipeline(columns, make(max_depth=depth, random_state=seed, **options))
 
 

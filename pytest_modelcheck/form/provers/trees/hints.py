@@ -24,7 +24,7 @@ _PAIRS_EACH = 8
 
 @dataclass
 class Hints:
-    """`edges` has the values of each column at which a tree splits. `candidates` are as in `Counterexamples`."""
+    """`edges` has each column's values at which a tree splits. `candidates` are as in `Counterexamples`."""
 
     edges: dict[int, Floats] = field(default_factory=dict)
     candidates: list[Floats] = field(default_factory=list)
@@ -67,7 +67,7 @@ def _extremes(grid: Grid, goal: Goal | None) -> Iterator[np.ndarray]:
 
 
 def _add_raw_thresholds(hints: Hints, context: CheckContext, predictor: Predictor) -> None:
-    """A column gets the thresholds of the feature with its name, or else of every feature that is no column."""
+    """A column gets the thresholds of the feature with its name, or else of all that are no column."""
     estimator, box = predictor.estimator, context.box
     reader = reader_of(estimator)
     assert reader is not None
