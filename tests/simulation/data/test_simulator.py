@@ -112,7 +112,9 @@ def test_the_users_noise_may_return_several_columns():
 def test_the_ideal_error_of_a_linear_model_is_that_of_least_squares():
     simulator = mc.Simulator(lambda X, beta: X @ beta, {"beta": [1, 0, -2]}, features=3, noise=2)
     X, y = draw(simulator, 50)
-    assert knowledge_of(simulator).ideal_error(X, y) == pytest.approx(np.linalg.lstsq(X, y)[0] - [1, 0, -2], abs=1e-6)
+    assert knowledge_of(simulator).ideal_error(X, y) == pytest.approx(
+        np.linalg.lstsq(X, y)[0] - [1, 0, -2], abs=1e-6
+    )
 
 
 def test_a_simulator_of_plain_functions_can_be_pickled():
