@@ -36,7 +36,7 @@ Curves = Callable[[Indices, Floats], Floats]
 def peaks_of(density: Density, point: Floats, count: int, reach: float = 0.0) -> Floats:
     """Places for anchors, from a scan of about `count` points that goes at least as far out as `reach`.
 
-    With a `reach`, mass is missing. The numbers in the code are then anchors too, since a tail may end at one.
+    With a `reach`, the numbers in the code are anchors too, since a tail may end at one.
     """
     constants = np.array(density.context.constants)
     known = np.concatenate([point, constants])[:_MOST_COMBINED]
