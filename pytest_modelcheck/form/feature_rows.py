@@ -52,7 +52,7 @@ class Rows:
         return self._by_row(self._model.name, self._call, coefficients, stride)[self._is_known]
 
     def _by_row(self, name: str, call: Call, coefficients: Mapping[str, Any], stride: int) -> Floats:
-        given = self._model.space.changed(_fixed_values(self._model), coefficients, "guess")
+        given = self._model.space.changed(_fixed_values(self._model, self._count), coefficients, "guess")
         try:
             values = outcome_of(call({**given, **private_copies(self._data)})).values
             if len(values) == self._count:
@@ -72,6 +72,7 @@ class Rows:
     def _at_row(self, call: Call, given: LeafValues, row: int) -> float:
         cells = {key: private_copy(column[row]) for key, column in self._data.items()}
         cells = {key: cell.item() if isinstance(cell, np.number) else cell for key, cell in cells.items()}
+        cells |= {table.row_key: np.zeros(1, np.intp) for table in self._model.space.real_tables}
         try:
             return outcome_of(call({**given, **cells})).values.item()
         except ArithmeticError:
@@ -96,7 +97,7 @@ def _way_to_call(context: CheckContext) -> Call:
         return partial(_plainly, context.model.call)
 
 
-def _fixed_values(model: Model) -> LeafValues:
+def _fixed_values(model: Model, count: int) -> LeafValues:
     """Each leaf's value, with NaN for those that are not fixed."""
     space = model.space
     lows = [
@@ -109,6 +110,8 @@ def _fixed_values(model: Model) -> LeafValues:
     for key, leaf in space.leaves.items():
         if leaf.columns and space.columns[leaf.columns.start].is_numeric:
             values[key] = space.array(leaf, np.array(lows))[()]
+    for table in space.real_tables:  # the features give every cell, and these rows the dtypes and an index
+        values[table.row_key] = np.arange(count) % len(table.source)
     return values
 
 
@@ -125,10 +128,8 @@ def _feature_values(model: Model, features: Any, guess: Mapping[str, Any]) -> Le
         key: column for key, column in named.items() if not guessed & {*space.columns_of(key, "features")}
     }
     covered = guessed | {column for key in data for column in space.columns_of(key, "features")}
-    is_fixed = [isinstance(c.domain, Range) and c.domain.low == c.domain.high for c in space.columns]
-    left = list(
-        dict.fromkeys(c.leaf.key for i, c in enumerate(space.columns) if i not in covered and not is_fixed[i])
-    )
+    free = [c for i, c in enumerate(space.columns) if c.is_free and not c.is_hidden and i not in covered]
+    left = list(dict.fromkeys(column.leaf.key for column in free))
     if not data and len(left) == 1 and not hasattr(features, "keys"):
         return {left[0]: np.asarray(features)}
     if not data and len(left) == 1 and hasattr(features, "iloc"):

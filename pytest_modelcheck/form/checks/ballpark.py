@@ -89,7 +89,12 @@ class ballpark(Check):
 
     def evaluate(self, subject: Model, context: Context) -> Result:
         with quietly(subject.function):
-            rows = Rows(CheckContext(subject, context.settings), self.features, self.guess, self.response)
+            rows = Rows(
+                CheckContext(subject.with_numbers_freed(), context.settings, rows_interact=False),
+                self.features,
+                self.guess,
+                self.response,
+            )
             output, response = rows.predict(self.guess), rows.response
             objection, evidence = self._against_response(subject, output, response)
             far = self._far_from_guesses(rows) if self.fitted and not objection else []

@@ -8,6 +8,7 @@ import numpy as np
 from ...check import Settings
 from ...errors import DeclarationError
 from ...result import Table
+from ...tables.cells import Times
 from ..context import CheckContext
 from ..graph.floats import Floats
 from ..limits.observations import LimitEstimator
@@ -40,12 +41,13 @@ def explore(model: Model, *, seed: int = 0) -> Table:
     if not isinstance(model, Model):
         raise DeclarationError(f"mc.explore needs an mc.Model, not {model!r}.")
     with quietly(model.function):
-        return table_of_ends(CheckContext(model, Settings(seed=seed)))
+        return table_of_ends(CheckContext(model.with_numbers_freed(), Settings(seed=seed)))
 
 
 def table_of_ends(context: CheckContext) -> Table:
     box = context.box
     leaves = [leaf for leaf in context.space.leaves.values() if (box.free & ~box.nominal)[leaf.columns].any()]
+    leaves = [leaf for leaf in leaves if not isinstance(leaf.domain, Times)]
     rows = [row for leaf in leaves[:_MOST_ARGUMENTS] for row in _rows(context, leaf)]
     if len(leaves) > _MOST_ARGUMENTS:
         rows.append((f"{len(leaves) - _MOST_ARGUMENTS} more", "", "not explored"))

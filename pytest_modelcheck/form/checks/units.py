@@ -9,6 +9,7 @@ from ...domains import is_number
 from ...errors import DeclarationError
 from ...result import Result
 from ..context import CheckContext
+from ..model import Model
 from ..units.declaration import Spelled, spell, spellings_in
 from ..units.verdict import judge_units
 from .base import FormCheck
@@ -82,6 +83,10 @@ class units(FormCheck):
                     f'constants cannot infer the unit of {value!r}: give one in place of "?".'
                 )
         return self._with(literals=literals)
+
+    def prepared(self, model: Model) -> Model:
+        """A change of unit moves every number, in real rows too."""
+        return super().prepared(model).with_numbers_freed()
 
     def judge(self, context: CheckContext) -> Result:
         return judge_units(context, self.output, self.arguments, self.literals)

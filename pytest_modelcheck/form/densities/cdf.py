@@ -11,9 +11,6 @@ from ..noise import NOISES_FORGIVEN, Noise
 from .integrand import Density
 from .totals import Total
 
-# As for the density, a cdf that breaks down is left to `finite` where less than this mass lies beyond.
-_FAR_TAIL = 1e-9
-
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -39,7 +36,8 @@ def cdf_mismatch(density: Density, cdf: Evaluator, totals: Sequence[Total]) -> M
         excess = (
             np.abs(values - expected) - slack - (0 if density.is_discrete else total.integral.shifts(eps))
         )
-        is_far = np.minimum(expected, total.integral.mass - expected) < _FAR_TAIL
+        # As for the density, a breakdown where no mass is left is for `finite` to find.
+        is_far = np.minimum(expected, total.integral.mass - expected) < total.uncertainty
         excess = np.where(np.isfinite(values), excess, np.where(is_far, 0, np.inf))
         # Of the places where it is far off, the most central is the easiest to check by hand.
         is_bad = excess >= min(excess.max(), excess.max() / 4)

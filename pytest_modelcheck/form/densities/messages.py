@@ -16,6 +16,7 @@ from .draws import Comparison, SamplerFails
 from .integrand import Density
 from .totals import Total
 
+_FLOAT32_DIGITS = 7
 _DRAWN_POINTS = 120
 _DRAWN_SHARES = (0.002, 0.998)
 # The reproduce line cuts the domain at these quantiles, so that a general routine finds the mass.
@@ -147,7 +148,10 @@ class Messages:
         return Result(Status.passed, "\n".join(lines), picture=self._picture(totals[0]), details=details)
 
     def _at(self, total: Total) -> str:
-        return aside(settings(self._context.space, total.integral.point, self._density.others))
+        point = total.integral.point
+        if self._context.subject.frontend.rounding > np.finfo(float).eps:
+            point = rounded(point, _FLOAT32_DIGITS)
+        return aside(settings(self._context.space, point, self._density.others))
 
     def _far_breakdowns(self, totals: Sequence[Total]) -> list[str]:
         for total in totals:

@@ -96,7 +96,7 @@ def integrate(density: Density, sets: Floats, anchors: Sequence[Floats], effort:
                 cumulative[is_edge],
                 float(cumulative[-1]),
                 error + SAFETY * float(inner.error[ray].sum() + outer.error[ray].sum()),
-                float(masses[own].sum()) - error,
+                float(np.maximum(masses[own] - SAFETY * errors[own], 0).sum()),
                 improper,
             )
         )

@@ -39,7 +39,7 @@ def judge_density(
     has_hidden_peaks = any(total.had_hidden_peak for total in proper)
     faults = [t for t in found if t.is_faulty and not (t.kind == "deficit" and has_hidden_peaks)]
     if faults:
-        return messages.fault(_with_round_numbers(totals, faults[0]))
+        return messages.fault(_with_round_numbers(totals, max(faults, key=lambda fault: fault.gap)))
     if cdf and proper and (mismatch := cdf_mismatch(density, cdf, proper)):
         return messages.wrong_cdf(mismatch)
     drawn: list[Comparison] = []

@@ -9,6 +9,8 @@ import numpy as np
 
 from ..evaluator import Evaluator
 from ..frontends.verification import disagreements
+from ..graph import balls
+from ..graph.floats import Floats
 from ..noise import NOISES_FORGIVEN, Noise
 from ..outputs import widened
 from . import exact_ladder, float_ladder, float_trend
@@ -100,11 +102,7 @@ class LimitEstimator:
 
 
 def observations_along(claim: LimitClaim, estimator: LimitEstimator, path: Path) -> list[LimitObservation]:
-    graph = claim.expected.graph
-    is_exact = graph is not None and not graph.doubt
-    expected = claim.expected.values(path.point[None], "exact" if is_exact else "real")
-    if np.isnan(expected).all():
-        expected = claim.expected.values(path.point[None], "real")
+    expected = _expected_at(claim, estimator, path.point)
     if np.isnan(expected).all():
         return []  # nothing is claimed here
     trends = estimator.trends(path)
@@ -113,6 +111,16 @@ def observations_along(claim: LimitClaim, estimator: LimitEstimator, path: Path)
         LimitObservation(path, element, trend, value, _agrees(claim, estimator, path, element, trend, value))
         for element, (trend, value) in enumerate(zip(trends, values, strict=False))
     ]
+
+
+def _expected_at(claim: LimitClaim, estimator: LimitEstimator, point: Floats) -> Floats:
+    """At the numbers that the ladder is given: decimals in exact arithmetic, and else floats of its dtype."""
+    point = point if estimator.graph else claim.subject.rounded(point)
+    if graph := claim.expected.sound_graph:
+        values = np.array([[balls.to_float(ball) for ball in balls.at_point(graph, point)]])
+        if not np.isnan(values).all():
+            return values
+    return claim.expected.values(point[None], "real")
 
 
 def _agrees(
@@ -138,7 +146,7 @@ def _tolerance(claim: LimitClaim, expected: float) -> float:
     """What the claim allows, and the rounding of the expected value if that is known only on floats."""
     if not math.isfinite(expected):
         return 0.0
-    rounding = NOISES_FORGIVEN * claim.expected.rounding if claim.expected.graph is None else 0
+    rounding = NOISES_FORGIVEN * claim.expected.rounding if claim.expected.sound_graph is None else 0
     return max(claim.rtol, rounding) * abs(expected) + claim.atol + sys.float_info.min
 
 

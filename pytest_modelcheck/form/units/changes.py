@@ -44,7 +44,7 @@ class Change:
             at_row(shift.powers.get(ORIGIN, ZERO).value),
             at_row(self.power(shift)) * math.log(ratio),
         )
-        if not (power or moved):
+        if not (power or moved) or value is None:
             return value
         changed = (np.asarray(value) if isinstance(value, list | tuple) else value) + origin + moved
         changed = changed * np.power(ratio, power) - origin
@@ -120,15 +120,13 @@ class Trials:
         return self._declared.columns.get(column) or change.numbers.get(default, Reading())
 
     def _call(self, values: LeafValues, prepare: Prepare) -> Floats:
-        width, model = self._subject.width, self._context.model
+        width, function = self._subject.width, self._context.model.function
+        frontend, original = copy.copy(self._subject.frontend), self._subject.frontend.recipe
 
         def recipe(given: LeafValues, as_needed: Prepare) -> Any:
             # The arguments have been changed already, so only the function is copied.
-            return model.call(
-                given, lambda part: as_needed(prepare(part) if part is model.function else part)
-            )
+            return original(given, lambda part: as_needed(prepare(part) if part is function else part))
 
-        frontend = copy.copy(self._subject.frontend)
         frontend.recipe = recipe
         return widened(attempt(frontend.call, values).values[None], width)[0, :width]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...domains import ArrayOf, Fixed
 from ...errors import DeclarationError
+from ...tables.cells import Times, Truths
 from ..context import CheckContext
 from ..graph.floats import Floats
 from ..messages import listed
@@ -105,6 +106,8 @@ class Declaration:
 
     def _assign_columns(self, columns: list[int], spelled: Spelled, name: str) -> None:
         leaf = self.context.space.columns[columns[0]].leaf
+        if isinstance(leaf.domain, Times | Truths):
+            return
         places = leaf.domain.shape[-1] if isinstance(leaf.domain, ArrayOf) and len(columns) > 1 else 1
         if isinstance(spelled, Spelling) and not (self._by_element and spelled.is_unknown and places > 1):
             self.columns |= dict.fromkeys(columns, self._reading(spelled, name))
@@ -117,7 +120,7 @@ class Declaration:
         space, model = self.context.space, self.context.model
         defaults, missing = {}, []
         for index, column in enumerate(space.columns):
-            if index in self.columns:
+            if index in self.columns or column.is_hidden or not self._needs_unit(index):
                 continue
             pool = space.pools.get(index, ())
             if column.leaf.key.partition(".")[0] not in model.declared:
@@ -133,6 +136,17 @@ class Declaration:
                 'write "" for a pure number, or "?" to have it inferred.'
             )
         return defaults
+
+    def _needs_unit(self, column: int) -> bool:
+        """Dates and truths have none. Of a real table's other columns, those that the model reads do."""
+        space, subject = self.context.space, self.context.subject
+        if isinstance(space.columns[column].domain, Times | Truths):
+            return False
+        if not any(column in table.columns.values() for table in space.real_tables):
+            return True
+        shuffled = self.points.copy()
+        shuffled[:, column] = np.roll(shuffled[:, column], 1)
+        return not np.array_equal(subject.values(self.points), subject.values(shuffled), equal_nan=True)
 
     def _outputs(self, spelled: Spelled) -> list[Reading]:
         subject = self.context.subject
