@@ -78,7 +78,7 @@ def _dict_text(texts: Mapping[str, str]) -> str:
 def _table_text(table: TableLayout, values: LeafValues, resets_index: bool) -> str:
     cells = {name: values[f"{table.key}.{name}"] for name in table.domain.members}
     if table.row_key not in values:
-        count = max(len(column) if getattr(column, "ndim", 0) else 1 for column in cells.values())
+        count = table.row_count(values)
         return f"pd.DataFrame({_dict_text({n: _list_text(_listed(c, count), n) for n, c in cells.items()})})"
     source, rows, variable = table.source, values[table.row_key], table.key.rpartition(".")[2]
     picked, changes = _rows_text(rows), {}

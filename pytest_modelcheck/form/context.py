@@ -17,7 +17,7 @@ from .frontends.python.rebinding import numbers_in
 from .graph.floats import Floats
 from .interaction import RunMaker, rows_interact
 from .model import Model
-from .row_outputs import RowEvaluator, TableEvaluator, of_the_row
+from .row_outputs import RowEvaluator, TableEvaluator, in_row_order, of_the_row
 from .runs import RowsInteract
 from .sampling import allowed_points, box_of
 from .space import LeafValues, Prepare, as_is, private_copies
@@ -103,7 +103,7 @@ class CheckContext:
             call = self.subject.frontend.call
         except DeclarationError:  # it may take no single row, and yet take a table
             call = partial(self.model.call, prepare=as_is)
-        return rows_interact(self.space, call, self.run_maker.to_compare(), self.rng)
+        return rows_interact(self.run_maker, call)
 
     def _add_runs(self) -> None:
         narrowing = (
@@ -124,8 +124,11 @@ class CheckContext:
         return self.evaluator(self.model.name, self.model.call)
 
     def evaluator(self, name: str, recipe: Recipe, *, of_all_rows: bool = False) -> Evaluator:
-        recipe = of_the_row(name, recipe, self.space, of_all_rows=of_all_rows)
-        kind = RowEvaluator if self.rows_interact else TableEvaluator if self._watches_rows else Evaluator
+        kind = Evaluator
+        if self.rows_interact:
+            kind, recipe = RowEvaluator, of_the_row(name, recipe, self.space, of_all_rows=of_all_rows)
+        elif self._watches_rows:
+            kind, recipe = TableEvaluator, in_row_order(recipe, self.space)
         return kind(name, recipe, self.space, self.box, *self._samples)
 
     def formula(self, function: Callable[..., Any], role: str) -> Recipe:
@@ -171,7 +174,7 @@ class CheckContext:
         """Rows may affect each other in what the model is compared with, though they do not in the model."""
         if not self._watches_rows or self.rows_interact:
             return evaluator
-        if rows_interact(self.space, evaluator.frontend.call, self.run_maker.to_compare(), self.rng):
+        if rows_interact(self.run_maker, evaluator.frontend.call):
             raise RowsInteract
         return evaluator
 

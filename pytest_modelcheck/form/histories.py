@@ -77,7 +77,8 @@ class ArrayHistory(History):
         start = int(later.argmax())
         for key in self._keys:
             cells = _taken(self._fresh[key], donors[start:])
-            getattr(values[key], "iloc", values[key])[start:] = getattr(cells, "values", cells)
+            by_position: Any = getattr(values[key], "iloc", values[key])
+            by_position[start:] = getattr(cells, "values", cells)
         return values
 
 

@@ -1,6 +1,6 @@
 """Whether the rows of a table affect each other, and the runs of rows to search if they do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,8 @@ from .space import LeafValues, Space
 LONG_RUN = 1100
 # Each trial calls the model on a whole run, so a search keeps runs short. Real rows are all that many.
 _LONGEST_SEARCHED, _MOST_REAL_ROWS = 2000, 20_000
+# Ordinary settings of the other arguments, and as many corners, each on a run of so many rows.
+_SETTINGS, _SHORT_RUN = 6, 64
 # Rows that are also called alone: as a rule, and where the whole run cannot be called.
 _SINGLE_ROWS, _SAMPLE = 4, 24
 # Two calls differ if by more than this many roundings, which another order of summation does not reach.
@@ -35,15 +37,19 @@ class RunMaker:
     ordinary: Callable[[int], Floats]
     allows: Callable[[Floats], Mask]
 
-    def to_compare(self) -> Floats:
-        """One run in which any effect between rows should show."""
+    def to_compare(self) -> Iterator[Floats]:
+        """Runs in which any effect between rows should show. Another argument may switch such an effect off."""
         if self.space.only_real_rows:
             run = self.real(LONG_RUN, LONG_RUN)[0]
         else:
             third = LONG_RUN // 3 + 1
             real = self.real(third, third)[:1] or [self.ordinary(third)]
             run = np.concatenate([*real, self.alike(third), self._unusual(third)])
-        return self._with_own_labels(self.as_one_table(run))
+        run = self._with_own_labels(run)
+        yield self.as_one_table(run)
+        if self.box.free[self._other_columns].any():
+            settings = [*self.ordinary(_SETTINGS), *self.box.corners(self.rng, _SETTINGS)]
+            yield from (self.as_one_table(run[:_SHORT_RUN], setting) for setting in settings)
 
     def runs(self, in_domain: Callable[[Floats], Mask]) -> Runs:
         """The real rows that are `in_domain`, and made-up rows unless the domain has only real ones."""
@@ -109,15 +115,21 @@ class RunMaker:
                 run[:, table.row] = np.arange(len(run))
         return run
 
-    def as_one_table(self, run: Floats) -> Floats:
-        others = [index for index, column in enumerate(self.space.columns) if not column.leaf.in_table]
-        run[:, others] = self.ordinary(1)[:, others]
-        return run[self.allows(run)]
+    @property
+    def _other_columns(self) -> list[int]:
+        return [index for index, column in enumerate(self.space.columns) if not column.leaf.in_table]
+
+    def as_one_table(self, run: Floats, setting: Floats | None = None) -> Floats:
+        """The rows that are allowed where the other arguments are those of one point."""
+        table, others = run.copy(), self._other_columns
+        table[:, others] = (self.ordinary(1)[0] if setting is None else setting)[others]
+        return table[self.allows(table)]
 
 
-def rows_interact(space: Space, call: Callable[[LeafValues], Any], run: Floats, rng: Rng) -> bool:
-    """Whether some row of this run gives another output alone, or among other rows in another order."""
-    return _Comparison(space, call, rng).differs(run) if len(run) > 1 else False
+def rows_interact(maker: RunMaker, call: Callable[[LeafValues], Any]) -> bool:
+    """Whether some row gives another output alone, or among other rows in another order."""
+    comparison = _Comparison(maker.space, call, maker.rng)
+    return any(comparison.differs(run) for run in maker.to_compare() if len(run) > 1)
 
 
 @dataclass
@@ -142,7 +154,7 @@ class _Comparison:
         singles = [len(run) - 1, *self.rng.integers(len(run), size=_SINGLE_ROWS - 1)]
         sizes = np.abs(together[np.isfinite(together)])
         tolerance = _ROUNDINGS * self.rounding
-        for rows in (half, *([row] for row in singles)):
+        for rows in (half, *np.reshape(singles, (-1, 1))):
             apart = self._outputs(run[rows])
             if apart is None:
                 if np.isfinite(together[rows]).all():

@@ -170,8 +170,10 @@ def own_name(function: Callable[..., Any]) -> list[object]:
     return [] if name == "model" else [name]
 
 
-def _is_module(function: Any) -> bool:
-    return "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
+def _as_called(function: Any) -> Any:
+    """A torch module takes the arguments of its `forward`."""
+    is_module = "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
+    return function.forward if is_module else function
 
 
 def _is_transformed(function: Any) -> bool:
@@ -187,9 +189,7 @@ def _is_transformed(function: Any) -> bool:
 def _parameters(function: Callable[..., Any], declared: Mapping[str, Any]) -> list[Parameter]:
     """The function's named parameters, and the declared ones that its *args or **kwargs take."""
     try:
-        signature = list(
-            inspect.signature(function.forward if _is_module(function) else function).parameters.values()
-        )
+        signature = list(inspect.signature(_as_called(function)).parameters.values())
     except ValueError:  # some compiled functions have none
         signature = [Parameter("args", Parameter.VAR_POSITIONAL)]
     if hasattr(function, "nin"):  # a ufunc's own names for its arguments mean nothing

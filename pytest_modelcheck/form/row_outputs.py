@@ -51,10 +51,11 @@ def row_positions(part: Any, space: Space, values: LeafValues, count: int) -> Ro
     positions = None
     if space.tables:
         table = next(iter(space.tables.values()))
-        rows = values.get(table.row_key)
         keys = table.domain.ordering.keys if table.domain.ordering and table.domain.ordering.time else []
         if keys and set(keys) <= set(getattr(part, "columns", ())):
-            given = zip(*(table.source.cells(key, rows).tolist() for key in keys), strict=True)
+            given = zip(
+                *(table.source.cells(key, values[table.row_key]).tolist() for key in keys), strict=True
+            )
             positions = _by_keys(list(given), list(zip(*(part[key].to_list() for key in keys), strict=True)))
         if positions is None and hasattr(type(part), "iloc"):
             positions = _by_index(part.index, _given_index(space, values, count))
@@ -122,6 +123,20 @@ def of_the_row(name: str, recipe: Recipe, space: Space, *, of_all_rows: bool = F
         return [array[focus.position] for array in arrays]
 
     return recipe if space.runs is None else own_outputs
+
+
+def in_row_order(recipe: Recipe, space: Space) -> Recipe:
+    """The recipe with its outputs in the order of the rows, so that code that sorts them can take batches."""
+
+    def ordered(values: LeafValues, prepare: Prepare) -> Any:
+        output = recipe(values, prepare)
+        if not (isinstance(output, list) or hasattr(type(output), "iloc")):
+            return output
+        count = next(iter(space.tables.values())).row_count(values)
+        arrays, is_by_row = outputs_by_row(output, space, values, count) if count > 1 else ([], False)
+        return arrays if is_by_row else output
+
+    return ordered
 
 
 class TableEvaluator(Evaluator):

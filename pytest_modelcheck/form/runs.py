@@ -54,7 +54,7 @@ class Runs:
         """Make the points these rows of the runs."""
         points[:, PLACE] = places
         columns = [*self.cells, *self.row_columns]
-        points[:, columns] = self.points[np.ix_(places, columns)]
+        points[:, columns] = self.points[places][:, columns]
 
     def row_at(self, point: Floats) -> Floats:
         """The point with the number of the real row that is at its place."""
@@ -64,7 +64,7 @@ class Runs:
 
     def are_in_place(self, points: Floats) -> np.ndarray:
         """Whether each point has the cells of the row that it replaces."""
-        own = self.points[np.ix_(points[:, PLACE].astype(np.intp), self.cells)]
+        own = self.points[points[:, PLACE].astype(np.intp)][:, self.cells]
         return np.asarray((points[:, self.cells] == own).all(axis=1))
 
     def windows(self, points: Floats) -> tuple[Rows, Rows]:

@@ -82,14 +82,18 @@ class TableLayout:
         cells = self.source.cells(name, rows)
         return cells.tolist()[0] if len(rows) == 1 else cells
 
+    def row_count(self, values: Mapping[str, Any]) -> int:
+        """A check that brings columns of its own, as ballpark does, also decides how many rows there are."""
+        columns: list[Any] = [values.get(f"{self.key}.{name}") for name in self.domain.members]
+        lengths = [len(column) for column in columns if getattr(column, "ndim", 0)]
+        return max(lengths, default=len(values.get(self.row_key, [0])))
+
     def build(self, values: Mapping[str, Any], prepare: Callable[[Any], Any]) -> Any:
         """The table that the model gets."""
         cells = {name: values[f"{self.key}.{name}"] for name in self.domain.members}
         if self.row_key not in values:
             return prepare(pandas_frame)(cells)
-        # A check that brings its own columns, as ballpark does, also decides how many rows there are.
-        lengths = [len(column) for column in cells.values() if getattr(column, "ndim", 0)]
-        rows = np.resize(values[self.row_key], max(lengths, default=len(values[self.row_key])))
+        rows = np.resize(values[self.row_key], self.row_count(values))
         changes = {
             name: _as_column(column, len(rows))
             for name, column in cells.items()

@@ -30,6 +30,21 @@ def test_a_fault_that_needs_several_rows(name, fails):
     assert np.min(function(table)) < 0
 
 
+def test_another_argument_may_switch_the_effect_on(fails):
+    def model(df, carry):
+        return df.price - (carry > 0.99) * df.price.shift(1).fillna(0)
+
+    fails(mc.Model(model, df=SHELF, carry=(0, 1)), mc.nonnegative())
+
+
+@pytest.mark.parametrize("reshaped", [pd.Series.tolist, pd.Series.sort_values])
+def test_outputs_in_a_list_or_another_order_still_go_in_batches(reshaped, passes):
+    calls = []
+    model = mc.Model(lambda df: calls.append(1) or reshaped(df.price), df=mc.rows(pd.concat([WEEKS] * 20)))
+    assert passes(model, mc.between("price", "price")).proved
+    assert len(calls) < 100
+
+
 def test_nothing_is_proved_from_one_row(passes):
     result = passes(mc.Model(lambda df: df.price.cumsum(), df=SHELF), mc.nonnegative().trials(100))
     assert not result.proved

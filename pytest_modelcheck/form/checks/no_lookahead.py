@@ -98,7 +98,8 @@ class no_lookahead(FormCheck):
 
 def _cuts(context: CheckContext, wholes: list["_Whole"]) -> list[tuple["_Whole", int]]:
     """Times to cut after, in random order. Every other one has a gap, since filling it is a common leak."""
-    with_gap, without = [], []
+    with_gap: list[tuple[_Whole, int]] = []
+    without: list[tuple[_Whole, int]] = []
     for whole in wholes:
         times, gaps = whole.history.times, set(whole.history.times[whole.history.has_gap].tolist())
         for cut in np.unique(times)[:-1].tolist():
@@ -285,7 +286,8 @@ def _cells(column: Any) -> Any:
         return array if array.dtype.kind == "f" else array.astype(float)
     except NotNumbers:
         cells = np.array(column, object)
-        return np.where(column.isna() if hasattr(column, "isna") else np.equal(cells, None), np.nan, cells)
+        is_gap = column.isna() if hasattr(column, "isna") else [cell is None for cell in cells]
+        return np.where(is_gap, np.nan, cells)
 
 
 def _spread(cells: Any, positions: Any, count: int) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from ...tables.cells import Rows
 from ..box import Mask
 from ..graph.floats import Floats
-from ..runs import AFTER, BEFORE, WHOLE, RowsInteract
+from ..runs import AFTER, BEFORE, PLACE, WHOLE, RowsInteract
 from ..sampling import on_real_rows, row_count
 from .claim import Claim
 from .confirmation import confirmed
@@ -31,9 +31,9 @@ def real_count(claim: Claim) -> int:
 
 def rows_at_once(claim: Claim) -> int:
     space = claim.context.space
-    shares_calls = space.runs is not None
-    width = len(space.columns) if shares_calls else len(space.columns) + len(space.leaves)
-    return max(2 * _CELLS_AT_ONCE // width, 1)
+    # Among runs, the size of a call is that of a run, and a batch only holds points.
+    width = max(len(space.columns), len(space.leaves) if space.runs is None else 0)
+    return max(_CELLS_AT_ONCE // width, 1)
 
 
 def costs_a_call_each(claim: Claim) -> bool:
@@ -65,10 +65,19 @@ class Tally:
     witnesses: list[Floats] = field(default_factory=list)
     trials: int = 0
 
+    @classmethod
+    def empty(cls, count: int, witnesses: Sequence[Floats] = ()) -> "Tally":
+        return cls(np.zeros(count, bool), np.zeros(count, bool), list(witnesses))
+
+    def followed_by(self, other: "Tally") -> "Tally":
+        """`other` is of further rows, and began with these witnesses."""
+        broken, judged = np.append(self.broken, other.broken), np.append(self.judged, other.judged)
+        return Tally(broken, judged, other.witnesses[:_MOST_WITNESSES], self.trials + other.trials)
+
 
 def first_breach(claim: Claim, rows: Rows) -> Tally:
     """Judge these rows until one breaks the claim."""
-    tally = Tally(np.zeros(len(rows), bool), np.zeros(len(rows), bool))
+    tally = Tally.empty(len(rows))
     for trials in claim.covering(points_on(claim, rows)):
         _judge(claim, tally, np.arange(len(rows)), trials)
         if tally.witnesses:
@@ -78,16 +87,14 @@ def first_breach(claim: Claim, rows: Rows) -> Tally:
 
 def tally_rows(claim: Claim, rows: Rows, witnesses: Sequence[Floats] = ()) -> Tally:
     """Judge each of these rows in full. A row is broken if any trial on it is."""
-    parts = []
-    for part in np.split(rows, range(rows_at_once(claim), len(rows), rows_at_once(claim))):
-        tally = Tally(np.zeros(len(part), bool), np.zeros(len(part), bool), list(witnesses))
+    total, size = Tally.empty(0, witnesses), rows_at_once(claim)
+    for part in np.split(rows, range(size, len(rows), size)):
+        tally = Tally.empty(len(part), total.witnesses)
         for trials in _trials_on(claim, points_on(claim, part), tally):
             unbroken = np.flatnonzero(~tally.broken)
             _judge(claim, tally, unbroken, trials[unbroken])
-        parts.append(tally)
-        witnesses = tally.witnesses[:_MOST_WITNESSES]
-    broken, judged = np.concatenate([t.broken for t in parts]), np.concatenate([t.judged for t in parts])
-    return Tally(broken, judged, list(witnesses), sum(tally.trials for tally in parts))
+        total = total.followed_by(tally)
+    return total
 
 
 def _trials_on(claim: Claim, points: Floats, tally: Tally) -> Iterator[Floats]:
@@ -112,7 +119,7 @@ def _own_columns(claim: Claim) -> list[int]:
     """The columns of a point that its real row decides."""
     space = claim.context.space
     own = [column for table in space.real_tables for column in table.unvaried_columns]
-    return own if space.runs is None else [*own, *range(len(space.columns) - 3, len(space.columns))]
+    return own if space.runs is None else [*own, *range(len(space.columns) + PLACE, len(space.columns))]
 
 
 def _judge(claim: Claim, tally: Tally, which: Rows, trials: Floats) -> None:

@@ -119,11 +119,9 @@ def _by_share(wording: Wording[Claim], witnesses: list[Floats], allowed: float) 
     """Judge rows until their share is shown to be on one side of what is allowed."""
     claim, context = wording.claim, wording.context
     total, is_all = real_count(claim), context.space.is_nothing_varied
-    rows, tallies = np.zeros(0, np.intp), []
+    rows, tally = np.zeros(0, np.intp), Tally.empty(0, witnesses)
     for batch in [np.arange(total)] if is_all else _growing_batches(claim, total, in_order=False):
-        tallies.append(tally_rows(claim, batch, witnesses))
-        rows, witnesses = np.append(rows, batch), tallies[-1].witnesses
-        tally = Tally(*(np.concatenate([getattr(t, name) for t in tallies]) for name in ("broken", "judged")))
+        rows, tally = np.append(rows, batch), tally.followed_by(tally_rows(claim, batch, tally.witnesses))
         low, high = _share_interval(int(tally.broken.sum()), int(tally.judged.sum()))
         if not low <= allowed < high:
             break
@@ -132,19 +130,18 @@ def _by_share(wording: Wording[Claim], witnesses: list[Floats], allowed: float) 
     where = rows_extent(claim, rows, tally)
     details = {"share": where.share, "allowed_share": allowed}
     if where.share > allowed:
-        witness = next(w for w in witnesses if claim.fails(w))
+        witness = tally.witnesses[0]
         text = f"{where.text}\nonly {percent(allowed)} may"
         result = failed_at(wording, simplify(claim, witness), Extent(where.share, where.drivers, text))
         return replace(result, details={**result.details, **details})
     exception = f"except on {percent(where.share)} of the real rows, where {percent(allowed)} is allowed"
     lines = [f"{wording.statement}, {exception}", where.text] if where.share else [wording.statement]
-    trials = sum(each.trials for each in tallies)
-    lines.append(f"judged on {tally.judged.sum():,} of {total:,} real rows, in {trials:,} trials")
+    lines.append(f"judged on {tally.judged.sum():,} of {total:,} real rows, in {tally.trials:,} trials")
     return Result(
         Status.passed,
         "\n".join([*lines, *forgiven(claim)]),
         picture=slice_through(wording, context.subject.probes[0]),
-        details={**details, "trials": trials, "traced": False},
+        details={**details, "trials": tally.trials, "traced": False},
     )
 
 
