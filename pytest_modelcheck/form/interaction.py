@@ -38,7 +38,7 @@ class RunMaker:
     allows: Callable[[Floats], Mask]
 
     def to_compare(self) -> Iterator[Floats]:
-        """Runs in which any effect between rows should show. Another argument may switch such an effect off."""
+        """Runs in which any effect between rows should show, even if another argument switches it on."""
         if self.space.only_real_rows:
             run = self.real(LONG_RUN, LONG_RUN)[0]
         else:

@@ -306,14 +306,7 @@ class Space:
     def changed_columns(self, point: Floats) -> list[int]:
         """The columns of a point that say more than the numbers of its real rows do."""
         real = self.on_its_row(point)
-        same = {c for table in self.real_tables for c in table.unvaried_columns if real[c] == point[c]}
-        for table in self.real_tables:
-            for name, gap in table.gaps.items():
-                column = table.columns[name]
-                if gap not in same:
-                    same.discard(column)
-                elif point[gap]:
-                    same.add(column)
+        same = {column for table in self.real_tables for column in table.unchanged_columns(point, real)}
         return [i for i, column in enumerate(self.columns) if i not in same and not column.is_hidden]
 
     def batch_groups(self, points: Floats) -> list[NDArray[np.intp]]:

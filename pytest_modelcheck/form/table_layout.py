@@ -63,6 +63,16 @@ class TableLayout:
                 return f"the column {name!r} is not a pandas column of float64 or int64"
         return "its table has an index of its own" if source and source.has_labels else ""
 
+    def unchanged_columns(self, point: Floats, real: Floats) -> set[int]:
+        """Those of `unvaried_columns` in which a point gives the cell of its real row."""
+        same = {column for column in self.unvaried_columns if real[column] == point[column]}
+        for name, gap in self.gaps.items():
+            if gap not in same:
+                same.discard(self.columns[name])
+            elif point[gap]:  # the number is not used
+                same.add(self.columns[name])
+        return same
+
     def complete(self, values: dict[str, Any], points: Floats) -> None:
         """Add the real rows and the gaps to the values of one point, or of many."""
         if self.row is not None:

@@ -146,7 +146,7 @@ class _Whole:
             )
 
     def require_known_order(self, leak: _Comparison, cut: int) -> None:
-        """Outputs that only moved to other rows are no leak, if the model puts rows in an order of its own."""
+        """Outputs that only moved to other rows are no leak, if the model orders the rows itself."""
         earlier = self.history.times <= cut
         for name in leak.differences:
             if Counter(map(str, leak.columns[name][earlier])) - Counter(map(str, self._columns[name])):
@@ -155,8 +155,8 @@ class _Whole:
         backward = self._compared("", self.history.only(self._rows[::-1]), self._rows, everywhere)
         if self._context.space.is_ordered_in_time and backward and not backward.differences:
             raise DeclarationError(
-                f"{self._context.model.name} sorts its rows and drops their index, so no_lookahead cannot tell "
-                "which output is for which row. Keep the index, or return the time and group columns too."
+                f"{self._context.model.name} sorts its rows and drops their index, so no_lookahead cannot "
+                "tell which output is for which row. Keep the index, or the time and group columns."
             )
 
     def comparisons(self, cut: int, *, also_changed: bool) -> Iterator[_Comparison]:
