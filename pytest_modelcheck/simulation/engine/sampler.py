@@ -62,7 +62,7 @@ class Sample:
         truth, columns = truths(self.replicates), places(self.names, self.replicates.names)
         if truth.strides[0] == 0:  # a fixed truth stays one row, repeated
             return np.broadcast_to(truth[0, columns], (int(self.ok.sum()), len(columns)))
-        return truth[np.ix_(np.flatnonzero(self.ok), np.array(columns))]
+        return truth[:, columns][self.ok]
 
 
 class _Reading(NamedTuple):

@@ -38,7 +38,10 @@ COMPUTED = '(HERE / "data" / "txt.eulav"[::-1])'
 
 
 def edit(rare, setup="", files=None):
-    """Each `@` is 0 before the edit and 7 after it. So are the variable SHIFT and the fixture `argument`."""
+    """Each `@` is 0 before the edit and 7 after it. So are the variable SHIFT and the fixture `argument`.
+
+    A null character stands for a real `@`.
+    """
     return {"study.py": STUDY.format(setup=setup, rare=rare), **(files or {})}
 
 
@@ -52,9 +55,7 @@ EDITS = {
     ),
     "a default": edit("return value()", "def value(shift=@):\n    return shift"),
     "a partial": edit("return value()", "import functools\nvalue = functools.partial(float, @)"),
-    "a decorated function": edit(
-        "return value()", "@@np.vectorize\ndef value(x=0):\n    return @".replace("@@", "\0")
-    ),
+    "a decorated function": edit("return value()", "\0np.vectorize\ndef value(x=0):\n    return @"),
     "a base class": edit(
         "return Child().value()",
         "from helper import Base\nclass Child(Base): pass",
@@ -94,6 +95,16 @@ EDITS = {
         "return registry.known['a']()",
         "import registry, plugin",
         {"registry.py": "known = {}", "plugin.py": "import registry\nregistry.known['a'] = lambda: @"},
+    ),
+    "a name in a formula": edit(
+        "return pd.DataFrame({'x': [0.0]}).eval(FORMULA)[0]",
+        "import pandas as pd\nfrom helper import SHIFT\nFORMULA = 'x + \0SHIFT'",
+        {"helper.py": "SHIFT = @"},
+    ),
+    "the helper of a function in a pickle": edit(
+        "return pickle.loads(b'chelper\\nouter\\n.')()",
+        "import pickle, helper",
+        {"helper.py": "import inner\ndef outer():\n    return inner.value()", **INNER},
     ),
     "a patch to a library": edit(
         "return statistics.mode([0])",

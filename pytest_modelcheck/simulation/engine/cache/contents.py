@@ -9,6 +9,7 @@ import inspect
 import os
 import pickle
 import random
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -57,6 +58,8 @@ class Contents:
         self.memoised: list[Any] = []
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, object]] = {}  # each is held, so that its id is given to no other
+        self._namespaces: dict[int, dict[str, Any]] = {}  # the globals of the local functions
+        self._formula_globals: set[tuple[int, str]] = set()
         self._modules: dict[ModuleType, set[str]] = {}  # with the attributes that are in the digest
 
     @property
@@ -90,6 +93,7 @@ class Contents:
             size = len(self._seen), len(self.strings)
             if self.names & ANY_MODULE:
                 self._add_modules_named_in_strings()
+            self._add_globals_named_in_formulas()
             for module, done in list(self._modules.items()):
                 for name in sorted(self._attributes_in_reach(module) - done):
                     done.add(name)
@@ -218,6 +222,7 @@ class Contents:
     def _add_globals(self, code: CodeType, namespace: dict[str, Any]) -> None:
         references = references_of(code)
         self.names |= references.names
+        self._namespaces[id(namespace)] = namespace
         names = list(namespace) if references.names & _ANY_GLOBAL else references.globals
         self._add_entries("globals", {name: namespace[name] for name in names if name in namespace})
         for statement in references.imports:
@@ -242,6 +247,17 @@ class Contents:
             parts = name.split(".")
             if module not in self._modules and self.strings & {name, parts[-1], ".".join([*parts[:-1], ""])}:
                 self.add(module)
+
+    def _add_globals_named_in_formulas(self) -> None:
+        """patsy and pandas look up the names in "y ~ f(x)" and "x > @limit" among their caller's globals."""
+        formulas = [text for text in self.strings if "~" in text or "@" in text]
+        words = {word for text in formulas for word in re.findall(r"[^\W\d]\w*", text)}
+        self.names |= words
+        for place, namespace in enumerate(list(self._namespaces.values())):
+            for word in sorted(words & namespace.keys()):
+                if (place, word) not in self._formula_globals:
+                    self._formula_globals.add((place, word))
+                    self.add((word, namespace[word]))
 
     def _note_source(self, namespace: Mapping[str, Any]) -> None:
         if isinstance(file := namespace.get("__file__"), str) and os.path.isfile(file):

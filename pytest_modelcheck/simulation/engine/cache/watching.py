@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any
 
 from .inputs import Input, is_incidental
-from .libraries import is_installed, is_local
+from .libraries import is_installed, is_local, local_modules
 from .recorder import Recorder
 
 _NO_DATA = ("/proc/", "/sys/", "/dev/")
@@ -187,6 +187,13 @@ def _on_read(recorder: Recorder, path: Any) -> None:
         recorder.read(file)
 
 
+def _on_code(recorder: Recorder, path: Any) -> None:
+    """Local code that arrives as the fit runs is in no key, and may use any local module."""
+    if (file := _file(path)) and os.path.isfile(file.name) and file not in recorder.inputs.read:
+        recorder.read(file)
+        recorder.name_all(Input("file", str(module.__file__)) for module in local_modules().values())
+
+
 def _on_listing(recorder: Recorder, path: Any) -> None:
     if (folder := _file("." if path is None else path)) and _asker() is not _Asker.machinery:
         recorder.read(Input("listing", folder.name))
@@ -257,9 +264,9 @@ _AUDITED: Mapping[str, Callable[..., None]] = {
     "os.scandir": _on_listing,
     "os.mkdir": lambda recorder, path, *rest: _on_made(recorder, path),
     "os.rename": lambda recorder, old, new, *rest: _on_made(recorder, new),
-    "exec": lambda recorder, code: _on_read(recorder, getattr(code, "co_filename", None)),
+    "exec": lambda recorder, code: _on_code(recorder, getattr(code, "co_filename", None)),
     "import": lambda recorder, module, extension_file, *rest: _on_read(recorder, extension_file),
-    "pickle.find_class": lambda recorder, module, name: _on_read(
+    "pickle.find_class": lambda recorder, module, name: _on_code(
         recorder, getattr(sys.modules.get(module), "__file__", None)
     ),
     "ctypes.dlopen": _on_read,
