@@ -5,7 +5,7 @@ computational noise", 2011), or from the exact value where there is one.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,10 @@ _PLATEAU = 4
 # The spacing at close range, as a share of each argument: some ten steps of a float32. It is held to a share
 # of the range at which the steps of a fitted tree are still far apart.
 _CLOSE, _CLOSE_OF_RANGE = 1e-6, 2e-5
+# Rounding in float32, after some cancellation, as a share of the output.
+_COARSEST_ROUNDING = 1e-5
+# Rounding that is this many times less than the usual is that of a longer float.
+_FINER = 1e6
 # A solver's error is smooth at close range. These spacings show it: shares of the argument, and of its range.
 _WIDE, _WIDE_OF_RANGE = (1e-3, 2e-2), (1e-6, 1e-4, 1e-2)
 # Without a known solver, roughness at wide spacing may be the model's own steps. It is believed up to the
@@ -152,7 +156,7 @@ class Noise:
     @property
     def is_stepped(self) -> bool:
         """Whether the function is flat at close range, as fitted trees are, so that no rounding shows."""
-        return not self._moves.any()
+        return not self._ordinary[0].any()
 
     @cached_property
     def epsilon(self) -> Floats:
@@ -187,21 +191,23 @@ class Noise:
         return self._evaluator.values(self._evaluator.probes, "real")
 
     @cached_property
-    def _nearby(self) -> Floats:
-        """The outputs along a short line through each ordinary point."""
-        smooth = self._box.smooth
-        lines = [self._line(p, smooth * self._close(p), _STRETCH) for p in self._evaluator.probes]
-        return self._allowed_values(np.concatenate(lines)).reshape(len(lines), _STRETCH, -1)
-
-    @cached_property
-    def _moves(self) -> Mask:
-        """Where most steps of such a line change an output. A lone step belongs to the model."""
-        return np.asarray((np.abs(np.diff(self._nearby, axis=1)) > 0).mean(axis=1) > 0.5)
-
-    @cached_property
     def _ordinary(self) -> tuple[Floats, Floats]:
-        """The noise at close range and the size of the output, at each ordinary point."""
-        return _scatter_of(self._nearby) * self._moves, np.abs(self._nearby).max(axis=1)
+        """The noise at close range and the size of the output, by ordinary point and output."""
+        noise, size = self._on_short_lines(self._close)
+        if not noise.all():
+            # A float32 that changes slowly is flat at close range. A little wider, so are most fitted trees,
+            # and the steps of a dense forest are too large to be rounding.
+            wider = self._on_short_lines(lambda point: _CLOSE_OF_RANGE * self._span(point))[0]
+            noise = np.where((noise == 0) & (wider < _COARSEST_ROUNDING * size), wider, noise)
+        # Where the steps of a rounded value happen to be equal, only a later and finer rounding shows.
+        return np.where(noise / size * _FINER < _median_where(noise / size, noise > 0), 0, noise), size
+
+    def _on_short_lines(self, spacing: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+        lines = [self._line(p, self._box.smooth * spacing(p), _STRETCH) for p in self._evaluator.probes]
+        values = self._allowed_values(np.concatenate(lines)).reshape(len(lines), _STRETCH, -1)
+        # A lone step on a flat line belongs to the model.
+        mostly_moves = (np.abs(np.diff(values, axis=1)) > 0).mean(axis=1) > 0.5
+        return _scatter_of(values) * mostly_moves, np.abs(values).max(axis=1)
 
     @cached_property
     def _least(self) -> Floats:
