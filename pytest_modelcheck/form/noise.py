@@ -226,16 +226,19 @@ class Noise:
 
     def _estimates(self, point: Floats, values: Floats, moving: Mask) -> Iterator[Floats]:
         """Cheapest first."""
+        is_exact = False
         if self._evaluator.sound_graph is not None:
             error = np.abs(values - self._evaluator.values(point[None], "exact")[0])
-            if np.isfinite(error).all():
-                yield error / 2
-                return
+            is_exact = bool(np.isfinite(error).all())
+            yield error / 2
         if not moving.any():
-            yield _UNMEASURED * np.abs(values)
+            yield np.where(is_exact, 0, _UNMEASURED * np.abs(values))
+            return
+        # The error at one point may be small by chance, so close points count even beside an exact value.
+        yield scatter(self._allowed_values(self._line(point, moving * self._close(point), POINTS)))
+        if is_exact:
             return
         yield self._everywhere
-        yield scatter(self._allowed_values(self._line(point, moving * self._close(point), POINTS)))
         span = self._span(point)
         own = np.minimum(np.abs(point), span)
         for spacing in (*(share * own for share in _WIDE), *(share * span for share in _WIDE_OF_RANGE)):

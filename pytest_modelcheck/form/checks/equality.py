@@ -58,7 +58,11 @@ class Equality(Claim):
 
     def expected(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> Floats:
         width = outputs[0].shape[1]
-        return widened(self.other.values(stencil[0], mode), width)[:, :width]
+        return widened(self.other.values(self.subject.rounded(stencil[0]), mode), width)[:, :width]
+
+    def outputs(self, stencil: list[Floats], mode: Mode) -> list[Floats]:
+        """If either side gets its arguments in float32, both get those same numbers."""
+        return super().outputs([self.other.rounded(points) for points in stencil], mode)
 
     def slack(self, stencil: list[Floats], outputs: list[Floats], mode: Mode) -> tuple[Floats, Any]:
         expected = self.expected(stencil, outputs, mode)

@@ -49,3 +49,24 @@ def test_a_long_sum_in_float32_agrees_with_the_same_sum_in_float64(passes, fails
     model = mc.Model(lambda x: single[int(x)], x=(0, 999))
     passes(model, mc.agrees_with(lambda x: double[int(x)]))
     fails(model, mc.agrees_with(lambda x: double[int(x)] + 1e-3 * (int(x) == 617)))
+
+
+def test_a_port_to_torch_is_compared_at_the_numbers_that_it_gets(passes, fails):
+    import torch
+
+    domains = {"price": (0, 1000), "b": (0.01, 2)}
+    ported, original = (lambda price, b: torch.exp(-b * price)), (lambda price, b: np.exp(-b * price))
+    passes(mc.Model(ported, **domains), mc.agrees_with(original))
+    passes(mc.Model(ported, **domains), mc.reduces_to(lambda price: np.exp(-price), when={"b": 1}))
+    passes(mc.Model(original, **domains), mc.agrees_with(ported))
+    fails(mc.Model(ported, **domains), mc.agrees_with(lambda price, b: np.exp(-1.0001 * b * price)))
+
+
+def test_a_network_agrees_with_its_port_where_its_output_crosses_zero(passes):
+    import torch
+
+    torch.manual_seed(0)
+    net = torch.nn.Sequential(torch.nn.Linear(5, 64), torch.nn.Tanh(), torch.nn.Linear(64, 1))
+    inner, shift, outer, offset = (p.detach().numpy().astype(float) for p in net.parameters())
+    port = mc.agrees_with(lambda x: outer @ np.tanh(inner @ x + shift) + offset)
+    passes(mc.Model(net, input=mc.array(5, (-2, 2))), port)
