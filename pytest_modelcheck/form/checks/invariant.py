@@ -1,6 +1,7 @@
 """The check that a transform of the arguments leaves the output the same."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from ...errors import DeclarationError, require_number
 from ...result import Result
 from ..context import CheckContext
 from ..graph.floats import Floats
-from ..messages import listed
+from ..messages import listed, reproduce_calls
 from ..model import own_name, require_function
 from ..search.falsify import falsify
 from ..space import LeafValues, Prepare, as_is
@@ -63,8 +64,11 @@ class invariant(FormCheck):
                 )
             return changed
 
+        def transformed(values: LeafValues, prepare: Prepare) -> LeafValues:
+            return space.changed(values, changes(values, prepare), "invariant")
+
         def after(values: LeafValues, prepare: Prepare) -> Any:
-            return context.model.call(space.changed(values, changes(values, prepare), "invariant"), prepare)
+            return context.model.call(transformed(values, prepare), prepare)
 
         other = context.evaluator(f"{context.model.name} after the transform", after)
         moved = listed(self._changed_names(context, changes))
@@ -74,7 +78,7 @@ class invariant(FormCheck):
             f"{name} changes with the transform of {moved}",
         )
         claim = Invariance(context, other, self.rtol)
-        return falsify(EqualityWording(claim, *words, "after the transform", label="after the transform"))
+        return falsify(InvarianceWording(claim, *words, transformed))
 
     @staticmethod
     def _changed_names(
@@ -106,3 +110,22 @@ class Invariance(Equality):
         overflows = isinstance(after.error, OverflowError) or np.isinf(after.values).any()
         is_near_edge = np.abs(self.subject.call(trial).values).max() > 1e300
         return not (overflows and is_near_edge) and super().is_beyond_noise(trial)
+
+
+class InvarianceWording(EqualityWording):
+    def __init__(
+        self,
+        claim: Invariance,
+        statement: str,
+        denial: str,
+        transformed: Callable[[LeafValues, Prepare], LeafValues],
+    ) -> None:
+        super().__init__(claim, statement, denial, "after the transform", label="after the transform")
+        self._transformed = transformed
+
+    def reproduce(self, points: Sequence[Floats]) -> str:
+        values_at = self.context.subject.values_at
+        calls = [values_at(points[-1])]
+        with suppress(Exception):  # the transform itself may be what breaks down
+            calls.append(self._transformed(values_at(points[-1]), as_is))
+        return reproduce_calls(self.context, calls)

@@ -54,9 +54,9 @@ def falsify(wording: Wording[Claim]) -> Result:
         trial = simplify(claim, found)
         database.keep(trial)
         return failed_at(wording, trial)
-    return (
-        passed(wording, search.summary()) if search.is_enough else too_few_points(wording, len(search.judged))
-    )
+    if not search.is_enough:
+        return too_few_points(wording, len(search.judged))
+    return passed(wording, search.summary())
 
 
 def _global_generators() -> bytes:
@@ -99,10 +99,14 @@ class _Search:
         self.ask(_ON_A_TRACE)
         if self.proof and not claim.is_vacuous():
             return None
-        if (trial := self._try(sweep, sweep.batches(), "fast")) is not None:
-            return trial
-        if (trial := self._try(sweep, sweep.single_calls(), "real")) is not None:
-            return trial
+        stages: list[tuple[Iterable[Floats], Mode]] = [
+            (sweep.batches(), "fast"),
+            (sweep.single_calls(), "real"),
+        ]
+        # The batches would use up all of a given count of trials.
+        for batches, mode in reversed(stages) if self.context.trials else stages:
+            if (trial := self._try(sweep, batches, mode)) is not None:
+                return trial
         for crossings in sweep.crossings if claim.minds_poles else ():
             if pole := find_pole(claim, crossings):
                 return pole

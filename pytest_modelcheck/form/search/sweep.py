@@ -25,13 +25,15 @@ FULL_BATCH, SMALL_BATCH = 4096, 320
 # The CPU time of a trial, for code that is called once a point. Formulas and root finders are cheap, and get
 # the whole search. Quadratures are moderate, and get its ordinary points. Differential equations are costly.
 _CHEAP_SECONDS, _MODERATE_SECONDS = 1.5e-4, 6e-4
+# This many ordinary points miss a fault on a thousandth of the domain once in 1,000 searches.
+_SPREAD = 7000
 # Ordinary points and corners that go to the function itself before a trace is believed.
 _OPENING, _MOST_CORNERS = 64, 64
 # A round makes about this many trials for each point of its batch size.
 _TRIALS_PER_POINT = 5
 # Steering makes about this many calls besides its trials, so it is left out where fewer trials are asked for.
 _LEAST_STEERED = 1000
-# A `where` may leave most trials unjudged. This many batches in a row end the attempt to reach a count.
+# A `where` may leave most trials unjudged. Reaching a count is given up after this many times the count.
 _MOST_TOP_UPS = 10
 
 
@@ -104,6 +106,7 @@ class Sweep:
         if wanted := self.context.trials:
             size = int(np.clip(wanted // _TRIALS_PER_POINT, 8, full))
             yield from self._round(size, is_thorough=self.claim.is_fast)
+            yield from steepest_trials(self.claim) if self.is_steered else ()
             yield from (self._ordinary(size) for _ in range(_MOST_TOP_UPS * wanted // size))
             return
         if not self.claim.is_fast:
@@ -125,13 +128,15 @@ class Sweep:
         Code such as `str(x)` or `type(x)` takes an array too, and may then treat only rare values wrongly.
         """
         claim = self.claim
-        is_unchecked = claim.is_fast and not claim.subject.sound_graph and not claim.takes_table
-        if is_unchecked and not self.context.trials and cost_of(claim, "real") == "cheap":
+        if not claim.is_fast or claim.subject.sound_graph or claim.takes_table:
+            return
+        if wanted := self.context.trials:
+            yield self._ordinary(min(wanted // 4, _SPREAD))
+        elif cost_of(claim, "real") == "cheap":
             yield from self._spread()
 
     def _spread(self) -> Iterator[Floats]:
-        """Enough ordinary points to miss a fault on a thousandth of the domain once in 1,000 searches."""
-        yield from (self._ordinary(1000) for _ in range(7))
+        yield from (self._ordinary(_SPREAD // 7) for _ in range(7))  # in parts, to stop at a breach
 
     def _ordinary(self, count: int) -> Floats:
         return self.claim.extend(self.context.ordinary(count))

@@ -130,7 +130,8 @@ def failure(
     details: dict[str, object] = {"traced": context.subject.graph is not None}
     if where:
         details |= {"share": where.share, "drivers": [context.space.columns[c].name for c in drivers]}
-    axes, call = [finding.axis, *drivers], reproduce(context, *finding.points)
+    axes = [finding.axis, *drivers]
+    call = wording.reproduce(finding.points) if wording else reproduce(context, *finding.points)
     return Result(
         Status.failed,
         "\n".join(filter(None, [finding.headline, *finding.evidence, *lines, call])),

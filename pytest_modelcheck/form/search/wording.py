@@ -9,7 +9,7 @@ import numpy as np
 from ...result import Band
 from ..evaluator import Mode
 from ..graph.floats import Floats
-from ..messages import aside, output_name, setting, settings
+from ..messages import aside, output_name, reproduce, setting, settings
 from ..noise import MOST_NOISE, NOISES_FORGIVEN, for_each
 from .claim import Claim
 
@@ -71,6 +71,10 @@ class Wording(Generic[SomeClaim]):
         """A breach in words. A breakdown of the model never comes here."""
         evidence = f"{self.place(breach.points[-1])} gives {breach.values[-1]:.6g}"
         return Finding(f"it is not true that {self.statement}", [evidence], breach.points, breach.element)
+
+    def reproduce(self, points: Sequence[Floats]) -> str:
+        """The line with the calls that show a finding at these points."""
+        return reproduce(self.context, *points)
 
     def remarks(self) -> list[str]:
         """Lines to add to a pass."""

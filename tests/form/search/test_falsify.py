@@ -52,7 +52,9 @@ def test_a_call_on_arrays_does_not_replace_calls_on_numbers(fails):
     def shipping(code, weight):
         return weight - 50 if str(code).startswith("735") else weight
 
-    fails(mc.Model(shipping, code=mc.integers(10_000, 99_999), weight=(1, 30)), mc.nonnegative())
+    model = mc.Model(shipping, code=mc.integers(10_000, 99_999), weight=(1, 30))
+    fails(model, mc.nonnegative())
+    fails(model, mc.nonnegative().trials(30_000))
 
 
 def test_trying_every_point_proves_nothing_of_code_that_draws(passes):
