@@ -73,7 +73,7 @@ def _scatter_of(stretches: Floats) -> Floats:
         three = np.array(levels[first : first + 3])
         is_level = changes_sign[first] & (three.max(axis=0) <= _PLATEAU * three.min(axis=0))
         found = np.where(is_level, levels[first] * size, found)
-    return found
+    return np.asarray(found)
 
 
 class Noise:

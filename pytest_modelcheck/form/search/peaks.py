@@ -10,14 +10,14 @@ _CELLS = 12
 _MOST_AXES = 6
 
 
-def summits(context: CheckContext, starts: Floats) -> Crossings:
-    """The tops that keep rising until they are one float wide, climbing along one axis at a time."""
+def summits(context: CheckContext, starts: Floats, width: float) -> Crossings:
+    """The tops that keep rising until they are `width` floats wide, climbing along one axis at a time."""
     columns = context.rng.permutation(np.flatnonzero(context.box.smooth))[:_MOST_AXES]
     near, far = [starts[:0]], [starts[:0]]
     for start in starts:
         point = start.copy()
         for column in [*columns, *columns[:-1]]:
-            point, is_sharp = _climb(context, point, column)
+            point, is_sharp = _climb(context, point, column, width)
             if is_sharp:
                 beside = point.copy()
                 beside[column] += max(np.spacing(abs(point[column])), 1e-19)
@@ -27,7 +27,7 @@ def summits(context: CheckContext, starts: Floats) -> Crossings:
     return Crossings(np.concatenate(near), np.concatenate(far))
 
 
-def _climb(context: CheckContext, point: Floats, column: int) -> tuple[Floats, bool]:
+def _climb(context: CheckContext, point: Floats, column: int, width: float) -> tuple[Floats, bool]:
     shares = np.linspace(0, 1, _CELLS + 1)
     places = np.unique([*context.box.at(np.tile(shares[:, None], len(point)))[:, column], point[column]])
     heights = [0.0, 0.0]
@@ -39,7 +39,7 @@ def _climb(context: CheckContext, point: Floats, column: int) -> tuple[Floats, b
         best = int(sizes.argmax())  # NaN counts as highest
         low, high = places[max(best - 1, 0)], places[min(best + 1, len(places) - 1)]
         point = points[best] if allowed[best] else point
-        if not np.isfinite(sizes[best]) or high - low <= max(2 * np.spacing(abs(high)), 1e-19):
+        if not np.isfinite(sizes[best]) or high - low <= max(2 * width * np.spacing(abs(high)), 1e-19):
             return point, True
         # Beside a pole the neighbours rise at each zoom, even when the best point happens to stay.
         heights.append(np.sort(sizes[max(best - 1, 0) : best + 2])[-2:][0])

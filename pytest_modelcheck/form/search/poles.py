@@ -1,10 +1,12 @@
 """Poles that no float lands on, such as that of 1 / (x * x - 2)."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ..context import CheckContext
+from ..graph.dtypes import EPSILON
 from ..graph.floats import Floats
 from ..noise import NOISES_FORGIVEN
 from .claim import Claim
@@ -12,8 +14,18 @@ from .crossings import Crossings
 from .wording import Finding
 
 # Distances from the crossing, in its own width: each is a thousand times the last.
-_DISTANCES = (1e2, 1e5, 1e8, 1e11)
+_DISTANCES = np.array([1e2, 1e5, 1e8, 1e11])
+# A float32 is this many float64 wide. It is flat over the first of those, and has room for shorter strides.
+FLOAT32_WIDTH = 2.0**29
+_FLOAT32_DISTANCES = FLOAT32_WIDTH * 8 * 30.0 ** np.arange(4)
 _GROWTH = 5
+
+
+def is_float32(claim: Claim) -> bool:
+    """Whether the arguments, a step or an output are in a shorter float than float64."""
+    graph = claim.subject.graph
+    steps = [EPSILON.get(node.dtype, 0) for node in graph.nodes] if graph else []
+    return bool(max(claim.subject.frontend.rounding, *claim.noises[0].epsilon, *steps) > EPSILON["float64"])
 
 
 def find_pole(claim: Claim, found: Crossings) -> Finding | None:
@@ -27,8 +39,9 @@ def find_pole(claim: Claim, found: Crossings) -> Finding | None:
     ).any(axis=1)
     kept = is_inner & context.allows(found.near) & context.allows(found.far)
     found = Crossings(found.near[kept], found.far[kept])
-    for side in (1, -1):
-        line = np.array(found.across(box, [side * distance for distance in _DISTANCES]))
+    ladders = [_DISTANCES, _FLOAT32_DISTANCES] if is_float32(claim) else [_DISTANCES]
+    for distances, side in product(ladders, (1, -1)):
+        line = np.array(found.across(box, [side * distance for distance in distances]))
         flat = line.reshape(-1, len(box))
         sizes = np.full(len(flat), np.nan)
         allowed = context.allows(flat)

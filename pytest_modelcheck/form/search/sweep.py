@@ -18,6 +18,7 @@ from .crossings import Crossings
 from .descent import descend
 from .near_misses import near_misses
 from .peaks import summits
+from .poles import FLOAT32_WIDTH, is_float32
 
 # Points in each batch: for code that takes arrays, has a graph or is cheap, and for costly code. Two full
 # batches of ordinary points miss a fault on a thousandth of the domain once in 3,000 searches.
@@ -159,7 +160,8 @@ class Sweep:
             yield extend(near_misses(self.context, critical, base[:256], unusual))
         yield self._descent(extend(base[:4]), is_thorough=is_thorough)
         if self.claim.minds_poles and self.context.subject.sound_graph is None:
-            self.crossings.append(summits(self.context, self._highest(base[:128], pool[-128:])))
+            width = FLOAT32_WIDTH if is_float32(self.claim) else 1
+            self.crossings.append(summits(self.context, self._highest(base[:128], pool[-128:]), width))
             yield self._beside(self.crossings[-1])
 
     def _highest(self, *batches: Floats) -> Floats:

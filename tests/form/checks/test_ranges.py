@@ -200,3 +200,12 @@ def test_a_bound_without_a_value_is_refused(bound, saying, refused):
 def test_a_step_that_is_narrow_beside_a_vast_range_is_no_pole(passes):
     model = mc.Model(lambda dose, half: dose / (dose + half), dose=(0, 1e40), half=(1e-3, 1e40))
     passes(model, mc.between(0, 1))
+
+
+@pytest.mark.parametrize("pole", [np.tan, lambda x: 1 / (x * x - 2), lambda x: float(abs(np.tan(x)))])
+def test_a_pole_in_float32_is_found(pole, fails, either_way):
+    fails(mc.Model(either_way(lambda x: pole(np.float32(x))), x=(0, 3)), mc.finite(), "has a pole")
+
+
+def test_a_sharp_peak_in_float32_is_no_pole(passes, either_way):
+    passes(mc.Model(either_way(lambda x: 1 / (1e-8 + (np.float32(x) - 1.3) ** 2)), x=(0, 3)), mc.finite())

@@ -31,7 +31,7 @@ def test_costly_code_gets_fewer_trials_and_the_result_says_how_many(passes, untr
 @pytest.mark.parametrize("count", [150, 3000, 30_000])
 def test_the_count_of_trials_can_be_set(count, passes, either_way):
     model = mc.Model(either_way(lambda x: math.tanh(x)), x=(0, 1))
-    assert passes(model, mc.increasing("x").trials(count)).details["trials"] == count
+    assert passes(model, mc.concave("x").trials(count)).details["trials"] == count
 
 
 def test_a_proof_needs_only_a_small_sample(passes):
