@@ -290,13 +290,14 @@ def verdicts_on_scores(seeds, mean=0, log_sd=0):
     """
     statuses = Counter()
     for seed in range(seeds):
-        rng, scores = np.random.default_rng(seed), np.empty((0, 4))
+        rng, scores = np.random.default_rng(seed), np.empty((0, 7))
 
         def look(count, rng=rng):
             nonlocal scores
-            more = rng.normal([mean, 0, 0, 0], np.exp([log_sd, 0, 0, 0]), (count - len(scores), 4))
+            more = rng.standard_normal((count - len(scores), 7))  # the last three are the centres
+            more[:, 0] = mean + math.exp(log_sd) * more[:, 0]
             scores = np.vstack([scores, more])
-            return evidence_of_scores(tuple("abcd"), count, scores, mc.calibrated_posterior().tolerance)
+            return evidence_of_scores(tuple("abcd"), count, scores[:, :4], scores[:, 4:], 0.25)
 
         *_, verdict = looks.verdicts(look, N, None)
         statuses[str(verdict.status)] += 1

@@ -27,6 +27,7 @@ from ..engine.store import Arm
 from ..values import Floats
 from .diagnosis import advice_on_alignment
 from .posterior_ranks import LIKELIHOOD, RankTruth, needs_a_prior, scores, table_of
+from .response import moves_with_other_data
 from .sequential import SequentialCheck
 from .wording import listed, looser, rounded_up
 
@@ -48,8 +49,9 @@ class calibrated_posterior(SequentialCheck):
     """Simulation-based calibration: the truth ranks among the posterior draws as one more draw would.
 
     The study's truth is the model's prior. The normal scores of the truth's ranks must have a mean within
-    `tolerance` of 0, and a log standard deviation too. The log-likelihood is ranked as well, which shows
-    lost correlation and unused rows. Without it, the posterior must be seen to move with the truth.
+    `tolerance` of 0, and so must their log standard deviation and their trend in the posterior's centre.
+    The log-likelihood is ranked as well, which shows lost correlation and unused rows. Without it, the
+    posterior must be seen to move with the truth.
 
     Parameters
     ----------
@@ -98,8 +100,8 @@ class calibrated_posterior(SequentialCheck):
     def workload(self, parameters: int) -> Workload:
         return self.fixed_workload or Workload(
             max(LEAST_FITS, count_to_reach(1, self.tolerance)),
-            typical=typical_count(1, self.tolerance, parameters + 1),
-            looser=lambda fits: looser("tolerance", typical_tolerance(1, fits, parameters + 1)),
+            typical=typical_count(1, self.tolerance, 2 * parameters + 1),
+            looser=lambda fits: looser("tolerance", typical_tolerance(1, fits, 2 * parameters + 1)),
         )
 
     def _scores(self, sampler: Sampler, n: int, count: int) -> tuple[Sample, tuple[str, ...], Floats]:
@@ -118,7 +120,8 @@ class calibrated_posterior(SequentialCheck):
 
     def evidence(self, sampler: Sampler, n: int, count: int) -> Evidence:
         sample, names, values = self._scores(sampler, n, count)
-        evidence = evidence_of_scores(names, count, values, self.tolerance)
+        centres = _measured(sample, "pooled centre", [name for name in names if name != LIKELIHOOD])
+        evidence = evidence_of_scores(names, count, values, centres, self.tolerance)
         # A user's log-likelihood may share the fit's fault of ignoring the data. A Simulator's cannot.
         if LIKELIHOOD in names and self.log_likelihood is None:
             return evidence
@@ -145,7 +148,16 @@ class calibrated_posterior(SequentialCheck):
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         sample, names, values = self._scores(sampler, verdict.n, verdict.evidence.count)
-        lines, column = [result.message], _culprit(verdict) % len(names)
+        lines, name = [result.message], verdict.evidence.names[_culprit(verdict)].partition(" of ")[2]
+        column = names.index(name) if name in names else 0
+        if verdict.status is Status.failed and verdict.name == _USE_OF_DATA:
+            estimated = sampler.first(verdict.n).names
+            if moves_with_other_data(sampler, verdict.n, estimated).any():
+                finding = (
+                    f"cannot tell whether the posterior uses data that barely move it at n = {verdict.n:,}"
+                )
+                lines = [finding, *result.message.splitlines()[1:], _diagnosis(verdict).advice]
+                return replace(result, status=Status.inconclusive, message="\n".join(lines))
         if verdict.status is Status.failed:
             lines += [_diagnosis(verdict).advice, *advice_on_alignment(sampler, sample)]
             if (lag := np.median(_measured(sample, "lag"), axis=0).max()) > _STICKY:
@@ -154,24 +166,40 @@ class calibrated_posterior(SequentialCheck):
             lines.append(sampler.replay_line(verdict.n, int(extreme)))
         elif verdict.status is Status.passed and LIKELIHOOD not in names:
             lines.append("lost correlation and unused rows can go unseen: log_likelihood= would show them")
+            least = _correlations(sample).reshape(2, -1).max(axis=0) < _LEAST_CORRELATION
+            if unmoved := [
+                name for name, low in zip(sample.names, least, strict=True) if low and name in names
+            ]:
+                lines.append(
+                    f"the posterior of {listed(unmoved)} is little more than its prior: are its data used?"
+                )
         return replace(result, message="\n".join(lines), picture=_histogram(names[column], values[:, column]))
 
 
-def evidence_of_scores(names: tuple[str, ...], count: int, values: Floats, tolerance: float) -> Evidence:
-    """On the mean of each column of normal scores, and then on the log sd of each."""
-    squares, fits = deviations(values) ** 2, len(values)
+def evidence_of_scores(
+    names: tuple[str, ...], count: int, values: Floats, centres: Floats, tolerance: float
+) -> Evidence:
+    """On the mean of each column of normal scores, then on its log sd, and then on its trend in `centres`.
+
+    A posterior of a location that forgets its prior has uniform ranks, and only the trend shows it.
+    """
+    spread, fits, parameters = deviations(values), len(values), centres.shape[1]
+    squares = spread**2
     variance = squares.sum(axis=0) / (fits - 1)
     # No less than under exact calibration, so that a sample with few extremes does not flatter itself.
     of_mean = np.sqrt(np.maximum(variance, 1) / fits)
     of_log_sd = np.maximum(error_of_mean(squares) / variance / 2, math.sqrt(0.5 / fits))
+    trends = (spread[:, :parameters] * rank_scores(centres)).mean(axis=0)
+    labels = [f"{statistic} of {name}" for statistic in ("mean score", "log sd") for name in names]
+    labels += [f"trend of {name}" for name in names[:parameters]]
     return normal_evidence(
-        tuple(f"{statistic} of {name}" for statistic in ("mean score", "log sd") for name in names),
+        tuple(labels),
         count,
-        np.concatenate([values.mean(axis=0), np.log(variance) / 2]),
-        np.concatenate([of_mean, of_log_sd]),
+        np.concatenate([values.mean(axis=0), np.log(variance) / 2, trends]),
+        np.concatenate([of_mean, of_log_sd, of_mean[:parameters]]),
         allowed=(-tolerance, tolerance),
         ideal=0,
-        to_judge=np.zeros(2 * len(names)),
+        to_judge=np.zeros(len(labels)),
         few=True,
     )
 
@@ -181,12 +209,17 @@ def _measured(sample: Sample, key: str, names: Sequence[str] | None = None) -> F
     return table if names is None else table[:, places(names, sample.replicates.first.measured["names"])]
 
 
-def _use_of_data(sample: Sample, count: int) -> Evidence:
-    """The prior itself is calibrated, so some posterior's centre or width must follow its truth."""
-    truth, centre, width = (_measured(sample, key) for key in ("truth", "centre", "width"))
+def _correlations(sample: Sample) -> Floats:
+    """Of each posterior's centre with its truth, and then of its width with how far out the truth is."""
+    truth, centre, width = (_measured(sample, key, sample.names) for key in ("truth", "centre", "width"))
     distance = np.abs(truth - np.median(truth, axis=0))
     products = rank_scores(np.hstack([truth, distance])) * rank_scores(np.hstack([centre, width]))
-    correlations, error = products.mean(axis=0), np.full(1, len(truth) ** -0.5)
+    return np.asarray(products.mean(axis=0))
+
+
+def _use_of_data(sample: Sample, count: int) -> Evidence:
+    """The prior itself is calibrated, so some posterior's centre or width must follow its truth."""
+    correlations, error = _correlations(sample), np.full(1, sample.ok.sum() ** -0.5)
     evidence = normal_evidence(
         (_USE_OF_DATA,),
         count,
@@ -229,6 +262,12 @@ def _diagnosis(verdict: Verdict) -> _Finding:
         return _Finding(
             "the joint posterior is too narrow or of the wrong shape, by the ranks of the log-likelihood",
             "look for a likelihood other than the simulation's, or rows that are counted twice",
+        )
+    if statistic == "trend":
+        return _Finding(
+            f"the posterior of {name} is off centre, too {'near' if value > 0 else 'far from'} its prior,",
+            f"look for a prior {'tighter' if value > 0 else 'wider'} than the simulation's, or data that are "
+            f"given too {'little' if value > 0 else 'much'} weight",
         )
     if statistic == "mean score":
         return _Finding(

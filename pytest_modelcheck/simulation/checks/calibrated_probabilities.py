@@ -38,6 +38,7 @@ _TENTHS = (
     "the highest tenth",
 )
 _COLUMNS = tuple(f"{kind} probability in {tenth}" for kind in ("predicted", "true") for tenth in _TENTHS)
+_LEAST_SPREAD = 0.02  # of the log odds over the tenths; less is one probability for every row
 _NEAREST_TO_CERTAIN = 1e-12  # so that a probability of 0 or 1 has odds
 
 
@@ -144,9 +145,9 @@ class calibrated_probabilities(SequentialCheck):
 
     def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
         predicted, _ = self._tenths(sampler, verdict.n, verdict.evidence.count)
-        if np.allclose(predicted[:, 0], predicted[:, -1], rtol=1e-9, atol=0):
+        if np.ptp(_log_odds(predicted)[0]) < _LEAST_SPREAD:
             message = (
-                "the classifier gives every row the same probability, so it has no tenths to compare\n"
+                "the classifier gives every row about the same probability, so it has no tenths to compare\n"
                 "look for features that go unused, or too strong a penalty"
             )
             raise Stop(Result(Status.inconclusive, message))

@@ -25,8 +25,9 @@ class RankTruth:
     """A job's `measure`. Its result has a vector for each key, with an entry for each of "names".
 
     "score" is the normal score of the truth's rank, and "centre" and "width" are the median and the
-    interquartile range of the draws. "lag" is the correlation of each draw with the next. "likelihood" is
-    the one score of the log-likelihood, where that is known.
+    interquartile range of the draws. "pooled centre" counts the truth as a draw, which makes it independent
+    of the rank. "lag" is the correlation of each draw with the next. "likelihood" is the one
+    score of the log-likelihood, where that is known.
     """
 
     log_likelihood: Callable[..., Any] | None
@@ -42,6 +43,7 @@ class RankTruth:
             "score": _score(table, true, trial.rng),
             "truth": true,
             "centre": centre,
+            "pooled centre": np.median(np.vstack([table, true]), axis=0),
             "width": high - low,
             "lag": (spread[1:] * spread[:-1]).sum(axis=0) / np.maximum((spread**2).sum(axis=0), 1e-300),
         }

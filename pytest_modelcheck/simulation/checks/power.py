@@ -10,7 +10,6 @@ from ...result import Result, Status
 from ..decision.forecast import typical_share_tolerance
 from ..decision.looks import Verdict
 from ..decision.rule import Evidence, share_evidence
-from ..engine.measurements import places
 from ..engine.sampler import Sample, Sampler
 from ..values import Flags
 from .pvalues import name_of_test, pvalues_to_judge, require_alpha
@@ -117,9 +116,13 @@ def _claim(target: float) -> str:
 
 def _has_wrong_sign(sample: Sample) -> Flags:
     """For each p-value, whether the estimate that goes with it and its truth have opposite signs."""
-    fits = sample.replicates
-    is_one_test = len(fits.names) == len(fits.pvalue_names) == 1
-    if fits.estimate is None or fits.truth is None or not (is_one_test or fits.names == fits.pvalue_names):
-        return np.zeros(sample.rows.shape, bool)
-    columns = places(sample.names, fits.pvalue_names)
-    return np.asarray(np.sign(fits.estimate[:, columns]) * np.sign(fits.truth[:, columns]) < 0)
+    fits, wrong = sample.replicates, np.zeros(sample.rows.shape, bool)
+    if fits.estimate is not None and fits.truth is not None:
+        is_one_test = len(fits.names) == len(fits.pvalue_names) == 1
+        own = {name: k for k, name in enumerate(fits.pvalue_names if is_one_test else fits.names)}
+        for column, name in enumerate(sample.names):
+            if name in own:
+                wrong[:, column] = (
+                    np.sign(fits.estimate[:, own[name]]) * np.sign(fits.truth[:, own[name]]) < 0
+                )
+    return wrong

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,17 @@ import numpy as np
 from ...errors import DeclarationError
 from ...result import Result, Status
 from ..data.cells import columns_of, with_columns
+from ..declaration import StudyDeclaration
 from ..engine.measurements import Reader, estimates, places, truths
 from ..engine.sampler import PLAIN, FitFailed, Sample, Sampler, Stop
 from ..engine.store import Arm
 from ..values import Flags, Floats
-from .wording import listed
 
 _PROBES = (4, 32)  # disturbed fits; a discrete estimate, such as a maximum, moves in only some of them
+_REDRAWS = (2,)  # fits on other data of the study; an estimate that stays put is then tried on disturbed data
 # An error is a solver's if it is this small beside the truth, and also beside the estimate's response to
 # its data. The first alone would forgive any error in a timestamp.
-_OF_TRUTH, _OF_RESPONSE = 1e-5, 1e-3
+_OF_TRUTH, _OF_RESPONSE = 1e-5, 1e-4
 
 
 def disturbed(rng: np.random.Generator, data: Any) -> Any:
@@ -36,14 +37,38 @@ def _moved(rng: np.random.Generator, column: Any) -> Any:
     return (moved if column.dtype.kind == "f" else moved.round()).astype(column.dtype)
 
 
+@dataclass(frozen=True)
+class _Redrawn:
+    """A contamination that swaps the data for another data set of the study."""
+
+    study: StudyDeclaration
+    n: int
+
+    def __call__(self, rng: np.random.Generator, data: Any) -> Any:
+        return self.study.drawn(rng).simulate(rng, self.n)
+
+
 def response(
     sampler: Sampler, n: int, names: Sequence[str], read: Reader = estimates, arm: Arm = PLAIN
 ) -> Floats:
     """The furthest that each of `names` moves when the data are disturbed. A failed fit is no move."""
+    return _moves(sampler, n, names, read, (arm, replace(arm, contamination=disturbed, probe=True)), _PROBES)
+
+
+def moves_with_other_data(
+    sampler: Sampler, n: int, names: Sequence[str], read: Reader = estimates, arm: Arm = PLAIN
+) -> Flags:
+    """The fit gets the same random numbers of its own each time, so only the data can move it."""
+    redrawn = replace(arm, contamination=_Redrawn(sampler.study, n), probe=True)
+    return _moves(sampler, n, names, read, (arm, redrawn), _REDRAWS) > 0
+
+
+def _moves(
+    sampler: Sampler, n: int, names: Sequence[str], read: Reader, arms: Sequence[Arm], counts: Sequence[int]
+) -> Floats:
     moves = np.zeros(len(names))
-    for count in _PROBES:
+    for count in counts:
         with suppress(DeclarationError, FitFailed, KeyError):
-            arms = arm, replace(arm, contamination=disturbed, probe=True)
             both = (read(sampler.replicates(n, count, each)) for each in arms)
             before, after = (each.values[:, places(names, each.names)] for each in both)
             moves = np.nan_to_num(np.abs(after - before), posinf=0).max(axis=0)
@@ -67,24 +92,29 @@ def within_solver_tolerance(sampler: Sampler, sample: Sample, sizes: Floats) -> 
 def require_response(
     sampler: Sampler, n: int, count: int, names: Sequence[str], read: Reader = estimates, arm: Arm = PLAIN
 ) -> None:
-    """Withhold a pass from a parameter that is the same in `count` fits, and on disturbed data too."""
+    """Withhold a pass from a parameter that the data do not move, in `count` fits or when disturbed."""
     if not names:
         return
-    seen = read(replicates := sampler.replicates(n, count, arm))
-    first = seen.values[replicates.ok.argmax()]
-    constant = ~(np.fmax.reduce(seen.values) > np.fmin.reduce(seen.values))
-    # A constant cannot be right at every truth of a range.
-    judged = set(names) - set(dict(sampler.study.point))
-    suspects = [name for name, same in zip(seen.names, constant, strict=True) if same and name in judged]
+    seen = read(fits := sampler.replicates(n, count, arm))
+    first = dict(zip(seen.names, seen.values[fits.ok.argmax()].tolist(), strict=True))
+    constant = still = ~(np.fmax.reduce(seen.values) > np.fmin.reduce(seen.values))
+    if sampler.study.estimator.wants_rng and not constant.all():
+        # A sampler that never reads its data varies all the same.
+        still = constant | ~moves_with_other_data(sampler, n, seen.names, read, arm)
+    # No constant is exactly the truth at every truth of a range.
+    judged = set(names) - {name for name, truth in sampler.study.point if first.get(name) == truth}
+    suspects = [name for name, is_still in zip(seen.names, still, strict=True) if is_still and name in judged]
     if not suspects:
         return
-    stuck = response(sampler, n, suspects, read, arm) == 0
-    values = first[places(suspects, seen.names)]
-    if not (constant.all() and stuck.all()):
-        stuck &= values != 0  # a fit that moves may still select a parameter out, as a lasso does
-    if stuck.any():
-        finding = f"{listed([suspects[k] for k in np.flatnonzero(stuck)])} is {values[stuck][0]:.6g}"
-        raise ignores_its_data(f"{finding} in every fit")
+    moves = response(sampler, n, suspects, read, arm)
+    stuck = [name for name, move in zip(suspects, moves, strict=True) if not move]
+    if not still.all() or moves.any():
+        # A fit that moves may still select a parameter out, as a lasso does.
+        stuck = [name for name in stuck if first[name] != 0]
+    if stuck and constant[seen.names.index(stuck[0])]:
+        raise ignores_its_data(f"{stuck[0]} is {first[stuck[0]]:.6g} in every fit")
+    if stuck:
+        raise ignores_its_data(f"{stuck[0]} varies only with the fit's own random numbers")
 
 
 def ignores_its_data(finding: str) -> Stop:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..decision.rule import (
+    CLEARANCE,
     Evidence,
     count_to_trust,
     deviations,
@@ -14,7 +15,7 @@ from ..decision.rule import (
     unit_of,
 )
 from ..declaration import StudyDeclaration
-from ..values import Floats
+from ..values import Flags, Floats
 
 TREND = "the trend of "  # before the name of a parameter
 
@@ -27,6 +28,15 @@ _FITTING_NOISE = 0.35
 
 def truth_may_vary(study: StudyDeclaration) -> bool:
     return study.has_prior or callable(study.truth)
+
+
+def ignores_its_truth(estimates: Floats, truths: Floats) -> Flags:
+    """For each column: whether it passes only as a forecast, and is not seen to follow its truth at all."""
+    scores = rank_scores(truths)
+    of_error, of_estimate = (
+        (rank_scores(each) * scores).mean(axis=0) for each in (estimates - truths, estimates)
+    )
+    return np.asarray((of_error < _STEEP) & (of_estimate < CLEARANCE / len(truths) ** 0.5))
 
 
 def trend_evidence(

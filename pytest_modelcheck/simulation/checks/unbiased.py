@@ -43,7 +43,7 @@ from .diagnosis import (
 )
 from .response import require_response, within_solver_tolerance
 from .sequential import NO_WAIT, SequentialCheck
-from .trend import TREND, trend_evidence, truth_may_vary
+from .trend import TREND, ignores_its_truth, trend_evidence, truth_may_vary
 from .wording import MOST_SHOWN, listed, looser, rounded_up
 
 _DEFAULT_TOLERANCE = 0.1
@@ -196,14 +196,22 @@ class unbiased(SequentialCheck):
 
     def _trend(self, sample: Sample, columns: Indices, limit: Floats) -> Evidence:
         names = tuple(TREND + sample.names[column] for column in columns)
-        all_estimates = estimates(sample.replicates)
-        estimate = all_estimates.values[sample.ok][:, places(sample.names, all_estimates.names)]
-        tables = estimate[:, columns], sample.truth[:, columns]
+        tables = (table[:, columns] for table in _estimates_and_truths(sample))
         evidence = trend_evidence(names, len(sample.ok), *tables, limit, in_sds=self._in_sds)
         return replace(evidence, to_judge=np.minimum(evidence.to_judge, self.last_look))
 
     def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
         require_response(sampler, verdict.n, verdict.evidence.count, verdict.evidence.names)
+        # What has a prior is a parameter. Any other truth may be a future value that nothing foretells.
+        if sampler.study.priors:
+            sample = sampler.sample(verdict.n, verdict.evidence.count, errors)
+            if (ignores := ignores_its_truth(*_estimates_and_truths(sample))).any():
+                message = (
+                    f"the estimate of {sample.names[ignores.argmax()]} is not seen to follow its truth, "
+                    "so it is right only on average over the prior\n"
+                    "look for data that never reach it; if they tell so little, raise n"
+                )
+                raise Stop(Result(Status.inconclusive, message))
 
     def _limit(self, sample: Sample) -> Floats:
         size = np.abs(sample.truth).mean(axis=0)
@@ -264,6 +272,11 @@ class unbiased(SequentialCheck):
             series.append(Series(evidence.names[column], sizes, value, "points", low, high))
         label = "bias, in sd" if self._in_sds else "bias"
         return Picture("n", label, series, [Band("allowed", -limit, limit)], x_scale="log")
+
+
+def _estimates_and_truths(sample: Sample) -> tuple[Floats, Floats]:
+    every = estimates(sample.replicates)
+    return every.values[sample.ok][:, places(sample.names, every.names)], sample.truth
 
 
 def _with_exact(evidence: Evidence, exact: Flags) -> Evidence:

@@ -53,6 +53,23 @@ def test_a_failure_says_how(fault, saying, judged):
     judged(of_a_mean(**fault), CHECK, "failed", saying)
 
 
+def of_noisy_data(noise, prior_precision):
+    def fit(x, rng):
+        precision = prior_precision + len(x) / noise**2
+        return mc.Fit(draws={"mean": rng.normal(x.sum() / noise**2 / precision, precision**-0.5, 50)})
+
+    return mc.Study(lambda rng, n, mean: rng.normal(mean, noise, n), fit, truth={"mean": stats.norm()}, n=2)
+
+
+def test_a_posterior_that_forgets_its_prior_has_uniform_ranks_and_fails(judged):
+    judged(of_noisy_data(1, prior_precision=0), CHECK, "failed", "too far from its prior")
+    judged(of_noisy_data(1, prior_precision=1), CHECK, "passed")
+
+
+def test_an_exact_posterior_of_weak_data_is_not_failed(judged):
+    judged(of_noisy_data(50, prior_precision=1), CHECK, "inconclusive", "barely move it")
+
+
 def test_half_the_width_is_red_within_100_fits(judged):
     assert judged(regression(lambda covariance: covariance / 4), CHECK, "failed", "too narrow").fits < 100
 

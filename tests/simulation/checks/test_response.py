@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import pytest_modelcheck as mc
 from pytest_modelcheck.simulation.checks.response import disturbed
@@ -25,6 +26,22 @@ from pytest_modelcheck.simulation.checks.response import disturbed
 def test_a_fit_that_returns_its_start(check, normal, judged):
     study = normal(lambda x: mc.Fit(0.0, se=0.1, pvalue=1.0), n=4, max_n=1024)
     judged(study, check, "inconclusive", "could not have failed")
+
+
+def test_a_sampler_that_never_reads_its_data(normal, judged):
+    study = normal(lambda x, rng: mc.Fit(draws=rng.normal(0, 0.1, 50)))
+    judged(study, mc.unbiased(0.5), "inconclusive", "only with the fit's own random numbers")
+
+
+def test_a_constant_near_every_truth_of_a_range(judged):
+    study = mc.Study(lambda rng, n, mean: rng.normal(mean, 1, n), lambda x: 2.0, truth=mc.one_of(1.9, 2, 2.1))
+    judged(study, mc.recovers(rtol=0.1), "inconclusive", "could not have failed")
+
+
+def test_an_estimate_of_the_wrong_column_is_no_forecast_of_a_parameter(judged):
+    study = mc.Study(lambda rng, n, mean: rng.normal([mean, 0], 1, (n, 2)), np.mean, truth=stats.norm())
+    judged(study.with_fit(lambda X: X[:, 1].mean()), mc.unbiased(0.5), "inconclusive", "follow its truth")
+    judged(study.with_fit(lambda X: X[:, 0].mean()), mc.unbiased(0.5), "passed")
 
 
 def test_one_parameter_that_stays_at_its_start(judged):
