@@ -120,7 +120,7 @@ class differentiable(FormCheck):
             return None
         if not set(frontend.differentiable).issuperset(columns):
             raise DeclarationError(
-                f"{frontend.library} cannot differentiate in the columns of a table. "
+                f"{frontend.library} cannot differentiate in a data frame, or beside a table. "
                 "Declare the argument with mc.array, or give gradient=."
             )
         return OwnGradient(context.subject)

@@ -34,3 +34,15 @@ def test_a_smooth_dent_in_many_dimensions(depth, status):
 
     (result,) = mc.run(mc.Model(network, x=mc.array(20, (0, 1))), mc.increasing("x[0]"))
     assert result.status == status
+
+
+@pytest.mark.parametrize(("xp", "array"), [(torch, torch.tensor), (jnp, jnp.array)], ids=["torch", "jax"])
+def test_a_table_of_a_matrix_is_steered_and_differentiated_too(xp, array):
+    centre, rows = array(CENTRE[::3]), np.random.default_rng(0).random((300, 20))
+
+    def network(X):
+        return X[:, 0] - 2 * xp.exp(-5 * xp.square(X - centre).sum(-1))
+
+    model = mc.Model(network, X=mc.table(rows))
+    rises, is_smooth = mc.run(model, mc.increasing("x0"), mc.differentiable("x0").trials(300))
+    assert (rises.status, is_smooth.status) == ("failed", "passed")

@@ -12,7 +12,7 @@ from torch.fx.node import map_aggregate, map_arg
 from ...graph.node import Site
 from ..verification import CannotTrace
 from . import terms
-from .terms import Builder, Rule, Terms, apply, less, reduced, rule, where
+from .terms import Builder, Operand, Rule, Terms, apply, less, reduced, rule, where
 
 
 def dtype_name(dtype: Any) -> str:
@@ -136,7 +136,7 @@ def _gelu(x: Terms, approximate: str = "none") -> Terms:
     return x * 0.5 * (apply("erf", x * math.sqrt(0.5)) + 1)
 
 
-def _elu(x: Terms, alpha: Any = 1, scale: Any = 1, input_scale: Any = 1) -> Terms:
+def _elu(x: Terms, alpha: Operand = 1, scale: Operand = 1, input_scale: Operand = 1) -> Terms:
     return where(less(0, x), x, apply("expm1", apply("minimum", x, 0) * input_scale) * alpha) * scale
 
 

@@ -5,20 +5,22 @@ import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....domains import ArrayOf, Fixed
 from ...box import Box, Mask
 from ...graph import dtypes
 from ...graph.floats import Floats
 from ...graph.node import Graph, Node, Site
-from ...outputs import stacked
+from ...outputs import rows_of, stacked
 from ...space import Leaf, LeafValues, Space
+from ...table_layout import TableLayout
 from ..base import Evaluate, Frontend, Recipe
 from ..python.audit import Audit
 from ..verification import CannotTrace, verify
@@ -81,6 +83,14 @@ def _kind(space: Space, box: Box, leaf: Leaf) -> str:
     return "fixed array" if isinstance(leaf.domain, ArrayOf) else f"fixed {kind}"
 
 
+def _matrix_in(space: Space, box: Box) -> TableLayout | None:
+    """The model's one table, if it is a numpy matrix whose rows can be taken one by one."""
+    if len(space.tables) != 1 or space.runs is not None:
+        return None
+    (table,) = space.tables.values()
+    return table if isinstance(getattr(table.domain.source, "native", None), np.ndarray) else None
+
+
 class TensorFrontend(Frontend):
     """Passes the arguments by one convention. `inputs` are the tensors that hold columns of a point."""
 
@@ -94,6 +104,9 @@ class TensorFrontend(Frontend):
         self.inputs = {key: dtype for key, dtype in convention.dtypes.items() if space.leaves[key].columns}
         self.float_inputs = [key for key, dtype in self.inputs.items() if dtype == convention.dtype]
         self.differentiable = self.columns_of(self.float_inputs)
+        self._matrix = _matrix_in(space, box)
+        if self._matrix:
+            self.differentiable = [c for c in self._matrix.columns.values() if box.smooth[c]]
         self.doubt = ""
         self._audit: Audit | None = None
 
@@ -177,7 +190,11 @@ class TensorFrontend(Frontend):
         box = self.box
         least = self._nearest_inside(box.true_low, box.excludes_low)
         most = -self._nearest_inside(-box.true_high, box.excludes_high)
-        return np.isin(np.arange(len(box)), list(self.differentiable)), least, most
+        return (
+            np.isin(np.arange(len(box)), [*self.differentiable, *self.columns_of(self.float_inputs)]),
+            least,
+            most,
+        )
 
     def _nearest_inside(self, low: Floats, is_excluded: Any) -> Floats:
         """The least number of the dtype that a point above `low` may round to."""
@@ -222,6 +239,38 @@ class TensorFrontend(Frontend):
         groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
         blocks = [evaluate(points[rows], *(x[rows] for x in more)) for rows in groups]
         return stacked(blocks)[np.argsort(np.concatenate(groups))]
+
+    def gradients(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
+        if (matrix := self._matrix) is None:
+            return self.by_setting(partial(self.in_inputs, batcher=batcher), points, weights)
+        rows = self.padded(len(points))
+        values = self.space.batch_values(points[rows])
+        found = self.in_matrix(
+            lambda tensor: self.call({**values, matrix.key: tensor}),
+            self.tensor(self.space.lookup(matrix.key, values), self.convention.dtype),
+            weights[rows],
+        )
+        table = np.zeros(points.shape)
+        for place, name in enumerate(matrix.domain.names):
+            if name in matrix.columns:
+                table[:, matrix.columns[name]] = found[: len(points), place]
+        return table
+
+    @abstractmethod
+    def in_inputs(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
+        """`gradients`, at points that differ only in their tensors."""
+
+    def in_matrix(self, function: Callable[[Any], Any], matrix: Any, weights: Floats) -> Floats:
+        """The gradient of the weighted sum of what `function` gives for a matrix."""
+        raise NotImplementedError
+
+    def padded(self, count: int) -> NDArray[np.intp]:
+        """The rows with which to call the function, for a table of that many."""
+        return np.arange(count)
+
+    def of_table(self, points: Floats) -> Floats:
+        rows = self.padded(len(points))
+        return rows_of(self.call(self.space.batch_values(points[rows])), len(rows))[: len(points)]
 
     def by_column(self, gradients: Mapping[str, Any], count: int) -> Floats:
         """The gradients in each input, laid out as points are."""

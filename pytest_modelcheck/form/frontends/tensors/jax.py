@@ -14,6 +14,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import NDArray
 
 from ...box import Box
 from ...graph.floats import Floats
@@ -74,7 +75,7 @@ class JaxFrontend(TensorFrontend):
         except Exception:
             return False
         names = [equation.primitive.name for equation in closed.eqns]
-        self._is_traceable = not self.doubt
+        self._is_traceable = not (self.doubt or self.space.tables or self.space.pools)
         self._is_compiled = self._is_traceable and not _CONTROL_FLOW.isdisjoint(names)
         if sum(map(np.size, closed.consts)) < _MANY_WEIGHTS:
             self._options |= _UNOPTIMISED
@@ -96,18 +97,18 @@ class JaxFrontend(TensorFrontend):
         return [jnp.asarray(part) for part in parts_of(self.run(point, tensors))]
 
     def call_at(self, point: Floats) -> Any:
-        if not self._is_compiled or self.space.pools:
+        if not self._is_compiled:
             return super().call_at(point)
         return [part[0] for part in self._in_chunks(self._parts, self.rounded(point[None]))]
 
     def batchers(self) -> list[Evaluate]:
         if self.space.tables:
-            return [self._table]
+            return [self.of_table]
         return [partial(self.by_setting, self._batch)] if self._is_traceable else []
 
-    def _table(self, points: Floats) -> Floats:
-        padded = np.resize(points, (4 ** math.ceil(math.log(len(points), 4)), points.shape[1]))
-        return rows_of(self.call(self.space.batch_values(padded)), len(padded))[: len(points)]
+    def padded(self, count: int) -> NDArray[np.intp]:
+        """A power of 4, so that few lengths are compiled."""
+        return np.arange(4 ** math.ceil(math.log(count, 4))) % count
 
     def _batch(self, points: Floats) -> Floats:
         return rows_of(self._in_chunks(self._parts, points), len(points))
@@ -132,16 +133,13 @@ class JaxFrontend(TensorFrontend):
 
         return recipe
 
-    def gradients(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
-        def pulled_back(points: Floats, weights: Floats) -> Floats:
-            if self._is_traceable:
-                found = self._in_chunks(self._pull_back, points, weights)
-            else:
-                tensors = self.tensors({key: x[0] for key, x in self.arrays(points).items()})
-                found = self._pull_back(points[0], tensors, weights[0])
-            return self.by_column(dict(zip(self.float_inputs, found, strict=True)), len(points))
-
-        return self.by_setting(pulled_back, points, weights)
+    def in_inputs(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
+        if self._is_traceable:
+            found = self._in_chunks(self._pull_back, points, weights)
+        else:
+            tensors = [self.tensors({k: x[0] for k, x in self.arrays(p[None]).items()}) for p in points]
+            found = list(zip(*map(self._pull_back, points, tensors, weights), strict=True))
+        return self.by_column(dict(zip(self.float_inputs, found, strict=True)), len(points))
 
     def _pull_back(self, point: Floats, tensors: Mapping[str, Any], weights: Any) -> list[Any]:
         def outputs(*leaves: Any) -> Any:
@@ -150,6 +148,15 @@ class JaxFrontend(TensorFrontend):
 
         values, pull_back = jax.vjp(outputs, *(tensors[key] for key in self.float_inputs))
         return list(pull_back(jnp.asarray(weights, values.dtype)))
+
+    def in_matrix(self, function: Callable[[Any], Any], matrix: Any, weights: Floats) -> Floats:
+        def outputs(given: Any) -> Any:
+            return jnp.hstack(
+                [part.astype(float).reshape(len(given), -1) for part in parts_of(function(given))]
+            )
+
+        values, pull_back = jax.vjp(outputs, matrix)
+        return np.asarray(pull_back(jnp.asarray(weights, values.dtype))[0])
 
     def lowered(self, point: Floats, inputs: Mapping[str, Terms], builder: Builder) -> list[Node]:
         try:

@@ -32,6 +32,7 @@ class PyTensorFrontend(TensorFrontend):
     def __init__(self, recipe: Recipe, space: Space, box: Box, convention: Convention) -> None:
         super().__init__(recipe, space, box, convention)
         self._compiled: dict[object, Callable[..., Any]] = {}
+        self.differentiable = self.columns_of(self.float_inputs)
 
     @staticmethod
     def float_dtypes() -> list[str]:
@@ -52,6 +53,8 @@ class PyTensorFrontend(TensorFrontend):
     def call(self, values: LeafValues) -> Any:
         values = self.converted(values)
         arrays = {key: values[key] for key in self.convention.dtypes}
+        if self.space.tables or self.space.pools:  # their values are constants of the expression
+            return _compile(*self._expression(values, arrays))(*arrays.values())
         others = repr([value for key, value in values.items() if key not in arrays])
         key = (others, *((x.shape, x.dtype) for x in arrays.values()))
         if key not in self._compiled:
@@ -64,6 +67,8 @@ class PyTensorFrontend(TensorFrontend):
         return list(symbols.values()), [pt.as_tensor(part) for part in parts]
 
     def batchers(self) -> list[Evaluate]:
+        if self.space.tables:
+            return [self.of_table]
         return [partial(self.by_setting, lambda points: rows_of(self._batch(points), len(points)))]
 
     def _batch(self, points: Floats, weights: Floats | None = None) -> list[Any]:
@@ -90,13 +95,9 @@ class PyTensorFrontend(TensorFrontend):
             self._compiled[key] = _compile(stacks, spread)
         return self._compiled[key](*given)  # type: ignore[no-any-return]
 
-    def gradients(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
-        def pulled_back(points: Floats, weights: Floats) -> Floats:
-            return self.by_column(
-                dict(zip(self.float_inputs, self._batch(points, weights), strict=True)), len(points)
-            )
-
-        return self.by_setting(pulled_back, points, weights)
+    def in_inputs(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
+        found = self._batch(points, weights)
+        return self.by_column(dict(zip(self.float_inputs, found, strict=True)), len(points))
 
 
 def _compile(inputs: list[Any], outputs: list[Any]) -> Any:

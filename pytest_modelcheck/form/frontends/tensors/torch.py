@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +19,8 @@ from ..base import Evaluate, Recipe
 from .base import TensorFrontend
 from .terms import Builder, Terms
 
+# Where vmap has no rule it loops over the points, and its backward pass then grows with their square.
+_MOST_MAPPED = 512
 _BENDS_AT_ZERO = frozenset({"relu", "relu6", "leaky_relu", "prelu", "elu", "selu", "abs"})
 _BENDS_AT_LEVELS = frozenset({"clamp", "clip", "clamp_min", "clamp_max", "hardtanh", "maximum", "minimum"})
 
@@ -99,7 +102,7 @@ class TorchFrontend(TensorFrontend):
 
     def batchers(self) -> list[Evaluate]:
         if self.space.tables:
-            return [lambda points: rows_of(self.call(self.space.batch_values(points)), len(points))]
+            return [self.of_table]
         return [_Batcher(self, call) for call in (self._broadcast, self._mapped, self._in_columns)]
 
     def _broadcast(self, point: Floats, tensors: dict[str, Any]) -> Any:
@@ -121,43 +124,30 @@ class TorchFrontend(TensorFrontend):
         def recipe(values: LeafValues, prepare: Prepare) -> list[Any]:
             with _KinkWatcher() as watcher:
                 self.recipe(values, prepare)
-            return watcher.kinks
+            return list(watcher.kinks)
 
         return recipe
 
-    def gradients(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
+    def in_inputs(self, points: Floats, weights: Floats, batcher: Evaluate | None) -> Floats:
         call = batcher.call if isinstance(batcher, _Batcher) else self._alone
+        most = 1 if call == self._alone else _MOST_MAPPED if call == self._mapped else len(points)
+        blocks = []
+        for start in range(0, len(points), most):
+            part = points[start : start + most]
+            tensors = self.tensors(self.arrays(part))
+            found = _pull_back(partial(call, part[0]), tensors, len(part), weights[start : start + most])
+            blocks.append(self.by_column(found, len(part)))
+        return np.concatenate(blocks)
 
-        def pulled_back(points: Floats, weights: Floats) -> Floats:
-            found = self._pull_back(call, points, weights)
-            return self.by_column({key: read_part(x) for key, x in found.items()}, len(points))
-
-        return self.by_setting(pulled_back, points, weights)
+    def in_matrix(self, function: Callable[[Any], Any], matrix: Any, weights: Floats) -> Floats:
+        found = _pull_back(lambda given: function(given["matrix"]), {"matrix": matrix}, len(matrix), weights)
+        return found.get("matrix", np.zeros(matrix.shape))
 
     def follows(self, point: Floats) -> bool:
         try:
-            return bool(self._pull_back(self._alone, point[None], None))
+            return bool(_pull_back(partial(self._alone, point), self.tensors(self.arrays(point[None])), 1))
         except Exception:
             return False
-
-    def _pull_back(self, call: Callable[..., Any], points: Floats, weights: Floats | None) -> dict[str, Any]:
-        """The gradient in each input that the output depends on."""
-        tensors = self.tensors(self.arrays(points))
-        leaves = {key: x.requires_grad_() for key, x in tensors.items() if x.is_floating_point()}
-        with torch.enable_grad():
-            # Copies, since the function may change its arguments in place.
-            parts = parts_of(call(points[0], {key: x.clone() for key, x in tensors.items()}))
-            blocks = [torch.as_tensor(part).double() for part in parts]
-            rows = [x.reshape(len(points), -1) if x.ndim else x.expand(len(points), 1) for x in blocks]
-            outputs = torch.cat(rows, dim=1)
-        if not outputs.requires_grad:
-            return {}
-        cotangent = torch.ones_like(outputs) if weights is None else self.tensor(weights, "float64")
-        # The graph is kept, since a part of it may belong to a tensor of the user's.
-        found = torch.autograd.grad(
-            outputs, [*leaves.values()], cotangent, retain_graph=True, allow_unused=True
-        )
-        return {key: gradient for key, gradient in zip(leaves, found, strict=True) if gradient is not None}
 
     def lowered(self, point: Floats, inputs: Mapping[str, Terms], builder: Builder) -> list[Node]:
         from .fx import lower_paths  # it imports torch's tracer, which takes seconds
@@ -172,3 +162,26 @@ class TorchFrontend(TensorFrontend):
             list(inputs.values()),
             builder,
         )
+
+
+def _pull_back(
+    function: Callable[[dict[str, Any]], Any],
+    tensors: dict[str, Any],
+    count: int,
+    weights: Floats | None = None,
+) -> dict[str, Floats]:
+    """The gradient in each tensor that the outputs at `count` points depend on."""
+    leaves = {key: x.requires_grad_() for key, x in tensors.items() if x.is_floating_point()}
+    with torch.enable_grad():
+        # Copies, since the function may change its arguments in place.
+        parts = parts_of(function({key: x.clone() for key, x in tensors.items()}))
+        blocks = [torch.as_tensor(part).double() for part in parts]
+        outputs = torch.cat([x.reshape(count, -1) if x.ndim else x.expand(count, 1) for x in blocks], dim=1)
+    if not outputs.requires_grad:
+        return {}
+    upstream = torch.ones_like(outputs) if weights is None else torch.tensor(weights)
+    # The graph is kept, since a part of it may belong to a tensor of the user's.
+    found = torch.autograd.grad(outputs, [*leaves.values()], upstream, retain_graph=True, allow_unused=True)
+    return {
+        key: read_part(gradient) for key, gradient in zip(leaves, found, strict=True) if gradient is not None
+    }
