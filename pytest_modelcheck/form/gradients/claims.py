@@ -221,6 +221,13 @@ class MatchesSlope(AtPoint):
         usual[self.columns] = np.quantile(sizes, 0.75, axis=1)
         return usual
 
+    @cached_property
+    def _floor(self) -> Floats:
+        """By column and output, an error in the gradient that cancellation in the function can explain."""
+        box = self.context.box
+        spans = np.where(box.free, np.median(box.scale(self.subject.probes), axis=0), np.inf)
+        return self._rounding * np.maximum(self._usual, self.noises[0].typical / spans[:, None])
+
     def extend(self, points: Floats) -> Floats:
         trials = super().extend(points)
         if len(self.columns) > 1 and len(points):
@@ -241,9 +248,8 @@ class MatchesSlope(AtPoint):
 
     def compare(self, points: Floats, columns: Columns, claimed: Floats, mode: Mode) -> Comparison:
         """The slack is relative, and NaN where `claimed` is, or where no step shows the slope."""
-        usual = self._usual[columns]
         quick = ladder(self.subject, points, columns, mode, is_full=False)
-        gap, error, size = self._gaps(quick, claimed, usual)
+        gap, error, size = self._gaps(quick, claimed, columns)
         slack, slopes = (
             np.where((gap <= 0) & (error <= self._rtol * size), -gap / size, np.nan)[0],
             quick.slopes[:, 0],
@@ -258,7 +264,7 @@ class MatchesSlope(AtPoint):
             slack[rows] = np.nan
         if len(rows):
             full = ladder(self.subject, points[rows], columns[rows], mode, is_full=True)
-            found = self._by_all_steps(full, claimed[rows], usual[rows])
+            found = self._by_all_steps(full, claimed[rows], columns[rows])
             slack[rows] = np.where(np.isnan(slack[rows]), found.slack, slack[rows])
             slopes[:, rows] = found.slopes
             jumps = rows[is_jump(self.growth(full, points[rows], columns[rows])).any(axis=(0, 2))]
@@ -266,23 +272,25 @@ class MatchesSlope(AtPoint):
                 self.jump = points[jumps[0]], int(columns[jumps[0]])
         return Comparison(slack, slopes)
 
-    def _gaps(self, found: Ladder, claimed: Floats, usual: Floats) -> tuple[Floats, Floats, Floats]:
+    def _gaps(self, found: Ladder, claimed: Floats, columns: Columns) -> tuple[Floats, Floats, Floats]:
         """By rung: the gradient's distance from the slopes beyond the tolerance, their error, and size."""
         steepest = np.abs(found.slopes).max(axis=0)
-        size = np.maximum(steepest, np.abs(claimed)) + usual + np.finfo(float).tiny
+        size = np.maximum(steepest, np.abs(claimed)) + self._usual[columns] + np.finfo(float).tiny
         # An output that stays exactly as it is agrees with a gradient of 0, however it is rounded.
         error = np.where((steepest == 0) & (claimed == 0), 0, found.errors.max(axis=0))
-        return self._beyond(found.slopes, claimed, usual), error, size
+        return self._beyond(found.slopes, claimed, self._floor[columns]), error, size
 
-    def _beyond(self, slopes: Floats, claimed: Floats, usual: Floats) -> Floats:
+    def _beyond(self, slopes: Floats, claimed: Floats, floor: Floats) -> Floats:
         distance = np.maximum(np.maximum(slopes.min(axis=0) - claimed, claimed - slopes.max(axis=0)), 0)
-        return np.asarray(distance - self._rtol * np.abs(slopes).max(axis=0) - self._rounding * usual)
+        return np.asarray(distance - self._rtol * np.abs(slopes).max(axis=0) - floor)
 
-    def _by_all_steps(self, found: Ladder, claimed: Floats, usual: Floats) -> Comparison:
+    def _by_all_steps(self, found: Ladder, claimed: Floats, columns: Columns) -> Comparison:
         """A gradient is wrong if two successive steps show the same gap, and no step as precise closes it."""
-        gap, error, size = self._gaps(found, claimed, usual)
+        gap, error, size = self._gaps(found, claimed, columns)
         # Beside a jump the quotients never settle, though a huge gradient is far from all of them.
-        unsettled = _CLEAR * (found.errors - _CLEAR * found.roundings) > np.abs(found.slopes) + usual
+        unsettled = (
+            _CLEAR * (found.errors - _CLEAR * found.roundings) > np.abs(found.slopes) + self._usual[columns]
+        )
         is_shown = (gap > _CLEAR * error) & ~unsettled.any(axis=0)
         is_shown[:-1] &= is_shown[1:] & (
             _CLEAR * np.abs(np.diff(found.slopes, axis=1)).max(axis=0) < gap[:-1]
@@ -303,14 +311,14 @@ class MatchesSlope(AtPoint):
         claimed, slopes, is_wrong = self.at(trial[:-1], column, output)
         if not (is_wrong and np.isfinite(claimed)):
             return is_wrong
-        point, usual = self.subject.rounded(trial[:-1]), self._usual[column, output]
+        point, floor = self.subject.rounded(trial[:-1]), self._floor[column, output]
         # Floats can be flat where the formula is not, as log(1 + x) is near 0.
         graph = self.subject.sound_graph
-        if graph and self._beyond(exact_slopes(graph, point, column)[:, output], claimed, usual) <= 0:
+        if graph and self._beyond(exact_slopes(graph, point, column)[:, output], claimed, floor) <= 0:
             return False
         # Where several kinks meet, the gradient of any of the pieces will do.
-        is_kink = self._beyond(slopes[:1], slopes[1], usual) > 0
-        return not (is_kink and self._beyond(self._around(point, column, output), claimed, usual) <= 0)
+        is_kink = self._beyond(slopes[:1], slopes[1], floor) > 0
+        return not (is_kink and self._beyond(self._around(point, column, output), claimed, floor) <= 0)
 
     def at(self, point: Floats, column: int, output: int) -> Entry:
         """By the user's own functions, called on single points."""

@@ -59,7 +59,7 @@ TWINS = {
     "custom_vjp": (cube(2), cube(3), "is not its slope"),
     "python_branch": (
         lambda x: jax.lax.stop_gradient(x) if x > 0 else jnp.sin(x),
-        lambda x: x if x > 0 else jnp.sin(x),
+        lambda x: x if x > 0 else torch.sin(x),
         "is not its slope",
     ),
     "pytensor": (lambda x: pt.sin(x) + pytensor.gradient.zero_grad(x), lambda x: pt.sin(x), "not its slope"),
@@ -86,6 +86,13 @@ def test_cancellation_in_float32_is_not_taken_for_a_flat_function():
         return on + torch.sigmoid(-logit) * (F.logsigmoid(-logit) - torch.log1p(-prior))
 
     assert verdict(divergence, logit=(-30, 30), prior=(0.01, 0.99))
+
+
+def test_nor_is_it_where_the_function_has_no_graph():
+    def loss(logits):
+        return F.ctc_loss(logits.log_softmax(-1), torch.tensor([1]), torch.tensor(2), torch.tensor(1))
+
+    assert verdict(loss, logits=mc.array((2, 2), (-10, 10)))
 
 
 def test_a_slope_that_floats_cannot_show_is_not_green():
