@@ -23,12 +23,14 @@ _MOST_OUTPUTS = 8
 UPSTREAM = -0.5
 # A gradient may be off by this many roundings of its usual size, as 1 - tanh(x) ** 2 is in a tail.
 _ROUNDINGS = 100
+# The terms that cancel are taken to be as large as the output's spread, up to this many usual outputs.
+_MOST_SPREAD = 30
 # A gradient counts as judged once the slope is known to this share of their sizes.
 _COARSEST = 0.02
 # Slopes speak for or against a gap between them and the gradient only if they are this much more precise.
 _CLEAR = 4
-# The points around a kink, and their distances from it in roundings of the arguments.
-_NEIGHBOURS, _NEAREST, _FARTHEST = 64, 1, 1000
+# The points around a kink. They are up to this many roundings from it, or this share of the range from a tie.
+_NEIGHBOURS, _MOST_ROUNDINGS, _FROM_A_TIE = 64, 1000, 1e-3
 # The smallest jump that counts, as a share of the output.
 _SMALLEST_JUMP = 1e-3
 # On a large network, this many points of a batch get the whole ladder of steps, or one in this many.
@@ -226,7 +228,11 @@ class MatchesSlope(AtPoint):
         """By column and output, an error in the gradient that cancellation in the function can explain."""
         box = self.context.box
         spans = np.where(box.free, np.median(box.scale(self.subject.probes), axis=0), np.inf)
-        return self._rounding * np.maximum(self._usual, self.noises[0].typical / spans[:, None])
+        values = self.subject.values(self.subject.probes, "real")
+        spread = np.fmin(
+            np.fmax.reduce(values) - np.fmin.reduce(values), _MOST_SPREAD * self.noises[0].typical
+        )
+        return self._rounding * np.maximum(self._usual, spread / spans[:, None])
 
     def extend(self, points: Floats) -> Floats:
         trials = super().extend(points)
@@ -287,11 +293,7 @@ class MatchesSlope(AtPoint):
     def _by_all_steps(self, found: Ladder, claimed: Floats, columns: Columns) -> Comparison:
         """A gradient is wrong if two successive steps show the same gap, and no step as precise closes it."""
         gap, error, size = self._gaps(found, claimed, columns)
-        # Beside a jump the quotients never settle, though a huge gradient is far from all of them.
-        unsettled = (
-            _CLEAR * (found.errors - _CLEAR * found.roundings) > np.abs(found.slopes) + self._usual[columns]
-        )
-        is_shown = (gap > _CLEAR * error) & ~unsettled.any(axis=0)
+        is_shown = (gap > _CLEAR * error) & found.is_settled.all(axis=0)
         is_shown[:-1] &= is_shown[1:] & (
             _CLEAR * np.abs(np.diff(found.slopes, axis=1)).max(axis=0) < gap[:-1]
         )
@@ -316,9 +318,22 @@ class MatchesSlope(AtPoint):
         graph = self.subject.sound_graph
         if graph and self._beyond(exact_slopes(graph, point, column)[:, output], claimed, floor) <= 0:
             return False
-        # Where several kinks meet, the gradient of any of the pieces will do.
-        is_kink = self._beyond(slopes[:1], slopes[1], floor) > 0
-        return not (is_kink and self._beyond(self._around(point, column, output), claimed, floor) <= 0)
+        return not self._is_of_the_pieces(point, column, output, claimed, slopes)
+
+    def _is_of_the_pieces(
+        self, point: Floats, column: int, output: int, claimed: Any, slopes: Floats
+    ) -> bool:
+        """Where several kinks meet, any gradient between those of the pieces will do."""
+        floor = self._floor[column, output]
+        if self._beyond(slopes[:1], slopes[1], floor) > 0:
+            reach = self.subject.rounding * np.geomspace(1, _MOST_ROUNDINGS, _NEIGHBOURS)[:, None]
+            around = self._around(point, column, output, reach)
+            return bool(len(around) and self._beyond(around, claimed, floor) <= 0)
+        # Kinks can cancel along one column, as those of max + min do at a tie. A neighbour that has the
+        # same gradient may only share its fault, so it does not count.
+        around = self._around(point, column, output, _FROM_A_TIE)
+        others = around[self._beyond(around[None], claimed, floor) > 0]
+        return len(others) > 0 and all(self._beyond(others, x, floor) <= 0 for x in (claimed, slopes[0]))
 
     def at(self, point: Floats, column: int, output: int) -> Entry:
         """By the user's own functions, called on single points."""
@@ -330,13 +345,11 @@ class MatchesSlope(AtPoint):
         slack, slopes = self.compare(point[None], columns, claimed, "real")
         return Entry(gradient, slopes[:, 0, output], is_wrong=bool(slack[0, output] < 0))
 
-    def _around(self, point: Floats, column: int, output: int) -> Floats:
-        box, rng = self.context.box, np.random.default_rng(0)
-        reach = self.subject.rounding * np.geomspace(_NEAREST, _FARTHEST, _NEIGHBOURS)[:, None]
-        moves = (
-            rng.normal(size=(_NEIGHBOURS, len(point))) * reach * np.maximum(box.scale(point), np.abs(point))
-        )
-        points = self.subject.rounded(point + box.smooth * moves)
+    def _around(self, point: Floats, column: int, output: int, reach: Floats | float) -> Floats:
+        box, directions = self.context.box, np.random.default_rng(0).normal(size=(_NEIGHBOURS, len(point)))
+        moves = box.smooth * directions * reach * np.maximum(box.scale(point), np.abs(point))
+        points = self.subject.rounded(point + moves)
         points = points[points[:, column] != point[column]]
         columns, outputs = np.full(len(points), column), np.full((len(points), 1), output)
-        return self.gradient.along(points, columns, outputs, "batched")[:, 0]
+        gradients = self.gradient.along(points, columns, outputs, "batched")[:, 0]
+        return np.asarray(gradients[np.isfinite(gradients)])

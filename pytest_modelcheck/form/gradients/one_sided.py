@@ -21,6 +21,8 @@ _RUNGS = 24
 _LONGEST, _SHORTEST = 1 / 16, 4
 # An estimate weighs three values, each rounded a few times.
 _ROUNDINGS = 8
+# An estimate has settled once the next step moves it by no more than this share.
+_SETTLED = 0.1
 # A law of growth is believed when this many successive steps follow it, each to within this share.
 _LAW_RUNGS, _LAW_FIT = 5, 0.05
 # A change counts towards such a law from this many roundings of the output.
@@ -58,9 +60,13 @@ class Ladder:
         return _mirrored(truncation + self.rounding[:, :-2] / np.abs(self.steps[:, :-2]))
 
     @property
-    def roundings(self) -> Floats:
-        """The part of `errors` that is due to rounding."""
-        return _mirrored(self.rounding[:, :-2] / np.abs(self.steps[:, :-2]))
+    def is_settled(self) -> Any:
+        """Whether each of `slopes` is near a limit. Steps that pass over a jump or a narrow rise have none."""
+        drift = _mirrored(np.abs(np.diff(self._extrapolated, axis=1)))
+        rounding = _mirrored(self.rounding[:, :-2] / np.abs(self.steps[:, :-2]))
+        is_settled = drift <= _SETTLED * np.abs(self.slopes) + rounding
+        is_settled[:, :-1] |= drift[:, :-1] < drift[:, 1:] / 2  # a slope of 0, as that of x ** 3
+        return is_settled
 
     def growth(self) -> Floats:
         """By side, point and output, p where the change shrinks like step ** p with p < 1, and else NaN.

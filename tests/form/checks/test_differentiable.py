@@ -95,6 +95,14 @@ def test_nor_is_it_where_the_function_has_no_graph():
     assert verdict(loss, logits=mc.array((2, 2), (-10, 10)))
 
 
+def test_a_long_step_over_a_narrow_rise_shows_no_slope():
+    assert verdict(lambda c, k, n: torch.pow(c, n) / (k**n + c**n), c=(0.01, 1e3), k=(0.1, 50), n=(0.5, 4))
+
+
+def test_kinks_that_cancel_along_one_element_are_no_fault():
+    assert verdict(lambda x: x.amax() + x.amin(), x=mc.array(3, (-2, 2)))
+
+
 def test_a_slope_that_floats_cannot_show_is_not_green():
     assert verdict(lambda x: 1e9 + x.sin() + x.detach(), x=(0, 1)).status != "passed"
 
