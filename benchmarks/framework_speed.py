@@ -144,18 +144,26 @@ def steepest_slope(net, inputs):
     return slopes(best).max().item()
 
 
+def tilted(net, slope):
+    return lambda input: net(input) + slope * input[..., :1]
+
+
 def on_trained_networks():
-    counts = np.zeros(3, int)
+    """Each network as it was trained, and then tilted until its steepest known slope is barely a rise."""
+    counts = np.zeros((2, 2), int)
     for inputs in (5, 10, 20, 40):
         for seed in range(5):
             net = trained(inputs, seed)
             slope = steepest_slope(net, inputs)
-            model = mc.Model(net, input=mc.array(inputs, (0, 1)))
-            (result,), seconds = timed(mc.run, model, mc.decreasing("input[0]"))
-            failed = result.status == "failed"
-            counts += [slope > 0, slope > 0 and failed, slope <= 0 and failed]
-            print(f"  {inputs:2} inputs, steepest slope {slope:+.3f}: {result.status} in {seconds:.1f} s")
-    print("the plain search found {} rises; decreasing found {} of them, and {} more".format(*counts))
+            statuses = []
+            for row, tilt in enumerate([0, 0.02 - slope]):
+                model = mc.Model(tilted(net, tilt), input=mc.array(inputs, (0, 1)))
+                (result,), seconds = timed(mc.run, model, mc.decreasing("input[0]"))
+                counts[row] += [slope + tilt > 0, slope + tilt > 0 and result.status == "failed"]
+                statuses.append(f"{result.status} in {seconds:.1f} s")
+            print(f"  {inputs:2} inputs, steepest slope {slope:+.3f}: {statuses[0]}; tilted, {statuses[1]}")
+    for label, (rises, found) in zip(("as trained", "tilted"), counts, strict=True):
+        print(f"{label}: the plain search found {rises} rises, and decreasing found {found} of them")
 
 
 # Gradients

@@ -33,7 +33,7 @@ _CLEAR = 4
 _NEIGHBOURS, _MOST_ROUNDINGS, _FROM_A_TIE = 64, 1000, 1e-3
 # The smallest jump that counts, as a share of the output.
 _SMALLEST_JUMP = 1e-3
-# On a large network, this many points of a batch get the whole ladder of steps, or one in this many.
+# Where calls are costly, this many points of a batch get the whole ladder of steps, or one in this many.
 _MOST_LADDERS = 16
 _CELLS_AT_ONCE = 40_000
 
@@ -261,8 +261,8 @@ class MatchesSlope(AtPoint):
             quick.slopes[:, 0],
         )
         rows = np.flatnonzero((np.isnan(slack) & ~np.isnan(claimed)).any(axis=1))
-        if self.subject.frontend.is_large:
-            # Most steps there pass over kinks. Only the worst points are worth all the steps.
+        if self.subject.frontend.is_large or not self.subject.is_fast:
+            # Calls are costly, so only the worst points are worth all the steps.
             excess = np.where(error <= _COARSEST * size, (_CLEAR * error - gap) / size, np.nan)[0]
             slack = np.where(np.isnan(slack), excess, slack)
             worst = np.argsort(np.fmin.reduce((error - gap)[0] / size[0], axis=1)[rows], kind="stable")

@@ -5,6 +5,7 @@ No one step suits every point: a long one passes over a kink, and a short one is
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
