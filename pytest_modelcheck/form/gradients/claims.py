@@ -24,6 +24,7 @@ UPSTREAM = -0.5
 # A gradient may be off by this many roundings of its usual size, as 1 - tanh(x) ** 2 is in a tail.
 _ROUNDINGS = 100
 # The terms that cancel are taken to be as large as the output's spread, up to this many usual outputs.
+# A spread of up to 1 always counts, since logarithms and probabilities cancel against 1.
 _MOST_SPREAD = 30
 # A gradient counts as judged once the slope is known to this share of their sizes.
 _COARSEST = 0.02
@@ -229,9 +230,8 @@ class MatchesSlope(AtPoint):
         box = self.context.box
         spans = np.where(box.free, np.median(box.scale(self.subject.probes), axis=0), np.inf)
         values = self.subject.values(self.subject.probes, "real")
-        spread = np.fmin(
-            np.fmax.reduce(values) - np.fmin.reduce(values), _MOST_SPREAD * self.noises[0].typical
-        )
+        most = np.maximum(_MOST_SPREAD * self.noises[0].typical, 1)
+        spread = np.fmin(np.fmax.reduce(values) - np.fmin.reduce(values), most)
         return self._rounding * np.maximum(self._usual, spread / spans[:, None])
 
     def extend(self, points: Floats) -> Floats:
@@ -315,9 +315,10 @@ class MatchesSlope(AtPoint):
             return is_wrong
         point, floor = self.subject.rounded(trial[:-1]), self._floor[column, output]
         # Floats can be flat where the formula is not, as log(1 + x) is near 0.
-        graph = self.subject.sound_graph
-        if graph and self._beyond(exact_slopes(graph, point, column)[:, output], claimed, floor) <= 0:
-            return False
+        if graph := self.subject.sound_graph:
+            true_gap = self._beyond(exact_slopes(graph, point, column)[:, output], claimed, floor)
+            if true_gap < self._beyond(slopes, claimed, floor) / _CLEAR:
+                return False
         return not self._is_of_the_pieces(point, column, output, claimed, slopes)
 
     def _is_of_the_pieces(
