@@ -22,7 +22,7 @@ from ..decision.rule import (
     rank_scores,
 )
 from ..engine.measurements import places
-from ..engine.sampler import Sample, Sampler, Workload
+from ..engine.sampler import Sample, Sampler, Stop, Workload
 from ..engine.store import Arm
 from ..values import Floats
 from .diagnosis import advice_on_alignment
@@ -146,6 +146,19 @@ class calibrated_posterior(SequentialCheck):
         of_scores = np.array(verdict.evidence.names) != _USE_OF_DATA
         return f"tolerance={rounded_up(float(np.abs(verdict.evidence.reach)[:, of_scores].max()))}"
 
+    def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
+        """Without a log-likelihood, nothing else shows one parameter that is left at its prior."""
+        sample, names, _ = self._scores(sampler, verdict.n, verdict.evidence.count)
+        if LIKELIHOOD not in names and (suspects := _near_their_priors(sample, names)):
+            moves = moves_with_other_data(sampler, verdict.n, suspects)
+            if not moves.all():
+                message = (
+                    f"the posterior of {suspects[moves.argmin()]} is not using the data: its draws are the "
+                    "same on other data\n"
+                    "if the data tell nothing about it, leave it out with parameters="
+                )
+                raise Stop(Result(Status.inconclusive, message))
+
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         sample, names, values = self._scores(sampler, verdict.n, verdict.evidence.count)
         lines, name = [result.message], verdict.evidence.names[_culprit(verdict)].partition(" of ")[2]
@@ -166,10 +179,7 @@ class calibrated_posterior(SequentialCheck):
             lines.append(sampler.replay_line(verdict.n, int(extreme)))
         elif verdict.status is Status.passed and LIKELIHOOD not in names:
             lines.append("lost correlation and unused rows can go unseen: log_likelihood= would show them")
-            least = _correlations(sample).reshape(2, -1).max(axis=0) < _LEAST_CORRELATION
-            if unmoved := [
-                name for name, low in zip(sample.names, least, strict=True) if low and name in names
-            ]:
+            if unmoved := _near_their_priors(sample, names):
                 lines.append(
                     f"the posterior of {listed(unmoved)} is little more than its prior: are its data used?"
                 )
@@ -215,6 +225,11 @@ def _correlations(sample: Sample) -> Floats:
     distance = np.abs(truth - np.median(truth, axis=0))
     products = rank_scores(np.hstack([truth, distance])) * rank_scores(np.hstack([centre, width]))
     return np.asarray(products.mean(axis=0))
+
+
+def _near_their_priors(sample: Sample, names: tuple[str, ...]) -> list[str]:
+    is_low = _correlations(sample).reshape(2, -1).max(axis=0) < _LEAST_CORRELATION
+    return [name for name, low in zip(sample.names, is_low, strict=True) if low and name in names]
 
 
 def _use_of_data(sample: Sample, count: int) -> Evidence:

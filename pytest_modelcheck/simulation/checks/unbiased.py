@@ -196,8 +196,8 @@ class unbiased(SequentialCheck):
 
     def _trend(self, sample: Sample, columns: Indices, limit: Floats) -> Evidence:
         names = tuple(TREND + sample.names[column] for column in columns)
-        tables = (table[:, columns] for table in _estimates_and_truths(sample))
-        evidence = trend_evidence(names, len(sample.ok), *tables, limit, in_sds=self._in_sds)
+        estimate, truth = (table[:, columns] for table in _estimates_and_truths(sample))
+        evidence = trend_evidence(names, len(sample.ok), estimate, truth, limit, in_sds=self._in_sds)
         return replace(evidence, to_judge=np.minimum(evidence.to_judge, self.last_look))
 
     def confirm(self, verdict: Verdict, sampler: Sampler) -> None:

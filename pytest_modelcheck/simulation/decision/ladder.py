@@ -26,6 +26,7 @@ PASS_MARGIN = 3.2  # wider than elsewhere, since every rung is another chance to
 WORTH_STAYING = 256  # replicates; beyond them, the next rung is the cheaper way to a verdict
 MOST_AT_TOP = 8 * WORTH_STAYING  # replicates on the last rung, from which there is no way up
 HALVED, STILL_FALLING = 0.5, 0.7  # shares of the loss left after 16 times the data
+_ROUGH = 0.2  # the relative error of a mean loss; 32 normal errors give 0.13
 _MOST_FOR_TAILS, _MOST_FOR_WILD = 512, 1024  # replicates that a guard may ask for on one rung
 
 
@@ -211,8 +212,10 @@ class Climb:
         affordable = needed <= (MOST_AT_TOP if self._at_top else WORTH_STAYING)
         if (affordable & (gap < 0))[undecided].all():
             return True
-        stalling = (affordable & (gap > 0) & undecided & self._stalled(0)).any()
-        if not stalling or rung.count >= WORTH_STAYING // 2:
+        # On the last rung, a loss that is known only roughly may hide a stall.
+        may_stall = self._stalled(0) | (self._at_top & (rung.error > _ROUGH))
+        stalling = (affordable & (gap > 0) & undecided & may_stall).any()
+        if not stalling or rung.count >= (WORTH_STAYING if self._at_top else WORTH_STAYING // 2):
             return False
         if earlier := self.earlier:
             self._deepen(self._place_of(earlier), 2 * rung.count - 1)

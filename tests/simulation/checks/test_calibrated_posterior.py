@@ -70,6 +70,16 @@ def test_an_exact_posterior_of_weak_data_is_not_failed(judged):
     judged(of_noisy_data(50, prior_precision=1), CHECK, "inconclusive", "barely move it")
 
 
+def test_one_parameter_that_is_left_at_its_prior(judged):
+    def fit(x, rng):
+        return mc.Fit(draws={"a": rng.normal(x[:, 0].sum() / 3, 3**-0.5, 50), "b": rng.normal(size=50)})
+
+    priors = {"a": stats.norm(), "b": stats.norm()}
+    study = mc.Study(lambda rng, n, a, b: rng.normal([a, b], 1, (n, 2)), fit, truth=priors, n=2)
+    judged(study, CHECK, "inconclusive", "b is not using the data")
+    judged(study, mc.calibrated_posterior(parameters="a"), "passed")
+
+
 def test_half_the_width_is_red_within_100_fits(judged):
     assert judged(regression(lambda covariance: covariance / 4), CHECK, "failed", "too narrow").fits < 100
 
