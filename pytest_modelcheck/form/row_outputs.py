@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import DeclarationError
 from ..tables.cells import Rows
 from .evaluator import Evaluator, Mode
-from .frontends.base import Recipe
+from .frontends.base import Evaluate, Recipe
 from .graph.floats import Floats
 from .outputs import NotNumbers, parts_of, read_part, stacked, widened
 from .runs import FOCUS, PLACE, RowsInteract
@@ -141,6 +141,12 @@ def in_row_order(recipe: Recipe, space: Space) -> Recipe:
 
 class TableEvaluator(Evaluator):
     """For a table whose rows have not been seen to affect each other, until they are."""
+
+    def _batch(self, batcher: Evaluate, points: Floats) -> Floats:
+        """Without a copy where one call takes all the points, which may be a hundred columns wide."""
+        if len(self.space.batch_groups(points)) > 1:
+            return super()._batch(batcher, points)
+        return batcher(self.rounded(points))
 
     def _still_agrees(self, points: Floats, batch: Floats) -> bool:
         if not super()._still_agrees(points, batch):

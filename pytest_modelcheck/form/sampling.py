@@ -41,7 +41,8 @@ def box_of(space: Space, rng: Rng) -> Box:
 
 def on_real_rows(space: Space, points: Floats, rows: Rows) -> Floats:
     """A point on each of these real rows, or places in the runs. Its other numbers come from `points`."""
-    placed = points[np.arange(len(rows)) % len(points)]
+    # Laid out by column, since it is filled and read so.
+    placed = points.T.take(np.arange(len(rows)) % len(points), axis=1).T
     if space.runs is not None:
         space.runs.place(placed, rows)
         return placed

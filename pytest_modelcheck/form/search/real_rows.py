@@ -13,8 +13,8 @@ from ..sampling import on_real_rows, row_count
 from .claim import Claim
 from .confirmation import confirmed
 
-# Cells in the table of one call: 16 MB of floats, and enough that a call's fixed cost is lost in it.
-_CELLS_AT_ONCE = 2_000_000
+# Cells in the table of one call: 32 MB of floats, and enough that a call's fixed cost is lost in it.
+_CELLS_AT_ONCE = 4_000_000
 # Settings of the arguments outside the table, which take turns over the rows.
 _SETTINGS = 256
 # For a share, each row is judged at this many further settings of whatever is varied,
@@ -36,10 +36,14 @@ def rows_at_once(claim: Claim) -> int:
     return max(_CELLS_AT_ONCE // width, 1)
 
 
+def compares_points(claim: Claim) -> bool:
+    return len(claim.box) > len(claim.context.box)
+
+
 def costs_a_call_each(claim: Claim) -> bool:
     """Whether each row needs calls of its own."""
     if claim.context.rows_interact:
-        return len(claim.box) > len(claim.context.box)
+        return compares_points(claim)
     return not claim.is_fast
 
 

@@ -14,7 +14,15 @@ from ..messages import percent
 from ..sampling import row_count
 from .claim import Claim
 from .extent import Extent, rows_extent
-from .real_rows import Tally, costs_a_call_each, first_breach, real_count, rows_at_once, tally_rows
+from .real_rows import (
+    Tally,
+    compares_points,
+    costs_a_call_each,
+    first_breach,
+    real_count,
+    rows_at_once,
+    tally_rows,
+)
 from .slices import slice_through
 from .verdict import failed_at, forgiven, too_few_points
 from .witness import simplify
@@ -30,6 +38,8 @@ _MOST_SINGLE_TRIALS = 400
 # A model that is slow for each row, as a kernel method is, gets fewer rows. The result says how many.
 _MOST_SECONDS = 20
 _FIRST_ROWS, _FIRST_SINGLE_ROWS = 1000, 20
+# Rows that are visited together, since reading scattered ones from memory takes several times as long.
+_NEIGHBOURS = 64
 # The chance that one look at a sample of rows puts their share on the wrong side of the allowed one.
 _ERROR_RATE = 1e-4
 
@@ -47,8 +57,8 @@ def verdict_on_rows(wording: Wording[Claim], search: Callable[[], Floats | Findi
     real, count = real_count(claim), row_count(context.space)
     # Among runs, made-up rows follow the real ones.
     batches = [
-        _growing_batches(claim, real, in_order=is_all or context.rows_interact),
-        (real + rows for rows in _growing_batches(claim, count - real, in_order=True)),
+        _growing_batches(claim, _order_of_visit(claim, real)),
+        _growing_batches(claim, real + _order_of_visit(claim, count - real)),
     ]
     for rows in chain(*batches):
         tally = first_breach(claim, rows)
@@ -68,21 +78,32 @@ def _most_trials(claim: Claim) -> int:
         return claim.context.trials
     if costs_a_call_each(claim):
         return _MOST_SINGLE_TRIALS
-    compares = len(claim.box) > len(claim.context.box)
-    return _MOST_CELLS // len(claim.context.space.leaves) // (_COST_OF_COMPARING if compares else 1)
+    cells = len(claim.context.space.leaves) * (_COST_OF_COMPARING if compares_points(claim) else 1)
+    return _MOST_CELLS // cells
 
 
-def _growing_batches(claim: Claim, count: int, *, in_order: bool) -> Iterator[Rows]:
-    """Every row once. Most faults are wide, so the first batches are small."""
-    is_slow = costs_a_call_each(claim)
-    rows = np.arange(count) if in_order and not is_slow else claim.context.rng.permutation(count)
-    size = (
-        _FIRST_SINGLE_ROWS if is_slow else rows_at_once(claim) if claim.context.rows_interact else _FIRST_ROWS
-    )
+def _order_of_visit(claim: Claim, count: int) -> Rows:
+    """Every row once, such that the first ones are a fair sample if the visit stops early."""
+    context = claim.context
+    if costs_a_call_each(claim) or compares_points(claim):
+        return context.rng.permutation(count)
+    if context.rows_interact or context.space.is_nothing_varied:
+        return np.arange(count)
+    starts = context.rng.permutation(np.arange(0, count, _NEIGHBOURS))
+    rows = np.ravel(starts[:, None] + np.arange(_NEIGHBOURS))
+    return rows[rows < count]
+
+
+def _growing_batches(claim: Claim, rows: Rows) -> Iterator[Rows]:
+    """Most faults are wide, so the first batches are small, unless all rows of a run share a call."""
+    most = rows_at_once(claim)
+    size, growth = most if claim.context.rows_interact else _FIRST_ROWS, 4
+    if costs_a_call_each(claim):
+        size, growth = _FIRST_SINGLE_ROWS, 2
     start = 0
-    while start < count:
+    while start < len(rows):
         yield np.sort(rows[start : start + size])
-        start, size = start + size, min(size * (2 if is_slow else 4), rows_at_once(claim))
+        start, size = start + size, min(size * growth, most)
 
 
 def _in_short_tables(wording: Wording[Claim]) -> Result | None:
@@ -120,7 +141,7 @@ def _by_share(wording: Wording[Claim], witnesses: list[Floats], allowed: float) 
     claim, context = wording.claim, wording.context
     total, is_all = real_count(claim), context.space.is_nothing_varied
     rows, tally = np.zeros(0, np.intp), Tally.empty(0, witnesses)
-    for batch in [np.arange(total)] if is_all else _growing_batches(claim, total, in_order=False):
+    for batch in [np.arange(total)] if is_all else _growing_batches(claim, context.rng.permutation(total)):
         rows, tally = np.append(rows, batch), tally.followed_by(tally_rows(claim, batch, tally.witnesses))
         low, high = _share_interval(int(tally.broken.sum()), int(tally.judged.sum()))
         if not low <= allowed < high:

@@ -49,7 +49,10 @@ class Source(ABC):
 
     @abstractmethod
     def numbers(self, name: str, rows: Rows | None = None) -> Floats:
-        """A column of any kind but levels, with NaN for a gap. Times are in microseconds."""
+        """A column of any kind but levels, with NaN for a gap. Times are in microseconds.
+
+        A whole column may share its memory with the table.
+        """
 
     @abstractmethod
     def build(self, rows: Rows, changes: Changes) -> Any:

@@ -35,7 +35,7 @@ class PandasFrame(Frame):
 
     def numbers(self, name: str, rows: Rows | None = None) -> Floats:
         if self._is_plain(name):  # without a series around it, which costs more than a small batch does
-            return np.array(self._arrays[name][slice(None) if rows is None else rows], float)
+            return np.asarray(self._arrays[name] if rows is None else self._arrays[name][rows], float)
         return super().numbers(name, rows)
 
     def levels(self, name: str) -> list[Any]:
