@@ -82,7 +82,8 @@ class RunMaker:
         if most is not None:
             runs = [runs[index] for index in self.rng.permutation(len(runs))]
             runs = runs[: np.searchsorted(np.cumsum([len(run) for run in runs]), most) + 1]
-        return [on_real_rows(self.space, self.ordinary(min(len(run), LONG_RUN)), run) for run in runs]
+        settings = self.ordinary(1 if self.space.is_nothing_varied else min(max(map(len, runs)), LONG_RUN))
+        return [on_real_rows(self.space, settings, run) for run in runs]
 
     def _made_up(self) -> list[Floats]:
         quarter = LONG_RUN // 4

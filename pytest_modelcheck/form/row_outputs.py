@@ -142,11 +142,23 @@ def in_row_order(recipe: Recipe, space: Space) -> Recipe:
 class TableEvaluator(Evaluator):
     """For a table whose rows have not been seen to affect each other, until they are."""
 
+    @property
+    def takes_batches(self) -> bool:
+        """A search puts the same real row in a batch many times, with other cells."""
+        repeats_labels = not self.space.is_nothing_varied and self.space.has_labels
+        return super().takes_batches and not (repeats_labels and self._needs_distinct_labels)
+
     def _batch(self, batcher: Evaluate, points: Floats) -> Floats:
-        """Without a copy where one call takes all the points, which may be a hundred columns wide."""
         if len(self.space.batch_groups(points)) > 1:
             return super()._batch(batcher, points)
-        return batcher(self.rounded(points))
+        return batcher(self.rounded(points))  # without a copy of what may be a hundred columns
+
+    @cached_property
+    def _needs_distinct_labels(self) -> bool:
+        """Whether the code goes wrong on a label that comes twice in the index, as a join on it does."""
+        point = self.probes[np.isfinite(self.values(self.probes, "real")).all(axis=1).argmax()]
+        twice = self.call_with(self.space.table_values(np.array([point, point])))
+        return twice.values.size != 2 * self.call(point).values.size
 
     def _still_agrees(self, points: Floats, batch: Floats) -> bool:
         if not super()._still_agrees(points, batch):

@@ -81,18 +81,31 @@ def allowed_points(
     if len(points) < count:
         spare = _SPARE_TRIES if space.runs is None else count  # among runs, each try is a call on a table
         more = _spread(space, box, rng, min(tries, 2 * count * count // (len(points) + 1) + spare))
+        more = rng.permutation(np.unique(more, axis=0)) if space.is_nothing_varied else more
         points = np.concatenate([points, more[allows(more)]])
+    if not len(points) and space.real_tables and space.runs is None:
+        points = _allowed_real_rows(space, box, rng, allows, tries)
     if not len(points):
         rare = _rare_points(box, rng, tries, constants())
         points = rng.permutation(rare[allows(rare)])
     if not len(points):
         return points
-    for _ in range(_FILLING_ROUNDS):
+    for _ in range(_FILLING_ROUNDS if (box.free & ~box.nominal).any() else 0):
         if len(points) >= count:
             break
         more = _near_and_between(box, rng, points, 2 * count)
         points = rng.permutation(np.unique(np.concatenate([points, more[allows(more)]]), axis=0))
     return points[np.arange(count) % len(points)]
+
+
+def _allowed_real_rows(space: Space, box: Box, rng: Rng, allows: Allows, at_once: int) -> Floats:
+    """The first real rows that are allowed, however few of a large table are."""
+    rows, points = np.arange(row_count(space)), box.ordinary(rng, at_once)
+    for start in range(0, len(rows), at_once):
+        placed = on_real_rows(space, points, rows[start : start + at_once])
+        if (allowed := allows(placed)).any():
+            return placed[allowed]
+    return points[:0]
 
 
 def _rare_points(box: Box, rng: Rng, count: int, constants: Sequence[float]) -> Floats:

@@ -127,6 +127,10 @@ class Space:
         return self.only_real_rows and len(self.tables) == 1 and is_fixed
 
     @property
+    def has_labels(self) -> bool:
+        return any(table.source.has_labels for table in self.real_tables)
+
+    @property
     def is_ordered_in_time(self) -> bool:
         return any(t.domain.ordering and t.domain.ordering.time is not None for t in self.tables.values())
 

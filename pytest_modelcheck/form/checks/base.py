@@ -158,7 +158,7 @@ class FormCheck(Check):
             except RowsInteract:
                 result = self.judge(context(rows_interact=True))
         if self.allowed_share and result.status is Status.failed and "allowed_share" not in result.details:
-            note = f".allowing does not apply here: {type(self).__name__} is not judged row by row"
+            note = ".allowing does not apply: this finding is not about a share of the rows"
             return replace(result, message=f"{result.message}\n{note}")
         return result
 

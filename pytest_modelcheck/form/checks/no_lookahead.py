@@ -31,6 +31,8 @@ _CHANGED_EVERY = 4
 # A sum or a transform over a longer column may round differently, by this many epsilons of its largest value.
 _ROUNDINGS = 100
 _ROWS_DRAWN = 30
+# Errors that come from the code or the declaration, and not from a value.
+_MISTAKES = (TypeError, NameError, AttributeError, KeyError, ImportError)
 
 
 @dataclass(frozen=True, init=False)
@@ -71,8 +73,14 @@ class no_lookahead(FormCheck):
 
     def judge(self, context: CheckContext) -> Result:
         wholes = [_Whole(history, self.rtol) for history in histories(context, self.arguments)]
-        if failed := next((whole for whole in wholes if whole.error), None):
-            return failed.breakdown()
+        errors = [whole.error for whole in wholes if whole.error]
+        if len(errors) == len(wholes) and isinstance(errors[0], _MISTAKES):
+            raise DeclarationError(
+                f"{context.model.name} {breakdown(broken(errors[0]))} in every call. "
+                "Fix the error, or see that it takes these arguments."
+            ) from errors[0]
+        if errors:
+            return next(whole for whole in wholes if whole.error).breakdown()
         wholes[0].require_deterministic()
         cuts = _cuts(context, wholes)[: context.trials or _CUTS]
         compared, started = 0, time.process_time()

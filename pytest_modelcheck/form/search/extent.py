@@ -46,6 +46,8 @@ def rows_extent(claim: Claim, rows: Rows, tally: Tally) -> Extent:
     space = claim.context.space
     table, is_all = space.real_tables[0], len(rows) >= real_count(claim)
     rows, broken = rows[tally.judged], tally.broken[tally.judged]
+    if len(rows) == 1 and is_all:
+        return Extent(float(broken.mean()), [], "")
     those = f"the {len(rows):,} real rows" if is_all else f"{len(rows):,} real rows picked at random"
     if not broken.any():
         hint = "" if space.only_real_rows else ". To check real rows only, use mc.rows"

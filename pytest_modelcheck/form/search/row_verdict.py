@@ -121,7 +121,7 @@ def _passed_on_all(wording: Wording[Claim], judged: int) -> Result:
     if not judged:
         return too_few_points(wording, 0)
     total = real_count(claim)
-    evidence = f"checked at all {total:,} real rows"
+    evidence = f"checked at all {total:,} real rows" if total > 1 else "checked at the one real row"
     if judged < total:
         evidence = f"checked at the {judged:,} of {total:,} real rows that the claim is about"
     lines = [wording.statement, evidence]

@@ -88,3 +88,15 @@ def test_rows_go_to_the_model_in_batches(passes):
 def test_a_reproduce_line_resets_the_index_if_the_model_needs_that(fails):
     model = mc.Model(lambda X: pd.Series(X.f0.to_numpy()) - X.price / 9, X=mc.rows(HISTORY))
     fails(model, mc.positive(), ".reset_index(drop=True)")
+
+
+def test_a_where_may_hold_on_one_row_of_many(fails):
+    table = (np.arange(200_000) != 123_456).astype(float).reshape(-1, 1)
+    model = mc.Model(lambda X: X[:, 0], X=mc.rows(table))
+    fails(model, mc.positive().where(lambda x0: x0 == 0), "X[[123456]]")
+
+
+def test_code_that_joins_on_the_index_gets_each_label_once(passes):
+    dated = HISTORY[["price"]].set_index(pd.date_range("2010", periods=len(HISTORY)))
+    model = mc.Model(lambda X: X.join(X.price.rename("again")).again / X.index.month, X=mc.rows(dated))
+    passes(model, mc.increasing("price").trials(500))
