@@ -9,6 +9,8 @@ from .result import Result
 
 # The checks of what happens as n grows need sizes up to this many times the study's.
 _GROWTH = 16
+# At one size a sound predictor may be far from its teacher, so it need only clearly beat a constant.
+_LEAST_EXPLAINED, _ANY_RATIO = 0.35, 1e6
 
 
 @singledispatch
@@ -25,18 +27,19 @@ def _for_a_model() -> list[Check]:
 def _for_a_study(study: Any) -> list[Check]:
     from .simulation.checks.consistent import consistent
     from .simulation.checks.improves_with_data import improves_with_data
+    from .simulation.checks.learns_teacher import learns_teacher
     from .simulation.checks.unbiased import unbiased
     from .simulation.checks.variance_rate import variance_rate
 
-    if not study.truth_is_explicit and study.only_predicts():
-        return [improves_with_data()]
+    only_predicts = not study.truth_is_explicit and study.only_predicts()
     if study.max_n is None or _GROWTH * study.n <= study.max_n:
-        return [unbiased(0.5), variance_rate(), consistent()]
-    left_out = (
-        "left out of the standard set: variance_rate and consistent, which need sizes up to "
-        f"{_GROWTH * study.n:,}, but {study.cap_explained()}"
-    )
-    return [_WithNote(unbiased(0.5), left_out)]
+        return [improves_with_data()] if only_predicts else [unbiased(0.5), variance_rate(), consistent()]
+    left_out = "left out of the standard set:"
+    sizes = f"sizes up to {_GROWTH * study.n:,}, but {study.cap_explained()}"
+    if only_predicts:
+        beats_a_constant = learns_teacher(_ANY_RATIO, explained=_LEAST_EXPLAINED, at=study.n)
+        return [_WithNote(beats_a_constant, f"{left_out} improves_with_data, which needs {sizes}")]
+    return [_WithNote(unbiased(0.5), f"{left_out} variance_rate and consistent, which need {sizes}")]
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,7 @@ class StudyDeclaration(Subject):
         self._varying = {**self.known.varying, **in_truth}
         self._values = {label: typical_value(law) for label, law in in_truth.items()}
         self.point: Point = ()
+        self.constants = self._constants()
         own_cap = None if max_n is None else Cap(require_count("max_n", max_n), "max_n")
         self._cap = tightest([self.known.cap, own_cap])
         self.max_n = self._cap.n if self._cap else None
@@ -105,6 +106,12 @@ class StudyDeclaration(Subject):
                     f"would not follow it. Write simulate(rng, n, {name})."
                 )
 
+    def _constants(self) -> frozenset[str]:
+        """Beside entries that vary, the fixed ones that only make the data: a sampler has no draws of them."""
+        varying = {label.partition("[")[0] for label in self._varying}
+        inputs = self.inputs if self.truth_is_explicit or not self.known.varying else self.known.truth
+        return frozenset(inputs) - varying if varying else frozenset()
+
     def _fix(self, values: Mapping[str, Any]) -> None:
         """Give values to some of the ranges and priors, and bring the data and the truth into line."""
         self._varying = {label: law for label, law in self._varying.items() if label not in values}
@@ -120,7 +127,8 @@ class StudyDeclaration(Subject):
             self.simulate = partial(
                 _simulate_at, self._source, {name: self.truth[name] for name in self.inputs}
             )
-        self._fixed_truth = None if self.truth is None or callable(self.truth) else _read_truth(self.truth)
+        is_fixed = self.truth is not None and not callable(self.truth)
+        self._fixed_truth = _read_truth(self.truth, self.inputs) if is_fixed else None
         if self._fixed_truth and self.known.terms and not self.truth_is_explicit:
             self._fixed_truth = self._fixed_truth._replace(terms=partial(self.known.terms, self.n))
         if self.known.log_likelihood and self.truth_is_explicit:
@@ -294,14 +302,15 @@ def _inputs_of(simulate: Callable[..., Any], truth: Any, *, varies: bool) -> tup
     return tuple(each.name for each in further if each.name in truth)
 
 
-def _read_truth(truth: Any) -> Values:
+def _read_truth(truth: Any, inputs: tuple[str, ...] = ()) -> Values:
+    """Entries that `simulate` takes as `inputs` need not be numbers: the name of a law of noise is none."""
     try:
         values = flatten(truth)
     except TypeError as error:
         raise DeclarationError(
             f"truth={truth!r} must be a number, an array, a dict of them or a function of the data: {error}."
         ) from None
-    if isinstance(truth, Mapping) and len(values.layout) < len(truth):
+    if isinstance(truth, Mapping) and len({*values.names, *inputs}) < len(truth):
         raise DeclarationError(
             f"truth={truth!r} has an entry that is not a number. Give its value or drop it."
         )

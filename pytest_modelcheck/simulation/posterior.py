@@ -19,11 +19,12 @@ class Draws(NamedTuple):
     rows: Floats
 
 
-def read_draws(draws: Any, truth: Values | None) -> Draws:
-    """If the draws have all the truth's names, the others are left out: a sampler keeps many."""
+def read_draws(draws: Any, truth: Values | None, constants: frozenset[str] = frozenset()) -> Draws:
+    """If the draws have all the truth's names but its `constants`, the others are left out: a sampler keeps many."""
     names = column_names(draws)
     given = {str(name): draws[name] for name in names} if names else {"": draws}
     shapes = dict(truth.layout) if truth else {}
+    shapes = {name: shape for name, shape in shapes.items() if name in given or name not in constants}
     if shapes and shapes.keys() <= given.keys():
         given = {name: given[name] for name in shapes}
     blocks = {name: _pooled(name, values, shapes.get(name)) for name, values in given.items()}

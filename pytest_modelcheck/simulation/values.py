@@ -213,6 +213,8 @@ def match(
 
     A fit may leave out the parameters of a `Simulator`, and those that are `inputs` of `simulate`.
     """
+    if truth[0][0] and not estimate[0][0] and len(labels_of(estimate)) < len(labels_of(truth)) and inputs:
+        return _without_inputs(truth, estimate, inputs)
     if not (truth[0][0] and estimate[0][0]):
         return _in_order(truth, estimate)
     wanted, given = dict(truth), dict(estimate)
@@ -243,6 +245,19 @@ def match(
     )
     compared = tuple(wanted.items())
     return Match(labels_of(compared), in_truth, in_estimate, compared)
+
+
+def _without_inputs(truth: Layout, estimate: Layout, inputs: tuple[str, ...]) -> Match:
+    """An estimate without names, and too short for the truth, may be of what `simulate` does not take."""
+    rest = tuple(block for block in truth if block[0] not in inputs)
+    if len(labels_of(rest)) != len(labels_of(estimate)):
+        raise DeclarationError(
+            f"The truth has {_described(truth)}, but the fit gives {_described(estimate)}. Say which it "
+            f"estimates by returning a dict, as in {{{truth[0][0]!r}: ...}}. If only a test's p-value is "
+            "judged, return mc.Fit(pvalue=...)."
+        )
+    places = places_of(truth)
+    return _in_order(rest, estimate)._replace(in_truth=np.concatenate([places[name] for name, _ in rest]))
 
 
 def _in_order(truth: Layout, estimate: Layout) -> Match:

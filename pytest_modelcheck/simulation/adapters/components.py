@@ -1,14 +1,18 @@
-"""What is arbitrary about the components of scikit-learn's mixtures, clusterings and decompositions."""
+"""The components of scikit-learn's mixtures, clusterings and decompositions: their labels and units."""
 
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
+from ...errors import DeclarationError
 from ..alignment import Freedom, UpTo
-from ..values import Layout
-from .pipelines import inner_estimator
+from ..values import Floats, Layout
+from .pipelines import inner_estimator, map_to_model
 
 _ORDER, _SIGNED, _ROTATION = frozenset({"order"}), frozenset({"order", "sign"}), frozenset({"rotation"})
 _SPREADS = ("covariances", "precisions", "precisions_cholesky")
+_CENTRES = ("means", "cluster_centers")
 # By module: the attributes that have an entry for each component. An array as the truth means the first.
 _ATTRIBUTES = {
     "sklearn.mixture": [Freedom(name, _ORDER, 0) for name in ("means", "weights", *_SPREADS)],
@@ -41,6 +45,30 @@ def up_to_of(fitted: Any, estimated: Layout) -> UpTo:
 def main_attribute(fitted: Any) -> str | None:
     """The attribute that holds the components themselves, if it has any."""
     return next((f"{freedom.name}_" for freedom in _attributes_of(fitted.__class__)), None)
+
+
+def in_units_of_the_data(fitted: Any, model: Any, name: str, value: Floats) -> Floats:
+    """An attribute of the `model` inside `fitted`. Behind a scaler, centres are in that one sample's sds."""
+    name = name.removesuffix("_")
+    if model is fitted or name not in (*_CENTRES, *_SPREADS) or not _attributes_of(model.__class__):
+        return value
+    if (affine := map_to_model(fitted)) is not None:
+        matrix, offset = affine
+        inverse = np.linalg.inv(matrix)
+        if name in _CENTRES:
+            return np.asarray((value - offset) @ inverse)
+        if np.array_equal(matrix, np.eye(len(matrix))):
+            return value
+        if name in ("covariances", "precisions"):
+            change = inverse.T if name == "covariances" else matrix
+            if model.covariance_type in ("full", "tied"):
+                return np.asarray(change @ value @ change.T)
+            if model.covariance_type == "diag":
+                return np.asarray(value @ change.T**2)
+    raise DeclarationError(
+        f"The {name}_ inside this {type(fitted).__name__} is for transformed data, and cannot be put back in "
+        "the data's own units. Return the numbers that you mean from a function."
+    )
 
 
 @lru_cache(maxsize=64)

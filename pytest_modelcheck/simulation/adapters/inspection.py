@@ -1,15 +1,19 @@
 """What the code of a fit function refers to, where what it returns does not say enough."""
 
 import inspect
+import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
+# The standard library, and whatever pip installs, here or in an environment that this one builds on.
+_LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), "site-packages", "dist-packages", "<frozen")
+
 
 def mentioned_names(fit: Any) -> frozenset[str]:
-    """The global names and attributes in the code of a fit, and of its helpers in the same module."""
+    """The global names and attributes in the code of a fit, and of the user's own helpers that it calls."""
     return frozenset(name for function in _functions(fit) for name in _names_in(function.__code__))
 
 
@@ -41,9 +45,17 @@ def _functions(fit: Any) -> list[FunctionType]:
     functions = [fit] if inspect.isfunction(fit) else []
     for function in functions:  # the list grows as helpers are found
         for each in named_in(function):
-            if inspect.isfunction(each) and each.__module__ == fit.__module__ and each not in functions:
+            if inspect.isfunction(each) and each not in functions and _is_helper(each, fit):
                 functions.append(each)
     return functions
+
+
+def _is_helper(function: FunctionType, fit: FunctionType) -> bool:
+    """Whether it is in the fit's own module, or in another that belongs to no library."""
+    if function.__module__ == fit.__module__:
+        return True
+    is_ours = str(function.__module__).partition(".")[0] == __name__.partition(".")[0]
+    return not is_ours and not any(folder in function.__code__.co_filename for folder in _LIBRARY_FOLDERS)
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

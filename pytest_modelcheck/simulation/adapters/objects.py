@@ -1,7 +1,6 @@
 """The estimates that a fitted object holds: the attributes that the truth names, or else its coefficients."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
@@ -11,7 +10,7 @@ from ...errors import DeclarationError, suggest
 from ..fit import Fit
 from ..values import Values, as_floats
 from .coefficients import Coefficients, by_name, place
-from .components import main_attribute
+from .components import in_units_of_the_data, main_attribute
 from .pipelines import Linear, inner_estimator, linear_form
 from .predictors import is_sklearn, predictor_of
 from .verification import Misread, verify
@@ -30,8 +29,9 @@ def estimates_of(fitted: Any, truth: Values | None, explicit: bool) -> Any:
         raise Misread(_cannot_undo("coef_", fitted), Fit(predict=predictor_of(fitted)))
     if hasattr(params := getattr(fitted, "params", None), "iloc"):  # a Series, as in statsmodels
         return params
-    if truth and not truth.names and (name := main_attribute(fitted)) and hasattr(fitted, name):
-        return {name: getattr(fitted, name)}
+    *_, innermost = _layers(fitted)
+    if truth and not truth.names and (name := main_attribute(innermost)) and hasattr(innermost, name):
+        return {name: _learnt(fitted, name)}
     found = {name: _learnt(fitted, name) for name in truth.names} if truth else {}
     return found if found and all(value is not None for value in found.values()) else None
 
@@ -91,8 +91,11 @@ def _learnt(fitted: Any, name: str) -> Any:
     for layer in _layers(fitted):
         is_setting = is_sklearn(layer) and name in layer.get_params(deep=False)
         for attribute in [f"{name}_"] if is_setting else [f"{name}_", name]:
-            with suppress(AttributeError, TypeError):
-                return as_floats(attrgetter(attribute)(layer))
+            try:
+                value = as_floats(attrgetter(attribute)(layer))
+            except (AttributeError, TypeError):
+                continue
+            return in_units_of_the_data(fitted, layer, name, value)
     return None
 
 

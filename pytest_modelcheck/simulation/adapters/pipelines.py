@@ -119,6 +119,26 @@ def linear_form(fitted: Any) -> Linear | None:
     return Linear(names, slopes, intercept, inputs, unnamed=given is None)
 
 
+def map_to_model(fitted: Any) -> tuple[Floats, Floats] | None:
+    """The matrix and offset that take the data's rows to those of the last step of a pipeline.
+
+    None unless that map can be undone. Any other wrapper hands the rows on as they are.
+    """
+    steps, model = [], fitted
+    while (inner := inner_estimator(model)) is not None:
+        steps += [step for _, step in getattr(model, "steps", ())[:-1]]
+        model = inner
+    given = getattr(fitted, "feature_names_in_", None)
+    inputs = [f"x{k}" for k in range(fitted.n_features_in_)] if given is None else list(given)
+    try:
+        names, matrix, offset = _through(steps, _Features.plain(inputs))
+    except (_Opaque, TypeError, ValueError):
+        return None
+    if sorted(names) == sorted(inputs):  # and not functions of them, in whose units a truth is then given
+        matrix = matrix[[names.index(name) for name in inputs]]
+    return (matrix, offset) if matrix.shape[0] == np.linalg.matrix_rank(matrix) == matrix.shape[1] else None
+
+
 def _intercept(model: Any, slopes: Floats) -> Floats | None:
     if getattr(model, "intercept_", None) is None or not getattr(model, "fit_intercept", True):
         return None

@@ -32,7 +32,7 @@ def read(
     except Misread as error:
         fit = error.fit or as_fit(output, truth, level, explicit)
         misread = str(error) if is_verified else None
-    draws = None if fit.draws is None else read_draws(fit.draws, truth)
+    draws = None if fit.draws is None else read_draws(fit.draws, truth, study.constants)
     if draws:
         fit = summarised(fit, draws, level)
     record, lead, matched = _lined_up(fit, truth, explicit, study.inputs)

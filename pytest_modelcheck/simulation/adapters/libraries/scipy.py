@@ -14,6 +14,8 @@ from ..regression import optional, regression_fit
 from ..verification import Misread
 
 _LEVEL_SLACK = 0.05  # as a share of the half-width: 95% and 90% intervals differ by 0.19
+# Beside correlations, the tests whose statistic has the sign of the effect. U, F and chi-squared have none.
+_SIGNED_TESTS = ("Ttest", "Ranksums", "BrunnerMunzel", "Dunnett", "TukeyHSD")
 
 
 def read(result: Any, truth: Values | None, level: float) -> Fit | None:
@@ -36,7 +38,13 @@ def read(result: Any, truth: Values | None, level: float) -> Fit | None:
     estimate = getattr(result, "statistic", None)
     if hasattr(result, "df") and interval is not None:  # a t test estimates the mean, not its statistic
         estimate = np.mean(interval, axis=0) if np.isfinite(interval).all() else None
+    elif truth and (truth.numbers < 0).any() and not _has_a_sign(result):
+        estimate = None  # it cannot be an estimate of this truth, and would seem to have the wrong sign
     return Fit(estimate, interval=interval, pvalue=result.pvalue)
+
+
+def _has_a_sign(test: Any) -> bool:
+    return hasattr(test, "correlation") or type(test).__name__.startswith(_SIGNED_TESTS)
 
 
 def _bootstrap(result: Any, level: float) -> Fit:
