@@ -38,7 +38,8 @@ def _for_a_study(study: Any) -> list[Check]:
     sizes = f"sizes up to {_GROWTH * study.n:,}, but {study.cap_explained()}"
     if only_predicts:
         beats_a_constant = learns_teacher(_ANY_RATIO, explained=_LEAST_EXPLAINED, at=study.n)
-        return [_WithNote(beats_a_constant, f"{left_out} improves_with_data, which needs {sizes}")]
+        note = f"{left_out} improves_with_data, which needs {sizes}"
+        return [_WithNote(beats_a_constant, note, "beats_a_constant")]
     return [_WithNote(unbiased(0.5), f"{left_out} variance_rate and consistent, which need {sizes}")]
 
 
@@ -49,10 +50,11 @@ class _WithNote(Check):
     stage = "post"
     check: Check
     note: str
+    name: str = ""  # in place of the id of the check
 
     @property
     def id(self) -> str:
-        return self.check.id
+        return self.name or self.check.id
 
     def evaluate(self, subject: Any, context: Context) -> Result:
         result = self.check.evaluate(subject, context)

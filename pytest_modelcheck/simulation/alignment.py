@@ -37,24 +37,31 @@ class _Block(NamedTuple):
 
     places: Indices
     kinds: frozenset[str]
+    may_link: bool = False  # it is square, so its columns may be components too, as in a transition matrix
 
 
 class Alignment(NamedTuple):
-    """Component i of the truth is component `order[i]` of the fit times `signs[i]`, or a rotation of all."""
+    """Component i of the truth is component `order[i]` of the fit times `signs[i]`, or a rotation of all.
+
+    `links` are the blocks whose columns move as their rows do.
+    """
 
     blocks: tuple[_Block, ...]
     order: Indices
     signs: Floats
     rotation: Floats | None = None
+    links: frozenset[int] = frozenset()
 
     def moved(self, values: Floats, *, signed: bool = True) -> Floats:
         """A copy, aligned along its last axis. Standard errors and p-values are not `signed`."""
         moved = values.copy()
-        for places, kinds in self.blocks:
+        for k, (places, kinds, _) in enumerate(self.blocks):
             if self.rotation is not None:
                 moved[..., places] = self.rotation @ values[..., places]
                 continue
             part = values[..., places[self.order] if "order" in kinds else places]
+            if k in self.links:
+                part = part[..., self.order]
             moved[..., places] = part * self.signs[:, None] if signed and "sign" in kinds else part
         return moved
 
@@ -83,36 +90,105 @@ def alignment_of(up_to: UpTo, layout: Layout, estimate: Floats, truth: Floats) -
         return None
     count = len(blocks[0].places)
     unchanged = Alignment(blocks, np.arange(count), np.ones(count))
-    if "rotation" in blocks[0].kinds:  # orthogonal Procrustes
-        left, _, right = np.linalg.svd(sum(truth[each] @ estimate[each].T for each, _ in blocks))
-        return unchanged._replace(rotation=left @ right)
-    if len(blocks) == 1:
+    if "rotation" in blocks[0].kinds:
+        return unchanged._replace(rotation=_rotations(blocks, estimate[None], truth)[0])
+    squares = [k for k, block in enumerate(blocks) if block.may_link]
+    if len(blocks) == 1 and not squares:
         return _assigned(unchanged, estimate, truth, np.ones(1))
 
     def errors(alignment: Alignment) -> Floats:
-        squares = (alignment.moved(estimate) - truth) ** 2
-        return np.array([squares[places].mean() + _LEAST_ERROR for places, _ in blocks])
+        losses = (alignment.moved(estimate) - truth) ** 2
+        return np.array([losses[block.places].mean() + _LEAST_ERROR for block in blocks])
+
+    def linked(alignment: Alignment) -> Alignment:
+        is_better = errors(alignment._replace(links=frozenset(squares))) < errors(alignment)
+        return alignment._replace(links=frozenset(np.flatnonzero(is_better).tolist()))
 
     # Parameters come in unlike units, so each is weighed by its own error. That is known only once they are
     # aligned: each parameter proposes a start, and the likeliest outcome under normal errors wins.
-    starts = (_assigned(unchanged, estimate, truth, weights) for weights in np.eye(len(blocks)))
+    starts = [_assigned(unchanged, estimate, truth, weights) for weights in np.eye(len(blocks))]
     outcomes = [_assigned(unchanged, estimate, truth, 1 / errors(start)) for start in starts]
-    sizes = [places.size for places, _ in blocks]
+    if squares:
+        by_rows = [_by_sorted_rows(unchanged, blocks[k].places, estimate, truth) for k in squares]
+        outcomes = [linked(each) for each in (*outcomes, *starts, *by_rows)]
+    sizes = [block.places.size for block in blocks]
     return min(outcomes, key=lambda outcome: float(np.log(errors(outcome)) @ sizes))
 
 
-def _assigned(unchanged: Alignment, estimate: Floats, truth: Floats, weights: Floats) -> Alignment:
-    """The order and signs with the least weighted squared error, which is the most weighted overlap."""
+def _by_sorted_rows(unchanged: Alignment, places: Indices, estimate: Floats, truth: Floats) -> Alignment:
+    """The order by what a row of a matrix keeps when its columns move: its diagonal, and its entries."""
     from scipy.optimize import linear_sum_assignment
 
-    count = len(unchanged.order)
-    plain, signed = np.zeros((2, count, count))
-    for (places, kinds), weight in zip(unchanged.blocks, weights / weights.max(), strict=True):
-        overlap = weight * truth[places] @ estimate[places].T
-        total = signed if "sign" in kinds else plain
-        total += overlap if "order" in kinds else overlap.diagonal()[:, None]
-    order = linear_sum_assignment(plain + np.abs(signed), maximize=True)[1]
-    return unchanged._replace(order=order, signs=np.where(signed[unchanged.order, order] < 0, -1.0, 1.0))
+    true, fitted = (np.c_[each.diagonal(), np.sort(each)] for each in (truth[places], estimate[places]))
+    return unchanged._replace(order=linear_sum_assignment(true @ fitted.T, maximize=True)[1])
+
+
+def relabelled(up_to: UpTo, layout: Layout, draws: Floats) -> Floats:
+    """Posterior draws, a row each, aligned with one another, since chains settle on different labels.
+
+    The truth plays no part, so that this cannot draw them towards it.
+    """
+    blocks = blocks_under(up_to, layout)
+    if not np.isfinite(draws).all():
+        return draws
+    # Until they are aligned with one draw, their mean is a blur and their spread is not known.
+    centre = draws[0]
+    spreads = [draws[:, block.places].var() for block in blocks]
+    for _ in range(2):
+        moved = _each_aligned(blocks, draws, centre, 1 / (np.array(spreads) + _LEAST_ERROR))
+        centre, spreads = moved.mean(axis=0), [moved[:, block.places].var(axis=0).mean() for block in blocks]
+    return moved
+
+
+def _each_aligned(blocks: tuple[_Block, ...], draws: Floats, centre: Floats, weights: Floats) -> Floats:
+    moved = draws.copy()
+    if "rotation" in blocks[0].kinds:
+        rotations = _rotations(blocks, draws, centre)
+        for block in blocks:
+            moved[:, block.places] = rotations @ draws[:, block.places]
+        return moved
+    orders, signs = _assignments(blocks, draws, centre, weights)
+    for places, kinds, may_link in blocks:
+        part = draws[:, places]
+        if "order" in kinds:
+            part = np.take_along_axis(part, orders[:, :, None], axis=1)
+        if may_link:
+            linked = np.take_along_axis(part, orders[:, None, :], axis=2)
+            part = min(part, linked, key=lambda each: float(each.var(axis=0).sum()))
+        moved[:, places] = part * signs[:, :, None] if "sign" in kinds else part
+    return moved
+
+
+def _rotations(blocks: tuple[_Block, ...], estimates: Floats, target: Floats) -> Floats:
+    """Orthogonal Procrustes, for each row of `estimates`."""
+    left, _, right = np.linalg.svd(sum(_overlaps(block, estimates, target) for block in blocks))
+    return np.asarray(left @ right)
+
+
+def _overlaps(block: _Block, estimates: Floats, target: Floats) -> Floats:
+    """For each row of `estimates`, of each component of the target with each of its own."""
+    return np.asarray(target[block.places] @ estimates[:, block.places].swapaxes(1, 2))
+
+
+def _assigned(unchanged: Alignment, estimate: Floats, truth: Floats, weights: Floats) -> Alignment:
+    orders, signs = _assignments(unchanged.blocks, estimate[None], truth, weights)
+    return unchanged._replace(order=orders[0], signs=signs[0])
+
+
+def _assignments(
+    blocks: tuple[_Block, ...], estimates: Floats, target: Floats, weights: Floats
+) -> tuple[Indices, Floats]:
+    """For each row, the order and signs with the least weighted squared error: the most weighted overlap."""
+    from scipy.optimize import linear_sum_assignment
+
+    count = len(blocks[0].places)
+    plain, signed = np.zeros((2, len(estimates), count, count))
+    for block, weight in zip(blocks, weights / weights.max(), strict=True):
+        overlap = weight * _overlaps(block, estimates, target)
+        total = signed if "sign" in block.kinds else plain
+        total += overlap if "order" in block.kinds else overlap.diagonal(axis1=1, axis2=2)[:, :, None]
+    orders = np.array([linear_sum_assignment(each, maximize=True)[1] for each in plain + np.abs(signed)])
+    return orders, np.where(np.take_along_axis(signed, orders[:, :, None], axis=2)[:, :, 0] < 0, -1.0, 1.0)
 
 
 @lru_cache(maxsize=64)
@@ -124,13 +200,15 @@ def blocks_under(up_to: UpTo, layout: Layout) -> tuple[_Block, ...]:
     for name, kinds, axis in freedoms:
         if name is None or name not in shapes:
             raise DeclarationError(f"up_to names {name!r}, which is not estimated. {suggest(name, shapes)}")
+        is_square = len(shapes[name]) == 2 and shapes[name][0] == shapes[name][1]
+        may_link = is_square and axis is None and kinds == {"order"}
         if axis is None:
             axis = _component_axis(shapes[name], kinds)
         if axis is None:
             blocks.append(_Block(places[name][None], kinds))
         else:
             shaped = np.moveaxis(places[name].reshape(shapes[name]), axis, 0)
-            blocks.append(_Block(shaped.reshape(len(shaped), -1), kinds))
+            blocks.append(_Block(shaped.reshape(len(shaped), -1), kinds, may_link))
     if len({len(block.places) for block in blocks}) != 1:
         raise DeclarationError(
             "up_to cannot tell the components of this truth. Give each parameter as an array with a "

@@ -107,7 +107,7 @@ class StudyDeclaration(Subject):
                 )
 
     def _constants(self) -> frozenset[str]:
-        """Beside entries that vary, the fixed ones that only make the data: a sampler has no draws of them."""
+        """Beside entries that vary, the fixed ones that make the data. A sampler may take them as known."""
         varying = {label.partition("[")[0] for label in self._varying}
         inputs = self.inputs if self.truth_is_explicit or not self.known.varying else self.known.truth
         return frozenset(inputs) - varying if varying else frozenset()

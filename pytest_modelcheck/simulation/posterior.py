@@ -20,7 +20,7 @@ class Draws(NamedTuple):
 
 
 def read_draws(draws: Any, truth: Values | None, constants: frozenset[str] = frozenset()) -> Draws:
-    """If the draws have all the truth's names but its `constants`, the others are left out: a sampler keeps many."""
+    """A sampler keeps many names. If it has all the truth's, `constants` aside, the rest are left out."""
     names = column_names(draws)
     given = {str(name): draws[name] for name in names} if names else {"": draws}
     shapes = dict(truth.layout) if truth else {}

@@ -7,6 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA, FactorAnalysis, FastICA
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import pytest_modelcheck as mc
 from pytest_modelcheck.simulation.alignment import alignment_advice
@@ -149,3 +150,69 @@ def test_advice_is_given_only_where_alignment_would_cure(truth, estimate, advice
 def test_mistakes(truth, up_to, words):
     with pytest.raises(mc.DeclarationError, match=words):
         mc.run(giving(truth, truth, up_to), mc.unbiased(), workers=1)
+
+
+MOVES = np.array([[0.8, 0.15, 0.05], [0.3, 0.6, 0.1], [0.2, 0.1, 0.7]])
+SHUFFLE = [2, 0, 1]
+
+
+def test_a_transition_matrix_moves_along_both_axes(recovered):
+    moves = MOVES[np.ix_(SHUFFLE, SHUFFLE)]
+    assert recovered(giving(moves, MOVES, "order"))
+    truth = {"moves": MOVES, "emissions": MOVES.T, "mean": [0, 5, 9]}
+    output = {"moves": moves, "emissions": MOVES.T[SHUFFLE], "mean": [9, 0, 5]}
+    assert recovered(giving(output, truth, "order"))
+
+
+def test_a_transposed_transition_matrix_stays_wrong(record):
+    found = record(giving(MOVES.T, MOVES, "order"))
+    assert np.abs(found.estimate - found.truth).max() > 0.1
+
+
+@pytest.mark.parametrize(
+    ("up_to", "other_mode"),
+    [("order", lambda d: d[:, ::-1]), ("sign", np.negative), ("rotation", lambda d: TURN @ d)],
+)
+def test_chains_that_settle_on_other_labels_are_aligned(up_to, other_mode, record):
+    draws = np.random.default_rng(0).normal(AXES, 0.01, (400, 2, 3))
+    draws[100:300] = other_mode(draws[100:300])
+    found = record(giving(mc.Fit(draws={"axes": draws}), {"axes": AXES}, up_to))
+    assert found.estimate == pytest.approx(found.truth, abs=0.003)
+    assert found.se.max() < 0.012
+
+
+@pytest.mark.parametrize(("width", "status"), [(1, "passed"), (0.5, "failed")])
+def test_a_posterior_whose_components_overlap_and_switch(width, status):
+    def fit(x, rng):
+        draws = rng.normal(x.sum(axis=0) / 5, width * 5**-0.5, (200, 2))
+        return mc.Fit(draws={"mean": rng.permuted(draws, axis=1)})
+
+    def simulate(rng, n, mean):
+        return rng.normal(mean, 1, (n, 2))
+
+    study = mc.Study(simulate, fit, truth={"mean": stats.norm([0, 0])}, n=4, up_to="order")
+    assert mc.run(study, mc.calibrated_posterior(), workers=1)[0].status == status
+
+
+CENTRES = np.array([[0.0, 100], [8, 160]])
+
+
+def blobs(rng, n):
+    return CENTRES[rng.integers(2, size=n)] + rng.normal(size=(n, 2)) * [0.1, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("model", "truth"),
+    [
+        (KMeans(2), CENTRES),
+        (GaussianMixture(2), {"means_": CENTRES, "covariances_": [np.diag([0.01, 0.25])] * 2}),
+        (GaussianMixture(2, covariance_type="diag"), {"means": CENTRES, "covariances": [[0.01, 0.25]] * 2}),
+    ],
+)
+def test_centres_behind_a_scaler_are_in_the_units_of_the_data(model, truth, recovered):
+    assert recovered(mc.Study(blobs, make_pipeline(StandardScaler(), model), truth=truth, n=2000), atol=0.05)
+
+
+def test_centres_in_fewer_dimensions_are_refused(record):
+    with pytest.raises(mc.DeclarationError, match="cannot be put back"):
+        record(mc.Study(blobs, make_pipeline(PCA(1), KMeans(2)), truth=[[-30], [30]]))

@@ -170,3 +170,43 @@ def simulator(**parameters):
 def test_mistakes(declare, words):
     with pytest.raises(mc.DeclarationError, match=words):
         declare()
+
+
+def test_a_setting_of_simulate_need_not_be_a_number():
+    def simulate(rng, n, mean, law):
+        return getattr(rng, law)(mean, 1, n)
+
+    study = mc.Study(simulate, np.mean, truth={"mean": 1, "law": mc.one_of("normal", "gumbel")})
+    (result,) = mc.run(study, mc.unbiased(0.5), workers=1)
+    assert (result.status, result.details["truth"]) == ("failed", {"law": "gumbel"})
+
+
+def test_an_estimate_without_a_name_is_of_what_simulate_does_not_take(recovered):
+    def simulate(rng, n, sd):
+        return rng.normal(3, sd, n)
+
+    truth = {"sd": mc.inside(EXACT, 2 * EXACT), "centre": 3}
+    assert recovered(mc.Study(simulate, np.mean, truth=truth)) == ["centre"]
+    with pytest.raises(mc.DeclarationError, match="Say which it estimates"):
+        recovered(mc.Study(normal, np.mean, truth={"mean": 3, "sd": mc.inside(1, 2)}))
+
+
+def test_a_sampler_may_leave_out_a_constant_but_not_a_prior(record):
+    def fit(x):
+        return mc.Fit(draws={"mean": x, "deviance": x**2})
+
+    assert record(mc.Study(normal, fit, truth={"mean": stats.norm(), "sd": 2})).names == ("mean",)
+    with pytest.raises(mc.DeclarationError, match="'sd'"):
+        record(mc.Study(normal, fit, truth={"mean": stats.norm(), "sd": stats.expon()}))
+
+
+@pytest.mark.parametrize(("slope", "status"), [(1, "passed"), (0, "failed")])
+def test_a_predictor_on_a_fixed_design_must_beat_a_constant(slope, status):
+    def fit(X, y):
+        return lambda X: y.mean() + slope * (X["x"] - X["x"].mean())
+
+    weeks = mc.fixed({"x": np.linspace(0, 3, 156)})
+    study = mc.Study(mc.Simulator(line, {"a": 1, "b": 2}, features=weeks, noise=1), fit)
+    (result,) = mc.run(study, workers=1)
+    assert result.status == status
+    assert "left out of the standard set: improves_with_data" in result.message

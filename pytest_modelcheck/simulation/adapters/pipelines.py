@@ -129,7 +129,8 @@ def map_to_model(fitted: Any) -> tuple[Floats, Floats] | None:
         steps += [step for _, step in getattr(model, "steps", ())[:-1]]
         model = inner
     given = getattr(fitted, "feature_names_in_", None)
-    inputs = [f"x{k}" for k in range(fitted.n_features_in_)] if given is None else list(given)
+    width = getattr(fitted, "n_features_in_", None) or model.n_features_in_
+    inputs = [f"x{k}" for k in range(width)] if given is None else list(given)
     try:
         names, matrix, offset = _through(steps, _Features.plain(inputs))
     except (_Opaque, TypeError, ValueError):

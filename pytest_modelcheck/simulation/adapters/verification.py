@@ -7,6 +7,7 @@ Rightly matched, the coefficients times the columns of the truth's terms give th
 import re
 import warnings
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,13 @@ _SPELLING = {"C", "I", "Q", "T", "np", "numpy", "power"}
 class Misread(DeclarationError):
     """The fit's numbers do not mean what they would be compared with. Checks that need no truth can go on.
 
-    `fit` is what was read, if reading it again without a probe would raise again.
+    `fit` is what was read, if reading it again without a probe would raise again. `labels` are the
+    parameters that are affected, if the others are known to be rightly read.
     """
 
-    def __init__(self, message: str, fit: Fit | None = None) -> None:
+    def __init__(self, message: str, fit: Fit | None = None, labels: tuple[str, ...] = ()) -> None:
         super().__init__(message)
-        self.fit = fit
+        self.fit, self.labels = fit, labels
 
 
 def verify(
@@ -52,6 +54,7 @@ def verify(
     # On arrays, the predictions of such a fit take the columns that it made itself, and not X.
     takes_features = not (coefficients.unnamed and coefficients.own_design)
     implied = None
+    affected: tuple[str, ...] = ()
     if predict is not None and takes_features:
         implied = _implied(coefficients, placing, estimates, truth, probe, predict)
     if implied is None:
@@ -64,14 +67,16 @@ def verify(
     elif implied is estimates:
         return
     else:
-        k = int(np.abs((implied - estimates) / (np.abs(implied) + np.abs(estimates) + _IS_LINEAR)).argmax())
+        gaps = np.abs(implied - estimates) / (np.abs(implied) + np.abs(estimates) + _IS_LINEAR)
+        k, affected = int(gaps.argmax()), tuple(compress(labels, gaps > _AGREES))
         finding = (
             f"The fit's coefficient {names[k]!r} is not the Simulator's parameter {labels[k]!r}: it would "
             f"make that {estimates[k]:.4g}, but the fit's own predictions make it {implied[k]:.4g}."
         )
     raise Misread(
         f"{finding} Columns may be centred, scaled or coded otherwise in the fit. Give the truth in the "
-        f"fit's terms, as in truth={{{names[k]!r}: ...}}, or check its predictions with mc.learns_teacher()."
+        f"fit's terms, as in truth={{{names[k]!r}: ...}}, or check its predictions with mc.learns_teacher().",
+        labels=affected,
     )
 
 

@@ -4,7 +4,7 @@ import copy
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -106,7 +106,8 @@ class Job:
         try:
             output = self.fit(data, n, replicate)
             seconds = time.perf_counter() - started
-            fit, record = read(study, output, truth, self.level, replicate)
+            redraw = partial(self.training_data, n, replicate)
+            fit, record = read(study, output, truth, self.level, replicate, redraw)
             if self.measure:
                 record.measured = self.measure(Trial(self, n, replicate, output, fit, study, truth))
         except (Exception, SystemExit) as error:

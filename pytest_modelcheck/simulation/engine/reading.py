@@ -1,6 +1,6 @@
 """From what a fit returned to the numbers that are kept of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,35 +8,58 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError
-from ..adapters import Misread, as_fit, up_to_of
-from ..alignment import Alignment, UpTo, alignment_of
+from ..adapters import Misread, as_fit, as_the_fit_takes_it, up_to_of
+from ..alignment import Alignment, UpTo, alignment_of, relabelled
 from ..declaration import StudyDeclaration
 from ..fit import Fit
 from ..posterior import Draws, read_draws, summarised
-from ..values import Floats, Indices, Layout, Match, Values, as_floats, flatten, labels_of, match, places_of
+from ..values import (
+    Floats,
+    Indices,
+    Layout,
+    Match,
+    Probe,
+    Values,
+    as_floats,
+    flatten,
+    labels_of,
+    match,
+    places_of,
+)
 from .records import VERIFIED_FITS, Record
 
 _FEWEST_LIKE_DRAWS = 20  # an estimate with this many times the truth's numbers is probably a sample
 
 
 def read(
-    study: StudyDeclaration, output: Any, truth: Values | None, level: float, replicate: int
+    study: StudyDeclaration,
+    output: Any,
+    truth: Values | None,
+    level: float,
+    replicate: int,
+    redraw: Callable[[], Any],
 ) -> tuple[Fit, Record]:
-    """The fit in its library's terms, but for its draws, and its numbers in the terms of the truth."""
+    """The fit in its library's terms, but for its draws, and its numbers in the terms of the truth.
+
+    `redraw` gives the data as they were before the fit, which may have changed them.
+    """
     explicit, is_verified, misread = study.truth_is_explicit, replicate < VERIFIED_FITS, None
     probed = truth
     if is_verified and truth and truth.terms and study.known.probe:
-        probed = truth._replace(probe=partial(study.known.probe, study.n))
+        probed = truth._replace(probe=partial(_probe_for, study.known.probe, study.n, output, redraw))
     try:
         fit = as_fit(output, probed, level, explicit)
     except Misread as error:
         fit = error.fit or as_fit(output, truth, level, explicit)
-        misread = str(error) if is_verified else None
+        misread = error if is_verified else None
     draws = None if fit.draws is None else read_draws(fit.draws, truth, study.constants)
+    if draws and study.up_to and truth:
+        draws = _relabelled(draws, study.up_to, truth)
     if draws:
         fit = summarised(fit, draws, level)
     record, lead, matched = _lined_up(fit, truth, explicit, study.inputs)
-    record.unmatched = misread or record.unmatched
+    if misread:
+        record.unmatched, record.misread = str(misread), misread.labels
     if lead is None or matched is None:
         return (replace(fit, draws=_by_name(draws)) if draws else fit), record
     if draws:
@@ -53,6 +76,19 @@ def read(
         if alignment.rotation is not None:
             _summarise_again(record, draws, level)
     return (replace(fit, draws=_by_name(draws)) if draws else fit), record
+
+
+def _probe_for(
+    probe_at: Callable[[int], Probe | None], n: int, output: Any, redraw: Callable[[], Any]
+) -> Probe | None:
+    probe = probe_at(n)
+    return probe and as_the_fit_takes_it(probe, output, redraw())
+
+
+def _relabelled(draws: Draws, up_to: UpTo, truth: Values) -> Draws:
+    """Draws without names are laid out as the truth is."""
+    is_as_truth = not draws.layout[0][0] and draws.rows.shape[1] == truth.numbers.size
+    return draws._replace(rows=relabelled(up_to, truth.layout if is_as_truth else draws.layout, draws.rows))
 
 
 def record_of(fit: Fit, truth: Values | None, explicit: bool) -> Record:

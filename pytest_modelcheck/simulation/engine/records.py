@@ -35,6 +35,7 @@ class Record:
     failure: str | None = None
     is_usage_error: bool = False  # the failure is of a kind that a wrong declaration causes
     unmatched: str | None = None  # why a Simulator's truth does not fit these estimates
+    misread: tuple[str, ...] = ()  # the parameters to which that applies, if not to all
 
     def repeats(self, other: "Record") -> bool:
         """Whether both hold the same numbers."""
@@ -67,6 +68,7 @@ class Replicates:
         self.n = n
         self.indices = indices
         self.records = records
+        self.judged = set[str]()  # the parameters that a check has picked, if it has picked any
         self.first = next((record for record in records if record.failure is None), Record())
         self.names = self.first.names
         self.pvalue_names = self.first.pvalue_names
@@ -85,9 +87,11 @@ class Replicates:
     @property
     def unmatched(self) -> str | None:
         """Why the truth of a `Simulator` does not fit the estimates, as the first fits show."""
-        return next(
-            filter(None, (record.unmatched for record in self.records[:VERIFIED_FITS])), self.first.unmatched
-        )
+        for record in [*self.records[:VERIFIED_FITS], self.first]:
+            is_spared = record.misread and self.judged and self.judged.isdisjoint(record.misread)
+            if record.unmatched and not is_spared:
+                return record.unmatched
+        return None
 
     @cached_property
     def se(self) -> Floats | None:

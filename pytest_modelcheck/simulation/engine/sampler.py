@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -23,7 +24,7 @@ from .forecast import Budget
 from .forecast import Workload as Workload
 from .isolation import isolated
 from .job import Job
-from .measurements import Measurements, Reader, places, truths
+from .measurements import Measurements, Reader, estimates, places, truths
 from .records import Record, Replicates
 from .store import Arm, cache_of
 from .validation import refuse_usage_errors, require_distinct
@@ -165,7 +166,11 @@ class Sampler:
             self._fit(records, n, count, arm)
         self._refuse_usage_errors(records, arm)
         self._count(records[:count], n, arm)
-        return Replicates(n, range(count), records[:count])
+        replicates = Replicates(n, range(count), records[:count])
+        if self._parameters and replicates.unmatched:
+            with suppress(DeclarationError):  # they may name p-values, or be refused for that mismatch
+                replicates.judged = set(self._chosen(estimates(replicates)).names)
+        return replicates
 
     def first(self, n: int, arm: Arm = PLAIN) -> Record:
         """A fit that did not raise, if one comes early, to show what kind of thing the fits give."""

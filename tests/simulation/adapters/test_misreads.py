@@ -309,3 +309,69 @@ def test_a_misread_fit_has_no_bias_in_an_experiment():
         )
 
     assert "bias" in summary("price + promo") and "bias" not in summary("center(price) + promo")
+
+
+def centred_in_place(X, y):
+    X["price"] -= X["price"].mean()
+    return formula("price + promo")(X, y)
+
+
+def standardised(library):
+    def fit(X, y):
+        table = pd.DataFrame(X)
+        return library((table - table.mean()) / table.std(), y)
+
+    return fit
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        centred_in_place,
+        standardised(lambda X, y: sm.OLS(y, sm.add_constant(X)).fit()),
+        standardised(lambda X, y: LinearRegression().fit(X, y)),
+    ],
+)
+def test_columns_that_the_fit_rescales_itself_are_refused(fit):
+    with pytest.raises(mc.DeclarationError, match="not the Simulator's parameter"):
+        mc.run(mc.Study(shops(noise=0.1), fit), mc.unbiased(0.5), workers=1)
+
+
+@pytest.mark.parametrize("fit", [centred_in_place, formula("center(price) + promo")])
+def test_the_parameters_that_a_coding_leaves_alone_are_judged(fit):
+    study = mc.Study(shops(noise=0.1), fit)
+    assert mc.run(study, mc.unbiased(0.5, parameters=["drop", "lift"]), workers=1)
+    with pytest.raises(mc.DeclarationError, match="'base'"):
+        mc.run(study, mc.unbiased(0.5, parameters=["drop", "base"]), workers=1)
+
+
+def test_a_column_that_the_fit_distorts_still_fails():
+    def clipped(X, y):
+        return formula("price + promo")({**X, "price": X["price"].clip(8, 12)}, y)
+
+    (result,) = mc.run(mc.Study(shops(noise=0.1), clipped), mc.unbiased(0.5), workers=1)
+    assert result.status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("test", "status"),
+    [
+        (stats.mannwhitneyu, "passed"),
+        (stats.f_oneway, "passed"),
+        (lambda a, b: stats.ranksums(b, a), "failed"),
+    ],
+)
+def test_only_a_statistic_with_a_sign_can_have_the_wrong_one(test, status):
+    def arms(rng, n):
+        return rng.normal(0, 1, n), rng.normal(1, 1, n)
+
+    (result,) = mc.run(mc.Study(arms, lambda a, b: test(a, b), truth=-1), mc.power(), workers=1)
+    assert result.status == status
+
+
+def test_a_helper_in_another_module_is_looked_into(record):
+    helpers = {"__name__": "helpers", "optimize": optimize}
+    exec("def solve(y): return optimize.leastsq(lambda p: p[0] - y, [0], full_output=True)", helpers)
+    solve = helpers["solve"]
+    study = mc.Study(stats.norm(1, 5), lambda y: solve(y), truth=1)
+    assert record(study).se == pytest.approx(stats.sem(study.data(100, 0)))

@@ -38,13 +38,15 @@ def read(result: Any, truth: Values | None, level: float) -> Fit | None:
     estimate = getattr(result, "statistic", None)
     if hasattr(result, "df") and interval is not None:  # a t test estimates the mean, not its statistic
         estimate = np.mean(interval, axis=0) if np.isfinite(interval).all() else None
-    elif truth and (truth.numbers < 0).any() and not _has_a_sign(result):
-        estimate = None  # it cannot be an estimate of this truth, and would seem to have the wrong sign
+    elif truth and estimate is not None and np.size(estimate) == truth.numbers.size and _is_a_size(result):
+        # Left positive, it would seem to find a negative effect with the wrong sign.
+        estimate = np.where(truth.numbers.reshape(np.shape(estimate)) < 0, -estimate, estimate)
     return Fit(estimate, interval=interval, pvalue=result.pvalue)
 
 
-def _has_a_sign(test: Any) -> bool:
-    return hasattr(test, "correlation") or type(test).__name__.startswith(_SIGNED_TESTS)
+def _is_a_size(test: Any) -> bool:
+    """Whether its statistic says nothing of the effect's sign."""
+    return not (hasattr(test, "correlation") or type(test).__name__.startswith(_SIGNED_TESTS))
 
 
 def _bootstrap(result: Any, level: float) -> Fit:
