@@ -81,10 +81,11 @@ def test_errors_intervals_and_pvalues_move_with_their_estimates(record):
 
 def test_rotated_intervals_come_from_draws_or_not_at_all(record):
     loadings = AXES * [[3], [1]]
-    draws = TURN @ (loadings + np.random.default_rng(0).normal(0, [[0.1], [0.01]], (2000, 2, 3)))
+    # Only the lengths of the axes vary. A spread in their angles would be arbitrary, and is aligned away.
+    draws = TURN @ (loadings + AXES * np.random.default_rng(0).normal(0, [[0.1], [0.01]], (2000, 2, 1)))
     assert record(giving(mc.Fit(TURN @ loadings, se=np.ones((2, 3))), loadings, "rotation")).se is None
     assert record(giving(mc.Fit(draws=draws), loadings, "rotation")).se == pytest.approx(
-        [0.1] * 3 + [0.01] * 3, rel=0.1
+        [0.06, 0.08, 0, 0, 0, 0.01], rel=0.1, abs=1e-9
     )
 
 
