@@ -261,7 +261,7 @@ class MatchesSlope(AtPoint):
             quick.slopes[:, 0],
         )
         rows = np.flatnonzero((np.isnan(slack) & ~np.isnan(claimed)).any(axis=1))
-        if self.subject.frontend.is_large or not self.subject.is_fast:
+        if self.subject.sound_graph is None and (self.subject.frontend.library or not self.subject.is_fast):
             # Calls are costly, so only the worst points are worth all the steps.
             excess = np.where(error <= _COARSEST * size, (_CLEAR * error - gap) / size, np.nan)[0]
             slack = np.where(np.isnan(slack), excess, slack)

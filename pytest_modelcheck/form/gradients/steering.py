@@ -6,6 +6,7 @@ input of a ReLU that no ordinary point switches.
 """
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,10 @@ _STRIDES, _CHORDS = np.geomspace(0.2, 0.005, _STEPS), np.geomspace(0.5, 0.02, _S
 _MOMENTUM = 0.6
 # The walk from cell to cell that follows: its rounds, and the tries of each start in a round.
 _ROUNDS, _TRIES = 40, 16
+# The search starts again while it gets within this share of the usual slope from the wrong sign.
+_CLOSE, _MOST_RETRIES = 0.2, 6
+# Beyond this many ReLUs, each such start takes seconds.
+_MOST_RELUS_RETRIED = 600
 # A wrong slope may last for any share of the range.
 _SPANS = 2.0 ** -np.arange(1, 17)
 
@@ -67,17 +72,33 @@ class _Steering:
         self._context, self._box, self._rng = claim.context, claim.context.box, claim.context.rng
 
     def batches(self) -> Iterator[Floats]:
-        sample = self._context.ordinary(_SAMPLE)
-        # A network is least constrained by its data on the faces of the box.
-        corners = self._box.at(self._rng.random(sample[::2].shape).round())
-        sample[::2] = self._box.mix(self._rng, sample[::2], corners)
+        sample = self._sample()
         starts = self._steepest(sample)
+        usual = np.median(np.abs(self._slopes(starts._replace(points=sample[: len(starts.points)]))))
         yield self._trials(starts)
         if len(switched := self._switching(sample)):
             yield self._trials(self._steepest(switched))
         starts = self._along_chords(starts)
         yield self._trials(starts)
-        yield self._trials(self._across_cells(starts))
+        yield self._trials(starts := self._across_cells(starts))
+        is_affordable = self._kinks is not None and self._kinks.width <= _MOST_RELUS_RETRIED
+        for retry in range(_MOST_RETRIES if is_affordable else 0):
+            slopes = self._slopes(starts)
+            if not slopes.min() < _CLOSE * usual:
+                return
+            # The steepest of a large sample tend to lie together, so each sample is smaller than the last.
+            fresh = self._steepest(self._sample()[: _SAMPLE >> (retry + 1)])
+            best = np.resize(np.argsort(slopes, kind="stable")[: _STARTS // 8], _STARTS // 2)
+            parts = zip(starts, self._along_chords(fresh), strict=True)
+            starts = _Starts(*(np.concatenate([old[best], new]) for old, new in parts))
+            yield self._trials(starts := self._across_cells(starts))
+
+    def _sample(self) -> Floats:
+        sample = self._context.ordinary(_SAMPLE)
+        # A network is least constrained by its data on the faces of the box.
+        corners = self._box.at(self._rng.random(sample[::2].shape).round())
+        sample[::2] = self._box.mix(self._rng, sample[::2], corners)
+        return sample
 
     def _steepest(self, points: Floats) -> _Starts:
         outputs = self._rng.integers(self._claim.subject.width, size=len(points))
@@ -104,14 +125,19 @@ class _Steering:
             points = self._box.snap(points - stride * scale * heading)
             yield points
 
-    def _switching(self, sample: Floats) -> Floats:
-        """Points at which a ReLU switches that keeps one state throughout the sample."""
+    @cached_property
+    def _kinks(self) -> Evaluator | None:
+        """The inputs of the network's ReLUs."""
+        recipe = self._claim.subject.frontend.kinks()
         try:
-            recipe = self._claim.subject.frontend.kinks()
             kinks = self._context.evaluator("its kinks", recipe) if recipe else None
         except DeclarationError:  # it has none, or too many
-            kinks = None
-        if kinks is None or not (kinks.takes_batches and kinks.frontend.differentiable):
+            return None
+        return kinks if kinks and kinks.takes_batches and kinks.frontend.differentiable else None
+
+    def _switching(self, sample: Floats) -> Floats:
+        """Points at which a ReLU switches that keeps one state throughout the sample."""
+        if (kinks := self._kinks) is None:
             return sample[:0]
         sample = sample[: _MOST_CELLS // kinks.width]
         levels = kinks.batched(sample)

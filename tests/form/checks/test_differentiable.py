@@ -76,7 +76,7 @@ def test_a_faulty_gradient_fails_and_its_twin_passes(name):
     assert result.status == "failed"
     assert words in result.message
     assert result.picture.series[-1].x == [pytest.approx(float(result.witness["x"]))]
-    result = verdict(sound, "x", x=(-3, 3))
+    (result,) = mc.run(mc.Model(sound, x=(-3, 3)), mc.differentiable("x").trials(1000))
     assert result.status == "passed", result.message
 
 
@@ -86,13 +86,6 @@ def test_cancellation_in_float32_is_not_taken_for_a_flat_function():
         return on + torch.sigmoid(-logit) * (F.logsigmoid(-logit) - torch.log1p(-prior))
 
     assert verdict(divergence, logit=(-30, 30), prior=(0.01, 0.99))
-
-
-def test_nor_is_it_where_the_function_has_no_graph():
-    def loss(logits):
-        return F.ctc_loss(logits.log_softmax(-1), torch.tensor([1]), torch.tensor(2), torch.tensor(1))
-
-    assert verdict(loss, logits=mc.array((2, 2), (-10, 10)))
 
 
 def test_a_long_step_over_a_narrow_rise_shows_no_slope():

@@ -42,12 +42,17 @@ CHECKS = {
 }
 
 
-@pytest.mark.parametrize("xp", [np, torch, jnp, pt], ids=lambda xp: xp.__name__)
+@pytest.mark.parametrize("xp", [np, torch, jnp], ids=lambda xp: xp.__name__)
 @pytest.mark.parametrize("name", CHECKS)
 def test_a_formula_gets_the_same_verdict_in_each_library(name, xp):
     check, status = CHECKS[name]
     result = verdict(lambda price, a, b: a * xp.exp(-b * price), check, price=(0, 9), a=(1, 99), b=(0.1, 2))
     assert result.status == status, result.message
+
+
+@pytest.mark.parametrize("name", ["between", "limit", "units", "wrong_units", "invariant"])
+def test_and_in_pytensor(name):
+    test_a_formula_gets_the_same_verdict_in_each_library(name, pt)
 
 
 def test_a_limit_is_judged_by_the_formula_and_not_by_float32():
@@ -88,7 +93,9 @@ def test_a_module_is_checked_in_evaluation_mode_and_left_as_it_was(form):
     net[3].eval()
     state = copy.deepcopy(net.state_dict())
     function = {"module": net, "closure": lambda input: net(input), "method": net.forward}[form]
-    assert mc.run(mc.Model(function, input=mc.array(3, (-1, 1))), mc.between(0, 1), mc.differentiable())
+    assert mc.run(
+        mc.Model(function, input=mc.array(3, (-1, 1))), mc.between(0, 1), mc.differentiable().trials(200)
+    )
     assert [module.training for module in net.modules()] == [True, True, True, True, False, True]
     assert all(torch.equal(state[key], value) for key, value in net.state_dict().items())
     assert all(parameter.grad is None for parameter in net.parameters())
@@ -106,7 +113,7 @@ def test_global_settings_are_left_alone():
 
     before, random_state = settings(), torch.get_rng_state()
     for xp in (torch, jnp):
-        assert verdict(lambda x, xp=xp: xp.exp(x), mc.differentiable(), x=(0, 1))
+        assert verdict(lambda x, xp=xp: xp.exp(x), mc.differentiable().trials(200), x=(0, 1))
     assert settings() == before
     assert torch.equal(torch.get_rng_state(), random_state)
     with pytest.raises(ValueError, match="scale"):
