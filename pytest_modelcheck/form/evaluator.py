@@ -45,7 +45,10 @@ class Evaluator:
         self.name, self.space = name, space
         self.why_untraced = ""
         self.probes, self._specials = probes, specials
-        self._adopt(*choose(name, recipe, space, box, probes))
+        self._adopt(*self._probe(recipe, box))
+
+    def _probe(self, recipe: Recipe, box: Box) -> tuple[Frontend, list[Outcome]]:
+        return choose(self.name, recipe, self.space, box, self.probes)
 
     def _adopt(self, frontend: Frontend, outcomes: list[Outcome]) -> None:
         self.frontend = frontend

@@ -232,7 +232,7 @@ class MatchesSlope(AtPoint):
         values = self.subject.values(self.subject.probes, "real")
         most = np.maximum(_MOST_SPREAD * self.noises[0].typical, 1)
         spread = np.fmin(np.fmax.reduce(values) - np.fmin.reduce(values), most)
-        return self._rounding * np.maximum(self._usual, spread / spans[:, None])
+        return np.asarray(self._rounding * np.maximum(self._usual, spread / spans[:, None]))
 
     def extend(self, points: Floats) -> Floats:
         trials = super().extend(points)

@@ -62,7 +62,7 @@ class Ladder:
 
     @property
     def is_settled(self) -> Any:
-        """Whether each of `slopes` is near a limit. Steps that pass over a jump or a narrow rise have none."""
+        """Whether each of `slopes` is near a limit, as it is not across a jump or a narrow rise."""
         drift = _mirrored(np.abs(np.diff(self._extrapolated, axis=1)))
         rounding = _mirrored(self.rounding[:, :-2] / np.abs(self.steps[:, :-2]))
         is_settled = drift <= _SETTLED * np.abs(self.slopes) + rounding

@@ -5,9 +5,9 @@ Two things do: the slope of a chord, whose gradient is the difference of the gra
 input of a ReLU that no ordinary point switches.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,7 +89,7 @@ class _Steering:
             # The steepest of a large sample tend to lie together, so each sample is smaller than the last.
             fresh = self._steepest(self._sample()[: _SAMPLE >> (retry + 1)])
             best = np.resize(np.argsort(slopes, kind="stable")[: _STARTS // 8], _STARTS // 2)
-            parts = zip(starts, self._along_chords(fresh), strict=True)
+            parts: Iterable[tuple[Any, Any]] = zip(starts, self._along_chords(fresh), strict=True)
             starts = _Starts(*(np.concatenate([old[best], new]) for old, new in parts))
             yield self._trials(starts := self._across_cells(starts))
 
