@@ -149,7 +149,9 @@ class coverage(ShareCheck):
     def confirm(self, verdict: Verdict, sampler: Sampler) -> None:
         evidence = verdict.evidence
         always = [name for name, share in zip(evidence.names, evidence.value, strict=True) if share == 1]
-        require_response(sampler, verdict.n, evidence.count, always, self._positions, *self.arms())
+        # An interval that is only the prior's covers just as promised.
+        names = evidence.names if sampler.study.priors else always
+        require_response(sampler, verdict.n, evidence.count, names, self._positions, *self.arms())
 
     def explained(self, result: Result, verdict: Verdict, sampler: Sampler) -> Result:
         if verdict.status is not Status.failed:

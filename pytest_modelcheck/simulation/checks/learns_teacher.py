@@ -17,12 +17,21 @@ from ..losses import Yardsticks, yardsticks
 from ..scales import require_same_scale
 from .base import StudyCheck
 from .ladder import LadderCheck
-from .students import CAUSES_OF_A_STALL, MSE_RATIO, PREDICTING, require_teacher, student_losses
+from .response import ignores_its_data
+from .students import (
+    CAUSES_OF_A_STALL,
+    MSE_RATIO,
+    PREDICTING,
+    require_teacher,
+    responds_to_data,
+    student_losses,
+)
 from .wording import rules_out
 
 # The least and the most of the teacher's variance that is asked for by default. At 1.5 times what the least
 # leaves unexplained, a student is no better than a constant.
 _EXPLAINED = 1 / 3, 0.9
+_EXACT = 1e-9  # an excess that noisy data cannot explain, though a start at the teacher can
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,8 @@ class learns_teacher(LadderCheck):
         climb.run(sizes, one_size=self.at is not None)
         if climb.status is not Status.passed:
             require_same_scale(sampler.job(sizes[0], PREDICTING), sizes[0])
+        elif climb.rungs[-1].mean[0] < _EXACT and not responds_to_data(sampler, sizes[0]):
+            raise ignores_its_data("the student predicts the teacher exactly")
         return self._result(sampler, climb, teacher)
 
     @property

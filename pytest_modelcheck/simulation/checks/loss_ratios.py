@@ -26,8 +26,9 @@ from ..engine.sampler import PLAIN, Sample, Sampler, Workload
 from ..engine.store import Arm
 from ..losses import prediction_loss, prediction_losses
 from ..values import Floats
-from .response import ignores_its_data, require_response, response
+from .response import ignores_its_data, require_response
 from .sequential import NO_WAIT, SequentialCheck
+from .students import responds_to_data
 from .wording import figure, listed, rounded_up
 
 MEASURES = {"mse": "MSE", "relative_variance": "relative variance", "prediction": "prediction loss"}
@@ -51,10 +52,8 @@ class RatioCheck(SequentialCheck):
         evidence = verdict.evidence
         if not is_prediction(verdict):
             require_response(sampler, verdict.n, evidence.count, evidence.names)
-        elif evidence.value[0] == 0:
-            arm = Arm(measure=prediction_loss)
-            if not response(sampler, verdict.n, evidence.names, prediction_losses, arm).any():
-                raise ignores_its_data("the predictions are the same on both sides of the comparison")
+        elif evidence.value[0] == 0 and not responds_to_data(sampler, verdict.n):
+            raise ignores_its_data("the predictions are the same on both sides of the comparison")
 
     def shown(self, values: Floats) -> Floats:
         return np.exp(values)

@@ -17,6 +17,7 @@ from ..engine.store import Arm
 from ..values import Flags, Floats
 
 _PROBES = (4, 32)  # disturbed fits; a discrete estimate, such as a maximum, moves in only some of them
+_SHARE_MIXED = 0.4  # of the disturbed data sets
 _REDRAWS = (2,)  # fits on other data of the study; an estimate that stays put is then tried on disturbed data
 # An error is a solver's if it is this small beside the truth, and also beside the estimate's response to
 # its data. The first alone would forgive any error in a timestamp.
@@ -24,14 +25,24 @@ _OF_TRUTH, _OF_RESPONSE = 1e-5, 1e-4
 
 
 def disturbed(rng: np.random.Generator, data: Any) -> Any:
-    """The data with each number moved towards one end of its column, so that it stays a possible value."""
-    columns = {path: column for path, column in columns_of(data).items() if column.dtype.kind in "biuf"}
-    return with_columns(data, {path: _moved(rng, column) for path, column in columns.items() if column.size})
+    """The data with each number moved towards one end of a column, and labels made more alike."""
+    columns = {path: column for path, column in columns_of(data).items() if column.size}
+    numeric = [column for column in columns.values() if column.dtype.kind in "biuf"]
+    # A column's own ends keep its values possible. Another's also move a choice between columns.
+    mixes = rng.random() < _SHARE_MIXED
+    changes = {}
+    for path, column in columns.items():
+        if column.dtype.kind in "biuf":
+            changes[path] = _moved(rng, column, numeric[rng.integers(len(numeric))] if mixes else column)
+        elif column.dtype.kind in "OU":
+            changes[path] = column.copy()
+            changes[path][rng.random(len(column)) < rng.choice([0.5, 1])] = rng.choice(column)
+    return with_columns(data, changes)
 
 
-def _moved(rng: np.random.Generator, column: Any) -> Any:
+def _moved(rng: np.random.Generator, column: Any, towards: Any) -> Any:
     values = column.astype(float)
-    low, high = np.nanmin(values), np.nanmax(values)
+    low, high = float(np.nanmin(towards)), float(np.nanmax(towards))
     end = rng.choice([low, high]) if low < high else float(low == 0) or low / 2
     moved = values + rng.uniform(rng.choice([0, 0.5]), 1, len(values)) * (end - values)
     return (moved if column.dtype.kind == "f" else moved.round()).astype(column.dtype)
@@ -98,7 +109,8 @@ def require_response(
     seen = read(fits := sampler.replicates(n, count, arm))
     first = dict(zip(seen.names, seen.values[fits.ok.argmax()].tolist(), strict=True))
     constant = still = ~(np.fmax.reduce(seen.values) > np.fmin.reduce(seen.values))
-    if sampler.study.estimator.wants_rng and not constant.all():
+    may_be_a_sampler = sampler.study.estimator.wants_rng or fits.first.low is not None
+    if may_be_a_sampler and not constant.all():
         # A sampler that never reads its data varies all the same.
         still = constant | ~moves_with_other_data(sampler, n, seen.names, read, arm)
     # No constant is exactly the truth at every truth of a range.

@@ -6,6 +6,7 @@ from ..engine.store import Arm
 from ..losses import prediction_loss, prediction_losses
 from ..values import Floats
 from .base import StudyCheck
+from .response import response
 
 PREDICTING = Arm(measure=prediction_loss)
 MSE_RATIO = "test MSE over the teacher's"
@@ -16,6 +17,10 @@ CAUSES_OF_A_STALL = (
 
 def student_losses(sampler: Sampler, n: int, count: int) -> Floats:
     return sampler.sample(n, count, prediction_losses, PREDICTING).values
+
+
+def responds_to_data(sampler: Sampler, n: int) -> bool:
+    return bool(response(sampler, n, ["prediction"], prediction_losses, PREDICTING).any())
 
 
 def require_teacher(check: StudyCheck, sampler: Sampler) -> None:

@@ -56,8 +56,10 @@ def test_one_parameter_that_stays_at_its_start(judged):
         (lambda rng, n: rng.integers(1, 4, n), np.max, 3),
         (lambda rng, n: (rng.random(n), np.zeros(n, bool)), lambda x, events: events.mean(), 0),
         (lambda rng, n: (x := rng.random(n), 2 * x), lambda x, y: x @ y / (x @ x), 2),
+        (lambda rng, n: rng.normal([0, 50, 20], 1, (n, 3)), lambda X: X.mean(axis=0).argmax(), 1),
+        (lambda rng, n: rng.choice(["a", "b", "c"], n), lambda labels: len(set(labels)), 3),
     ],
-    ids=["discrete", "no events", "noiseless"],
+    ids=["discrete", "no events", "noiseless", "best arm", "labels"],
 )
 def test_an_exact_fit_that_follows_its_data(simulate, fit, truth, judged):
     judged(mc.Study(simulate, fit, truth=truth), mc.unbiased(), "passed")
@@ -75,5 +77,19 @@ def test_disturbed_data_keep_their_types_and_ranges():
     changed = disturbed(rng, frame)
     assert changed.dtypes.equals(frame.dtypes)
     for name in ("price", "sold"):
-        assert changed[name].between(frame[name].min(), frame[name].max()).all()
+        assert changed[name].between(0, frame["sold"].max()).all()
         assert not changed[name].equals(frame[name])
+
+
+def test_a_student_that_starts_at_its_teacher(judged):
+    data = mc.Simulator(lambda X: X[:, 0], features=1, noise=1)
+    study = mc.Study(data, lambda X, y: lambda X: X[:, 0].astype(np.float32))
+    judged(study, mc.learns_teacher(replicates=10), "inconclusive", "could not have failed")
+
+
+def test_the_interval_of_the_prior_shows_no_coverage(judged):
+    def prior(x):
+        return mc.Fit(draws={"mean": np.random.normal(size=50)})
+
+    study = mc.Study(lambda rng, n, mean: rng.normal(mean, 1, n), prior, truth=stats.norm())
+    judged(study, mc.coverage(tolerance=0.1), "inconclusive", "could not have failed")
