@@ -26,6 +26,17 @@ class PolarsFrame(Frame):
         reals = [name for name in self.names if self.kind(name) == "real"]
         return {name for name in reals if self.native_column(name).is_nan().any()}
 
+    @cached_property
+    def _views(self) -> dict[str, Any]:
+        """The columns of floats that numpy can read in place, which is several times quicker."""
+        columns = {name: self.native_column(name) for name in self.names if self.kind(name) == "real"}
+        return {name: c.to_numpy() for name, c in columns.items() if c.n_chunks() == 1 and not c.null_count()}
+
+    def numbers(self, name: str, rows: Rows | None = None) -> Floats:
+        if (view := self._views.get(name)) is None:
+            return super().numbers(name, rows)
+        return np.asarray(view if rows is None else view[rows], float)
+
     def gaps(
         self, name: str, numbers: Floats, rows: Rows | None = None
     ) -> list[tuple[Any, NDArray[np.bool_]]]:
