@@ -1,5 +1,6 @@
 """A trace supports a proof only if it is the function. Ordinary formulas keep their proofs."""
 
+import collections
 import contextlib
 import enum
 import functools
@@ -12,7 +13,7 @@ import os
 import random
 import time
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -59,6 +60,10 @@ def answer(function):
 class Mode(enum.Enum):
     FAST = 2.0
 
+    def strictly(self, x):
+        with np.errstate(under="raise"):
+            return np.exp(-70.9 * x)
+
 
 class Pair(NamedTuple):
     low: float
@@ -81,6 +86,24 @@ class Decay:
 class SlowDecay(Decay):
     def at(self, x):
         return super().at(x / 2)
+
+
+@dataclass(slots=True)
+class Dose:
+    amount: float
+    mode: Mode = Mode.FAST
+    decay: Decay = field(default_factory=Decay)
+
+    def __post_init__(self):
+        if not isinstance(self.amount, int | float):
+            raise TypeError(f"amount must be a number, not {type(self.amount).__name__}")
+
+    def __repr__(self):
+        return f"{type(self).__name__} or {self.__class__.__name__}"
+
+    def level(self, x):
+        logging.getLogger(__name__).debug("level")
+        return self.amount * self.decay.at(x) if self.mode is Mode.FAST else -1
 
 
 def validated(x):
@@ -144,6 +167,10 @@ SOUND = {
     "named tuple": lambda x: Pair(x, 2 * x).high,
     "method": Decay(notes=random.Random(0)).at,
     "inherited": SlowDecay().at,
+    "validated dataclass": lambda x: Dose(x).level(x),
+    "slots": Dose(2.0).level,
+    "generator": lambda v: 1.0 if any(share > 0.5 for share in v) else 0.0,
+    "operators by name": lambda df: df.pipe(lambda d: d.price.mul(2).sub(d.promo.eq(1) * 1.0).rename("net")),
     "partial": lambda x: functools.partial(np.hypot, 3.0)(x),
     "vectorize": lambda x: HALVED(x),
     "validated": validated,
@@ -259,7 +286,54 @@ def aliased(x):
     return first
 
 
+class Tier:
+    pass
+
+
+GOLD = Tier()
+FEES = {GOLD: 5, Decay(): 5, math.exp: 5}
+BY_NAME = collections.OrderedDict(gold=GOLD)
+
+
+class Priced:
+    tier = GOLD
+
+    def _drawn(self, scale, x):
+        return scale * x if random.random() > 1e-9 else -1
+
+    drawn = functools.partialmethod(_drawn, 1)
+
+
+FROM_TEXT = {"random": random, "__name__": "typed"}
+exec("class Drawn:\n def __call__(self, x): return x if random.random() > 1e-9 else -1", FROM_TEXT)
+
+
+def raises_in_vain(x):
+    with contextlib.suppress(ValueError):
+        is_usual = random.random() > 1e-9
+        raise ValueError
+    return x if is_usual else -1
+
+
+def converted_in_place(x):
+    first = np.ones(2)
+    second = np.float64(first)
+    second -= 5 * (x == 3.7)
+    return first
+
+
 FAULTY = {
+    "object as a key": (lambda x: x - FEES.get(GOLD, 0) * (x == 3.7), None),
+    "equal key": (lambda x: x - FEES.get(Decay(), 0) * (x == 3.7), None),
+    "function as a key": (lambda x: x - FEES.get(math.exp, 0) * (x == 3.7), None),
+    "held by a class": (lambda x: x - 5 * (Priced.tier == GOLD) * (x == 3.7), None),
+    "held twice": (lambda x: x - 5 * (BY_NAME["gold"] == GOLD) * (x == 3.7), "two ways"),
+    "partial method": (lambda x: Priced().drawn(x), "random"),
+    "compiled from text": (FROM_TEXT["Drawn"](), "random"),
+    "raises in vain": (raises_in_vain, "it uses"),
+    "errstate in an Enum": (lambda x: Mode.FAST.strictly(x), "floating-point errors"),
+    "converted in place": (converted_in_place, None),
+    "keyword that math refuses": (lambda x: math.log(2 + x, base=2) if x == 3.7 else 1, "TypeError"),
     "text": (lambda n: -1 if str(n) == "4089" else 1, "text"),
     "format": (lambda x: {"3.700": -1}.get(f"{x:.3f}", 1), "text"),
     "hash": (lambda n: {4089: -1}.get(n, 1), "dict"),

@@ -9,8 +9,10 @@ import builtins
 import dis
 import functools
 import inspect
+import logging
 import sys
-from collections.abc import Collection, Iterator
+import warnings
+from collections.abc import Collection, Iterator, Sequence
 from enum import Enum
 from fractions import Fraction
 from types import (
@@ -27,7 +29,8 @@ from typing import Any
 
 import numpy as np
 
-from .rebinding import codes, is_filled
+from .bytecode import asks_for_own_class, codes, instructions_that_matter, last_operand
+from .rebinding import is_filled
 from .recording import is_library, module_of
 from .state import Watch, attributes_of
 
@@ -50,7 +53,13 @@ _IMPURE_NAMES = frozenset(
     | {"seterr", "seterrcall", "is_", "is_not", "attrgetter", "methodcaller", "singledispatch"}
     | {"__class__", "__dict__", "__globals__", "__getattribute__", "__sizeof__", "__wrapped__"}
 )
+# These only report.
+_HARMLESS = (warnings.warn, logging.getLogger, logging.debug, logging.info, logging.warning, logging.error)
 _CLASS_BUILDERS = ("collections", "dataclasses", "enum", "reprlib", "typing")
+# The methods that `dataclass` compiles from text, apart from `__init__`, which may call a factory.
+_FROM_TEXT = frozenset(
+    {"__eq__", "__lt__", "__le__", "__gt__", "__ge__", "__hash__", "__repr__", "__setattr__", "__delattr__"}
+)
 KEEPS_STATE = "it keeps state between calls"
 # A larger tangle of objects is not read to its end.
 _MOST_OBJECTS = 20_000
@@ -71,6 +80,8 @@ class Audit:
         # An attribute is reached once any code that is reached uses its name.
         self._names: set[str] = set()
         self._holders: list[tuple[Any, set[str]]] = []
+        # The containers and instances that have been reached.
+        self.data: list[Any] = []
 
     @property
     def doubt(self) -> str:
@@ -115,6 +126,7 @@ class Audit:
             self._holders.append((value, set()))
             if not is_library(value.__name__):
                 self._watch.add(value)
+                return [vars(value).get("__getattr__")]
             return []
         if isinstance(value, list | tuple | set | frozenset | dict | MappingProxyType):
             return [*own_class, *self._items(value)]
@@ -126,12 +138,14 @@ class Audit:
             return parts
         if (own_class and not inspect.isroutine(value)) or kind is SimpleNamespace:
             self._watch.add(value)
+            self.data.append(value)
             self._holders.append((attributes_of(value), set()))
             is_trusted = any(module_of(base).startswith(self._trusted) for base in kind.__mro__)
             return [*own_class, *(attributes_of(value).values() if is_trusted else ())]
         return self._library_parts(value)
 
     def _items(self, container: Any) -> list[Any]:
+        self.data.append(container)
         if isinstance(container, list | set | dict):
             self._watch.add(container)
         items = [*container, *(container.values() if hasattr(container, "values") else ())]
@@ -151,12 +165,15 @@ class Audit:
         """The objects that this code names. Of `np.linalg.norm`, that is the function and not the modules."""
         named: list[Any] = []
         is_in_library = False
-        for instruction in _checked_instructions(code, function.__code__.co_freevars):
+        steps = instructions_that_matter(code)
+        for place, instruction in enumerate(steps):
+            _require_visible(steps, place, function)
             action, name = instruction.opname, instruction.argval
             if instruction.opcode not in dis.hasname or action.startswith("STORE"):
                 is_in_library = False
                 continue
-            if name.startswith("@py"):  # pytest's rewriting of an assert, which only words its failure
+            # pytest's rewriting of an assert only words its failure.
+            if name.startswith("@py") or asks_for_own_class(steps, place):
                 is_in_library = False
                 continue
             if action in ("LOAD_GLOBAL", "LOAD_NAME"):
@@ -246,15 +263,15 @@ class Audit:
             or value is SimpleNamespace
         ):
             return True
-        if isinstance(value, Iterator | np.ndarray):
+        if any(value is each for each in _HARMLESS) or getattr(value, "__objclass__", None) is object:
+            return True
+        if isinstance(value, Iterator | np.ndarray | functools.singledispatchmethod):
             return False
         name = getattr(value, "__name__", "")
         module = module_of(value if hasattr(value, "__module__") else kind)
         if module == "builtins":
             return name in _PURE_BUILTINS
-        if (module.lstrip("_"), name) == ("warnings", "warn") or (
-            isinstance(value, type) and hasattr(value, "iloc")
-        ):
+        if isinstance(value, type) and hasattr(value, "iloc"):
             return True
         parts = module.split(".")
         is_listed = parts[0] in self._pure or ".".join(parts[:2]) in self._pure
@@ -276,7 +293,7 @@ def _wrapped_parts(value: Any) -> list[Any] | None:
         if is_distribution and value.__name__ not in _IMPURE_NAMES:
             return [value.__self__]
         return [value.__self__, value.__func__]
-    if isinstance(value, functools.partial):
+    if isinstance(value, functools.partial | functools.partialmethod):
         return [value.func, value.args, value.keywords]
     if isinstance(value, staticmethod | classmethod):
         return [value.__func__]
@@ -294,27 +311,47 @@ def _wrapped_parts(value: Any) -> list[Any] | None:
 
 
 def _is_generated(name: str, member: Any) -> bool:
-    """Whether `dataclass`, `namedtuple` or `Enum` wrote this special method. It may still call a factory."""
+    """Whether Python, `dataclass`, `namedtuple` or `Enum` wrote this special method."""
     function = getattr(member, "__func__", member)
     if not isinstance(function, FunctionType):
         return name in ("__repr__", "__str__", "__format__")
-    is_from_text = function.__code__.co_filename == "<string>" and name != "__init__"
-    return is_from_text or function.__globals__.get("__name__") in _CLASS_BUILDERS
+    home = str(function.__globals__.get("__name__"))
+    if function.__code__.co_filename == "<string>" and (name in _FROM_TEXT or home.startswith("namedtuple_")):
+        return True
+    return name == "__annotate_func__" or home in _CLASS_BUILDERS
 
 
-def _checked_instructions(code: CodeType, shared: Collection[str]) -> list[dis.Instruction]:
-    """The instructions, unless one does what a stand-in cannot see. `shared` variables outlive a call."""
-    instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
-    for before, this, after in zip(instructions, instructions[1:], instructions[2:], strict=False):
-        action, _, target = this.opname.partition("_")
-        if action in ("STORE", "DELETE") and (
-            target == "GLOBAL" or (target == "DEREF" and this.argval in shared)
-        ):
-            raise _Doubt(KEEPS_STATE)
-        if this.opname == "PUSH_EXC_INFO" and after.opname != "WITH_EXCEPT_START":
-            raise _Doubt("it may catch exceptions")
-        if this.opname == "IS_OP" and (before.opname, before.argval) != ("LOAD_CONST", None):
-            raise _Doubt("it compares by identity")
-        if this.opname == "MATCH_CLASS":
-            raise _Doubt("it matches on a type")
-    return instructions
+def _require_visible(steps: Sequence[dis.Instruction], place: int, function: FunctionType) -> None:
+    """Doubt an instruction that does what a stand-in cannot see."""
+    step = steps[place]
+    action, _, target = step.opname.partition("_")
+    is_shared = target == "GLOBAL" or (target == "DEREF" and step.argval in function.__code__.co_freevars)
+    if action in ("STORE", "DELETE") and is_shared:
+        raise _Doubt(KEEPS_STATE)
+    if step.opname == "PUSH_EXC_INFO" and steps[place + 1].opname != "WITH_EXCEPT_START":
+        raise _Doubt("it may catch exceptions")
+    if step.opname == "IS_OP" and not _is_with_a_marker(steps, place, function):
+        raise _Doubt("it compares by identity")
+    if step.opname == "MATCH_CLASS":
+        raise _Doubt("it matches on a type")
+
+
+def _is_with_a_marker(steps: Sequence[dis.Instruction], place: int, function: FunctionType) -> bool:
+    """Whether `is` compares with what is never copied or stood in for: None, an Enum's member, a sentinel."""
+    if (operand := last_operand(steps, place)) is None:
+        return False
+    load, attributes = operand
+    if load.opname == "LOAD_COMMON_CONSTANT":  # Python's own test that `any` is still the builtin
+        return True
+    if load.opname == "LOAD_CONST":
+        return load.argval is None
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    if load.opname == "LOAD_GLOBAL":
+        value = function.__globals__.get(load.argval)
+    elif load.opname == "LOAD_DEREF" and load.argval in cells:
+        value = cells[load.argval].cell_contents
+    else:
+        return False
+    for name in attributes:
+        value = getattr(value, name, None)
+    return isinstance(value, Enum) or type(value) is object or module_of(type(value)) == "dataclasses"

@@ -5,26 +5,21 @@ import copy
 import functools
 import inspect
 from abc import ABCMeta
-from collections.abc import Iterator
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType, new_class
+from collections.abc import Iterable, Iterator, Mapping
+from types import CellType, FunctionType, MethodType, ModuleType, new_class
 from typing import Any
 
 import numpy as np
 
+from ....domains import is_number
+from .bytecode import codes, with_all_constants
 from .recording import is_library, module_of
 from .stand_ins import SPECIAL_OVERLOADS, STAND_INS, Ufunc, vectorized, when_traced, with_lists_as_arrays
-from .state import Watch
+from .state import Watch, attributes_of
 
 _LARGEST_CONTAINER = 1000
 _VIEWED = ("math", "numpy", "scipy")
-
-
-def codes(code: CodeType) -> Iterator[CodeType]:
-    """This code, and that of the functions and comprehensions inside it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from codes(constant)
+_CONTAINERS = (list, tuple, set, frozenset)
 
 
 class Rebinder:
@@ -50,12 +45,29 @@ class Rebinder:
                 self.copies.add(replacement)
         return self._seen[id(value)][1]
 
+    def leaves_an_original_in(self, holders: Iterable[Any]) -> bool:
+        """Whether traced code finds in one of these the original of a copy, which that does not equal."""
+        copied = {key for key, (old, new) in self._seen.items() if new is not old}
+        for holder in holders:
+            _, seen = self._seen.get(id(holder), (holder, holder))
+            if isinstance(seen, Mapping):
+                held = [*seen, *seen.values()]
+            else:
+                held = list(seen if isinstance(seen, _CONTAINERS) else attributes_of(seen).values())
+            for item in held:
+                is_stood_in_for = id(item) in STAND_INS and not isinstance(item, type)
+                is_copied = id(item) in copied or id(type(item)) in copied
+                if is_stood_in_for or (is_copied and not isinstance(item, tuple | frozenset)):
+                    return True
+        return False
+
     def _remember(self, value: Any, replacement: Any) -> None:
         self._seen[id(value)] = value, replacement  # holding the value keeps its id in use
 
     def _is_instance(self, value: Any, kinds: Any) -> bool:
         if isinstance(kinds, tuple):
             return any(self._is_instance(value, kind) for kind in kinds)
+        value = value.original if isinstance(value, Ufunc) else value
         return bool(STAND_INS[id(isinstance)](value, self._originals.get(kinds, kinds)))
 
     def _super(self, *args: Any) -> Any:
@@ -77,17 +89,16 @@ class Rebinder:
                 return getattr(owner, value.__name__)
             return MethodType(self(value.__func__), owner)
         if isinstance(value, functools.partial):
-            keywords = {name: self(item) for name, item in value.keywords.items()}
-            return functools.partial(self(value.func), *map(self, value.args), **keywords)
+            return functools.partial(self(value.func), *self(value.args), **self(value.keywords))
         if isinstance(value, np.vectorize):
             return vectorized(value, self(value.pyfunc))
         if isinstance(value, np.ufunc):
             return Ufunc(value)
         if hasattr(type(value), "cache_clear"):  # a cache must not keep our stand-ins
             return self(value.__wrapped__)
-        if type(value) in (list, tuple, set, dict) and len(value) <= _LARGEST_CONTAINER:
+        if type(value) in (*_CONTAINERS, dict) and len(value) <= _LARGEST_CONTAINER:
             if isinstance(value, dict):
-                return {key: self(item) for key, item in value.items()}
+                return {key if is_number(key) else self(key): self(item) for key, item in value.items()}
             return type(value)(map(self, value))
         if isinstance(value, FunctionType) and not is_library(value.__globals__.get("__name__")):
             return self._function(value)
@@ -128,12 +139,16 @@ class Rebinder:
         self._remember(kind, twin)
         self._originals[twin] = kind
         for name, member in members.items():
+            if name == "__annotate_func__":
+                continue
             if isinstance(member, FunctionType):
                 setattr(twin, name, self(member))
             elif isinstance(member, staticmethod | classmethod):
                 setattr(twin, name, type(member)(self(member.__func__)))
             elif isinstance(member, property):
                 setattr(twin, name, member.getter(self(member.fget)))
+            elif not (name.startswith("__") or name == "_abc_impl" or hasattr(type(member), "__get__")):
+                setattr(twin, name, self(member))
         return twin
 
     def _instance(self, value: Any) -> Any:
@@ -148,8 +163,11 @@ class Rebinder:
         if twin is not value:
             object.__setattr__(twin, "__class__", kind)
             self._remember(value, twin)
-            for name, attribute in getattr(value, "__dict__", {}).items():
-                vars(twin)[name] = self(attribute)
+            for name, attribute in attributes_of(value).items():
+                if name in getattr(value, "__dict__", ()):
+                    vars(twin)[name] = self(attribute)
+                elif hasattr(value, name):  # a slot that is filled
+                    object.__setattr__(twin, name, self(attribute))
         return twin
 
 
@@ -191,7 +209,7 @@ def numbers_in(function: Any, depth: int = 2) -> Iterator[float]:
     if isinstance(function, FunctionType) and depth and not is_library(function.__globals__.get("__name__")):
         held = [cell.cell_contents for cell in function.__closure__ or () if is_filled(cell)]
         for code in codes(function.__code__):
-            held += [*code.co_consts, *(function.__globals__.get(name) for name in code.co_names)]
+            held += [*with_all_constants(code).co_consts, *map(function.__globals__.get, code.co_names)]
         for value in held:
             for item in value if type(value) in (tuple, list) and len(value) < 64 else [value]:
                 yield from numbers_in(item, depth - 1)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
+import numpy as np
+
 from ...graph.dtypes import DType
 from ...graph.floats import Floats
 from ...graph.intervals import enclose
@@ -18,6 +20,8 @@ MOST_NODES = 20_000
 MOST_PATHS = 128
 _MOST_STEPS = 20 * MOST_NODES
 _MOST_COUNTS = 64
+# The settings of `np.errstate` under which a step always gives its value.
+_GOES_ON = frozenset({"ignore", "warn"})
 
 # Never copied or re-bound: their work is done in C, or by our stand-ins.
 LIBRARIES = sys.stdlib_module_names | {
@@ -85,6 +89,8 @@ class Recording:
         self._steps += 1
         if len(self._nodes) > MOST_NODES or self._steps > _MOST_STEPS:
             self.refuse(f"it takes over {MOST_NODES:,} operations")
+        if not _GOES_ON.issuperset(np.geterr().values()):
+            self.doubt("it has numpy raise on floating-point errors")
         key = op, args, dtype
         if key not in self._nodes:
             self._nodes[key] = Node(op, args, site=_user_site(), dtype=dtype)

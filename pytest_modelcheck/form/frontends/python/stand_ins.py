@@ -59,13 +59,13 @@ class Ufunc:
     """A ufunc that takes lists of stand-ins, as do its methods."""
 
     def __init__(self, ufunc: np.ufunc) -> None:
-        self._ufunc, self._call = ufunc, with_lists_as_arrays(ufunc)
+        self.original, self._call = ufunc, with_lists_as_arrays(ufunc)
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         return self._call(*args, **options)
 
     def __getattr__(self, name: str) -> Any:
-        attribute = getattr(self._ufunc, name)
+        attribute = getattr(self.original, name)
         return with_lists_as_arrays(attribute) if callable(attribute) else attribute
 
 
@@ -108,7 +108,7 @@ def _number_type(original: Kind) -> type:
 
     def convert(value: Any) -> Any:
         if original not in PYTHON_KINDS and np.ndim(value):
-            return as_array(value).astype(original)
+            return as_array(value).astype(original, copy=False)
         if np.ndim(value):
             doubt(f"it calls {original.__name__} on an array")
         element = objects(value).item()
@@ -148,12 +148,6 @@ def _about_types(question: Overload) -> Overload:
         return question(exemplar(value) if isinstance(value, Scalar | Array) else value, *args)
 
     return stand_in
-
-
-def _error_state(**settings: Any) -> Any:
-    if not set(settings.values()) <= {"ignore", "warn"}:
-        doubt("it has numpy raise on floating-point errors")
-    return np.errstate(**settings)
 
 
 def _print(*args: Any, **options: Any) -> None:
@@ -266,7 +260,7 @@ _MATH_OF_FLOATS: dict[str, Overload] = {
     **{name: operation(name) for name in ("erf", "erfc", "gamma")},
     "lgamma": operation("gammaln"),
     "pow": np.power,
-    "log": lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
+    "log": lambda x, base=None, /: np.log(x) if base is None else np.log(x) / np.log(base),
     "hypot": lambda first, *others: functools.reduce(np.hypot, others, first) if others else abs(first),
 }
 _MATH: dict[str, Overload] = {
@@ -304,7 +298,6 @@ _REPLACEMENTS: dict[Callable[..., Any], Any] = {
     np.asarray: _array_maker(np.asarray),
     np.asanyarray: _array_maker(np.asanyarray),
     np.ascontiguousarray: _array_maker(np.ascontiguousarray, ndmin=1),
-    np.errstate: _error_state,
     math.fsum: _exact_sum,
     builtins.max: _extreme(max, "maximum"),
     builtins.min: _extreme(min, "minimum"),

@@ -92,6 +92,21 @@ class Column(RowStandIn):
     def astype(self, dtype: Any) -> "Column":
         return Column(converted(self.cell, np.dtype(dtype).type))
 
+    def rename(self, index: str) -> "Column":
+        if not isinstance(index, str):  # anything else relabels the rows
+            _refuse()
+        self.is_shared = True
+        return self
+
+    def pipe(self, func: Any, *args: Any, **options: Any) -> Any:
+        return func(self, *args, **options)
+
+    def isna(self) -> "Column":
+        return row_wise(np.isnan, self)
+
+    def notna(self) -> "Column":
+        return row_wise(np.logical_not, self.isna())
+
     def abs(self) -> "Column":
         return row_wise(np.absolute, self)
 
@@ -179,11 +194,20 @@ def _operator(ufunc: np.ufunc, *, reflected: bool = False) -> Callable[..., Colu
     return lambda *operands: row_wise(ufunc, *(reversed(operands) if reflected else operands))
 
 
+def _method(operator: str) -> Callable[..., Column]:
+    """An operator by its name in pandas, as in `price.mul(2)`."""
+    return lambda self, other: getattr(self, operator)(other)
+
+
 for _name, _ufunc in OPERATORS.items():
     setattr(Column, f"__r{_name}__", _operator(_ufunc, reflected=True))
     setattr(Column, f"__i{_name}__", _in_place(_ufunc))
 for _name, _ufunc in (OPERATORS | COMPARISONS | UNARY_OPERATORS).items():
     setattr(Column, f"__{_name}__", _operator(_ufunc))
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", *COMPARISONS):
+    setattr(Column, _name, _method(f"__{_name}__"))
+for _name, _short in {"subtract": "sub", "multiply": "mul", "div": "truediv", "divide": "truediv"}.items():
+    setattr(Column, _name, _method(f"__{_short}__"))
 
 
 class _Matrix(RowStandIn):
@@ -241,6 +265,9 @@ class Table(RowStandIn):
 
     def __matmul__(self, weights: Any) -> Column:
         return self.to_numpy().__matmul__(weights)
+
+    def pipe(self, func: Any, *args: Any, **options: Any) -> Any:
+        return func(self, *args, **options)
 
     def assign(self, **columns: Any) -> "Table":
         table = self.copy()

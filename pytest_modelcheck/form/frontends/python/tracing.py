@@ -84,6 +84,8 @@ class _Attempt:
         finally:
             if rebind.copies.has_changed():
                 active().doubt(KEEPS_STATE)
+            if rebind.leaves_an_original_in(self._audit.data):
+                active().doubt("it reaches one object in two ways, of which only one is followed")
         cells = [cell for part in parts_of(output) for cell in cells_of(part)]
         return [node_of(element) for cell in cells for element in objects(cell).flat]
 
