@@ -11,6 +11,7 @@ from ..check import Settings
 from ..domains import is_number
 from ..errors import DeclarationError
 from .box import Mask
+from .ensemble_evaluator import EnsembleEvaluator, is_ensemble_on_a_table
 from .evaluator import Evaluator, Mode
 from .frontends.base import Recipe
 from .frontends.python.rebinding import numbers_in
@@ -99,6 +100,8 @@ class CheckContext:
         return RunMaker(self.space, self.box, self.rng, self.ordinary, self.allows)
 
     def _rows_interact(self) -> bool:
+        if is_ensemble_on_a_table(self.model):
+            return False
         try:
             call = self.subject.frontend.call
         except DeclarationError:  # it may take no single row, and yet take a table
@@ -121,6 +124,8 @@ class CheckContext:
 
     @cached_property
     def subject(self) -> Evaluator:
+        if is_ensemble_on_a_table(self.model) and not self.rows_interact:
+            return EnsembleEvaluator(self.model.name, self.model.call, self.space, self.box, *self._samples)
         return self.evaluator(self.model.name, self.model.call)
 
     def evaluator(self, name: str, recipe: Recipe, *, of_all_rows: bool = False) -> Evaluator:

@@ -22,11 +22,15 @@ from sklearn.ensemble import (
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBRegressor, XGBRFRegressor
 
 import pytest_modelcheck as mc
+from pytest_modelcheck.check import Settings
+from pytest_modelcheck.form.context import CheckContext
 from pytest_modelcheck.form.frontends.trees import from_lightgbm
+from pytest_modelcheck.form.provers.goals import Counterexamples, Monotone
+from pytest_modelcheck.form.provers.trees import prove
 
 EXACTNESS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/tree_exactness.py"))
 FALLING = [-1, 0, 0]
@@ -70,6 +74,7 @@ def test_the_verdict_is_that_of_trying_every_cell(number):
         TransformedTargetRegressor(
             booster(monotone_constraints=FALLING), func=np.log1p, inverse_func=np.expm1
         ),
+        TransformedTargetRegressor(booster(monotone_constraints=FALLING), transformer=StandardScaler()),
         make_pipeline(
             FunctionTransformer(np.log1p), StandardScaler(), xgb(monotone_constraints=tuple(FALLING))
         ),
@@ -125,6 +130,83 @@ def test_what_a_sparse_matrix_leaves_out_is_missing_to_xgboost(passes):
     )
     pipeline = make_pipeline(encoder, xgb(monotone_constraints=(-1, 0, 0, 0, 0))).fit(X, y)
     assert passes(mc.Model(pipeline.predict, X=mc.table(X)), mc.decreasing("price")).proved
+
+
+def test_a_pipeline_finds_its_columns_by_name(passes):
+    X, y = sales()
+    encoder = make_column_transformer((StandardScaler(), ["price"]), (OneHotEncoder(), ["store"]))
+    pipeline = make_pipeline(encoder, booster(monotone_constraints=[-1, 0, 0, 0, 0])).fit(X, y)
+    table = X.assign(units=y)[["store", "units", "rain", "price"]]
+    assert passes(mc.Model(pipeline.predict, X=mc.table(table)), mc.decreasing("price")).proved
+
+
+def test_a_range_is_not_taken_for_the_levels_of_another_column(seed):
+    X = pd.DataFrame({"depot": [1, 3137, 9000] * 2, "promo": [0, 0, 0, 1, 1, 1]})
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["depot"]))
+    pipeline = make_pipeline(encoder, DecisionTreeRegressor()).fit(X, [1, -1, 1] * 2)
+    model = mc.Model(pipeline.predict, X=mc.table(promo=mc.one_of(0, 1), depot=mc.integers(0, 10**6)))
+    assert not mc.run(model, mc.positive(), seed=seed)[0].proved
+
+
+@pytest.mark.parametrize("trees", [6, 10, 14, 22])
+def test_a_tie_of_votes_goes_to_the_first_class(trees, fails):
+    """Half of the trees vote for 1 at x = 2, and one more at x = 1."""
+    X = pd.DataFrame({"x": [0, 1, 2]})
+    forest = RandomForestClassifier(trees).fit(X, [0, 1, 1])
+    votes = [[0, 1, 1]] * (trees // 2) + [[0, 1, 0]] + [[0, 0, 0]] * (trees // 2 - 1)
+    for turn in range(trees):
+        forest.estimators_ = [
+            DecisionTreeClassifier().fit([[0], [1], [2], [9], [10]], [*each, 0, 1])
+            for each in np.roll(votes, turn, axis=0)
+        ]
+        assert forest.predict(X).tolist() == [0, 1, 0]
+        context = CheckContext(mc.Model(forest.predict, X=mc.table(x=mc.integers(0, 2))), Settings(seed=0))
+        assert isinstance(prove(context, Monotone([0], 1)), Counterexamples)
+    fails(context.model, mc.increasing("x"), "falls with x")
+
+
+def test_a_proof_covers_the_real_rows(passes, fails):
+    X, y = sales()
+    constrained, free = booster(monotone_constraints=FALLING).fit(X, y), booster().fit(X, y)
+    assert passes(mc.Model(constrained.predict, X=mc.rows(X)), mc.decreasing("price")).proved
+    fails(mc.Model(free.predict, X=mc.rows(X)), mc.decreasing("price"), "rises with price")
+
+
+def test_a_breach_away_from_the_real_rows_is_no_failure(passes):
+    X = pd.DataFrame({"x": [0.0, 1] * 4, "a": [0, 0, 1, 1] * 2, "b": [0] * 4 + [1] * 4})
+    tree = DecisionTreeRegressor().fit(X, np.where(X.a == X.b, X.x, -X.x))
+    result = passes(mc.Model(tree.predict, X=mc.rows(X[X.a == X.b])), mc.increasing("x"))
+    assert not result.proved and "away from the real rows" in result.message
+
+
+def test_an_argument_has_to_matter_where_the_claim_is_made(passes, fails):
+    X, _ = numeric_sales()
+    model = mc.Model(DecisionTreeRegressor().fit(X, X.price < 3).predict, X=mc.table(X))
+    assert passes(model.where(lambda X: X.price < 6), mc.decreasing("price")).proved
+    fails(model.where(lambda X: X.price > 6), mc.decreasing("price"), "ignores price")
+    result = passes(model.where(lambda X: X.price > 6), mc.between(0, 0.5))
+    assert not result.proved and "where(...) leaves out" in result.message
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_range_beyond_float32_is_not_proved_finite(fails):
+    fails(mc.Model(thin_leaf(np.arange(7)).predict, X=mc.table(x=(0, 1e50))), mc.finite(), "ValueError")
+
+
+def test_a_prediction_that_stops_early_is_not_read(passes):
+    X, y = sales()
+    estimator = LGBMClassifier(n_estimators=5, pred_early_stop=True, n_jobs=1, verbose=-1).fit(X, y > 25)
+    result = passes(mc.Model(estimator.predict_proba, X=mc.table(X)), mc.between(0, 1))
+    assert not result.proved and "skips trees" in result.message
+
+
+def test_a_proof_takes_few_calls(monkeypatch, passes):
+    X, y = sales()
+    estimator, calls = booster(monotone_constraints=FALLING).fit(X, y), []
+    predict = estimator.booster_.predict
+    monkeypatch.setattr(estimator.booster_, "predict", lambda *a, **k: calls.append(1) or predict(*a, **k))
+    assert passes(mc.Model(estimator.predict, X=mc.table(X)), mc.decreasing("price")).proved
+    assert len(calls) <= 3
 
 
 def thin_leaf(values):

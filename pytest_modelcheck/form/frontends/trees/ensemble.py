@@ -40,10 +40,12 @@ class Output:
     """`link(sums @ weights)`, where the link never falls as any of its arguments rises.
 
     A class's probability under a softmax has this form: its arguments are that class's lead over each other.
+    A link `has_steps` if the least change of a sum may change it by much, as it does a label.
     """
 
     weights: Floats
     link: Callable[[Floats], Floats]
+    has_steps: bool = False
 
 
 @dataclass(eq=False)

@@ -27,6 +27,8 @@ _LINKS: dict[str, links.Link] = {
 
 def read(estimator: Any, method: str, is_sparse: bool) -> Ensemble:
     booster = getattr(estimator, "booster_", estimator)
+    if booster is not estimator and estimator.get_params().get("pred_early_stop"):
+        raise Unreadable("it skips trees once a prediction seems sure")
     head, _, text = booster.model_to_string().partition("\nTree=")
     text = text.partition("\nend of trees")[0]
     if "\nis_linear=1" in text:

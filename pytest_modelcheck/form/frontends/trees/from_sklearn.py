@@ -18,8 +18,10 @@ from .matrices import dense, in_float32
 def read_forest(estimator: Any, method: str, is_sparse: bool) -> Ensemble:
     """The mean of some trees, or a single one."""
     trees = [each.tree_ for each in getattr(estimator, "estimators_", [estimator])]
+    # The link divides, as scikit-learn does, so that a count of votes stays whole and a tie exact.
     if not hasattr(estimator, "classes_"):
-        values, outputs = [tree.value[:, :, 0] for tree in trees], links.each_sum(estimator.n_outputs_)
+        values = [tree.value[:, :, 0] for tree in trees]
+        outputs = links.each_sum(estimator.n_outputs_, lambda total: total / len(trees))
     elif estimator.n_outputs_ > 1 or len(estimator.classes_) < 2:
         raise Unreadable("it has several targets, or only one class")
     else:
@@ -28,10 +30,8 @@ def read_forest(estimator: Any, method: str, is_sparse: bool) -> Ensemble:
         if method == "predict":
             outputs = links.label(estimator.classes_, count)
         else:
-            outputs = links.each_sum(count, lambda share: np.clip(share, 0, 1))
-    nodes, roots = joined(
-        [_tree(tree, value / len(trees)) for tree, value in zip(trees, values, strict=True)]
-    )
+            outputs = links.each_sum(count, lambda votes: np.clip(votes / len(trees), 0, 1))
+    nodes, roots = joined(list(map(_tree, trees, values)))
     return Ensemble(nodes, roots, np.zeros(nodes.value.shape[1]), outputs, _encode)
 
 

@@ -43,7 +43,7 @@ def label(classes: Any, count: int) -> list[Output]:
         scores = np.cumsum(np.concatenate([np.zeros_like(leads[..., :1]), leads], axis=-1), axis=-1)
         return np.asarray(labels.astype(float)[scores.argmax(axis=-1)])
 
-    return [Output(np.eye(1) if count == 1 else np.diff(np.eye(count), axis=1), largest)]
+    return [Output(np.eye(1) if count == 1 else np.diff(np.eye(count), axis=1), largest, has_steps=True)]
 
 
 def of_classifier(method: str, classes: Any, count: int, link: Link = expit) -> list[Output]:

@@ -20,6 +20,8 @@ def dense(matrix: Any) -> Any:
 
 def as_floats(table: Any, levels_of: LevelsOf) -> Floats:
     """Categories become their codes in training. A gap or an unknown level becomes NaN."""
+    if hasattr(table, "iloc") and all(isinstance(dtype, np.dtype) for dtype in table.dtypes):
+        return np.asarray(table, float)  # many times sooner than column by column
     frame = nw.from_native(table, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return np.asarray(dense(table), float)

@@ -4,21 +4,41 @@ A column with levels may go through any such step, since each level can be tried
 keep its order, so that a threshold after the step is a threshold before it.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .ensemble import Flags, Unreadable
 
-_KEEP_ORDER = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Binarizer"}
-_KEEP_ORDER |= {"PowerTransformer", "QuantileTransformer"}
+_LINEAR_SCALERS = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler"}
+_KEEP_ORDER = _LINEAR_SCALERS | {"Binarizer", "PowerTransformer", "QuantileTransformer"}
 _ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "KBinsDiscretizer"}
 _RISING_FUNCTIONS = (None, np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.arcsinh)
+_RISING_INVERSES = (np.exp, np.expm1, np.sinh)
 
 
 def sklearn_name(thing: Any) -> str:
     """The name of a class of scikit-learn's own. A subclass may do anything, and has none."""
     return type(thing).__name__ if type(thing).__module__.startswith("sklearn.") else ""
+
+
+def in_order_of_training(steps: Sequence[Any], names: Sequence[str], flags: Flags) -> Flags:
+    """A flag for each of a table's columns, as the first step has them: it may pick them by name."""
+    first: Any = next((step for step in steps if step is not None and step != "passthrough"), None)
+    if not (names and hasattr(first, "feature_names_in_")):
+        return flags
+    own = dict(zip(names, flags, strict=True))
+    return np.array([own.get(name, False) for name in first.feature_names_in_], bool)
+
+
+def rising_inverse(regressor: Any) -> Callable[[Any], Any] | None:
+    """How a `TransformedTargetRegressor` turns predictions back, if that is known to keep their order."""
+    scaler = regressor.transformer_
+    if sklearn_name(scaler) in _LINEAR_SCALERS and scaler.n_features_in_ == 1:
+        return lambda x: scaler.inverse_transform(np.reshape(x, (-1, 1))).reshape(np.shape(x))
+    is_plain = sklearn_name(scaler) == "FunctionTransformer" and not scaler.inv_kw_args
+    return scaler.inverse_func if is_plain and scaler.inverse_func in _RISING_INVERSES else None
 
 
 def ranged_after(step: Any, ranged: Flags) -> Flags:

@@ -10,7 +10,7 @@ import numpy as np
 from ...graph.floats import Floats
 from . import from_lightgbm, from_sklearn, from_xgboost
 from .ensemble import Ensemble, Flags, Output, Unreadable
-from .pipelines import ranged_after, require_levels, sklearn_name
+from .pipelines import in_order_of_training, ranged_after, require_levels, rising_inverse, sklearn_name
 
 # Takes the estimator, the name of its method, and whether its input is a sparse matrix.
 Reader = Callable[[Any, str, bool], Ensemble]
@@ -24,7 +24,6 @@ _READERS: dict[str, tuple[tuple[str, ...], Reader]] = {
     "sklearn.ensemble._hist": (("HistGradientBoosting",), from_sklearn.read_histogram_boosting),
 }
 _METHODS = ("predict", "predict_proba", "decision_function", "inplace_predict")
-_RISING_INVERSES = (np.exp, np.expm1, np.sinh)
 _OTHER_ENSEMBLES = ("catboost", "sklearn.ensemble", "lightgbm", "xgboost", "interpret", "ngboost")
 
 
@@ -50,7 +49,21 @@ class Predictor:
             table = table if step is None or step == "passthrough" else step.transform(table)
         return table
 
-    def read(self, sample: Any, ranged: Flags, opaque: Flags) -> Ensemble:
+    def is_row_wise(self, names: Sequence[str]) -> bool:
+        """Whether each row of a table with these columns is known to be predicted by itself."""
+        try:
+            self._after_steps(names, np.zeros(len(names), bool))
+        except Exception:  # a step that is not known, or that does not fit the table
+            return False
+        return reader_of(self.estimator) is not None and self.method in _METHODS and all(self.inverses)
+
+    def _after_steps(self, names: Sequence[str], flags: Flags) -> Flags:
+        flags = in_order_of_training(self.steps, names, flags)
+        for step in self.steps:
+            flags = ranged_after(step, flags)
+        return flags
+
+    def read(self, sample: Any, names: Sequence[str], ranged: Flags, opaque: Flags) -> Ensemble:
         """The ensemble as a function of the pipeline's input, of which `sample` is some rows.
 
         The `ranged` columns of that input have a range. The values of the `opaque` ones cannot be listed.
@@ -58,10 +71,9 @@ class Predictor:
         reader = reader_of(self.estimator)
         if reader is None or self.method not in _METHODS:
             raise Unreadable(f"{type(self.estimator).__name__}.{self.method} is not read")
-        if any(inverse not in _RISING_INVERSES for inverse in self.inverses):
+        if not all(self.inverses):
             raise Unreadable("the transform of its target may not keep the order")
-        for step in self.steps:
-            ranged, opaque = ranged_after(step, ranged), ranged_after(step, opaque)
+        ranged, opaque = self._after_steps(names, ranged), self._after_steps(names, opaque)
         if opaque.any():
             raise Unreadable("it uses a column that has neither a range nor levels")
         inner = reader(self.estimator, self.method, hasattr(self.transform(sample), "toarray"))
@@ -95,7 +107,7 @@ def unwrapped(estimator: Any, method: str) -> Predictor | None:
         elif name.endswith("SearchCV") and hasattr(estimator, "best_estimator_"):
             estimator = estimator.best_estimator_
         elif name == "TransformedTargetRegressor" and hasattr(estimator, "regressor_"):
-            inverses.insert(0, estimator.inverse_func)
+            inverses.insert(0, rising_inverse(estimator))
             estimator = estimator.regressor_
         elif reader_of(estimator) or str(type(estimator).__module__).startswith(_OTHER_ENSEMBLES):
             return Predictor(steps, estimator, method, inverses)

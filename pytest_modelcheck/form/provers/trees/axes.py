@@ -59,9 +59,9 @@ def _axis(box: Box, column: int, gap_column: int | None) -> Axis:
         levels = low + np.arange(high - low + 1)
     else:
         farthest = _FARTHEST_INTEGER if is_integer else _FARTHEST
-        low = np.nextafter(low, np.inf) if box.excludes_low[column] else low
-        high = np.nextafter(high, -np.inf) if box.excludes_high[column] else high
-        ends = np.clip([[low], [high]], -farthest, farthest)
+        low = np.nextafter(low, np.inf) if box.excludes_low[column] and low > -np.inf else low
+        high = np.nextafter(high, -np.inf) if box.excludes_high[column] and high < np.inf else high
+        ends = np.nan_to_num([[low], [high]], posinf=max(low, farthest), neginf=min(high, -farthest))
         return Axis(column, ends[0], ends[1], True, is_integer, gap_column, gaps)
     return Axis(column, levels, levels, False, is_integer, gap_column, gaps)
 

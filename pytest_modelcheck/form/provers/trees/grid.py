@@ -23,6 +23,7 @@ Mask = int
 _LEAVES_COMPARED, _ROWS_COMPARED = 50_000, (48, 512)
 # A sum of n rounded terms is off by about √n roundings of their total size. This many are allowed for.
 _ROUNDINGS = 4
+_EXACT_UNIT = 2.0**-10
 _CELLS_A_BLOCK = 200_000
 
 
@@ -87,8 +88,18 @@ class Grid:
     def rounding(self, output: Output) -> Floats:
         """How far the library's own sum may be from the true one, for each argument of the link."""
         ensemble = self.ensemble
+        if self._are_sums_exact:
+            return np.zeros(output.weights.shape[1])
         share = _ROUNDINGS * np.finfo(ensemble.dtype).eps * np.sqrt(len(ensemble.roots))
         return np.asarray(share * self._largest_sums @ np.abs(output.weights))
+
+    @cached_property
+    def _are_sums_exact(self) -> bool:
+        """Whether all leaves are multiples of one small power of two, as a forest's votes often are."""
+        ensemble = self.ensemble
+        terms = np.vstack([ensemble.base, ensemble.nodes.value[ensemble.nodes.feature < 0]]) / _EXACT_UNIT
+        fits = self._largest_sums.sum() / _EXACT_UNIT * np.finfo(ensemble.dtype).eps < 1
+        return bool(fits and (terms == np.rint(terms)).all())
 
     @cached_property
     def _largest_sums(self) -> Floats:
@@ -134,16 +145,17 @@ class Grid:
     def _encode(self, points: Floats) -> Floats:
         return self.ensemble.encode(self._input(points))
 
-    def _kinds_of_input(self) -> tuple[Flags, Flags]:
-        """For each column that the model is given, whether it has a range, and whether it is a real row's."""
+    def _kinds_of_input(self) -> tuple[list[str], Flags, Flags]:
+        """The names of a table's columns, which inputs have a range, and which a real row's."""
         space, key = self._context.space, self._argument
         ranged = {axis.column for axis in self.axes if axis.has_range}
         if key not in space.tables:
             has_range = np.array([column in ranged for column in space.columns_of(key, "trees")], bool)
-            return has_range, np.zeros_like(has_range)
+            return [], has_range, np.zeros_like(has_range)
         table = space.tables[key]
         members = table.domain.members
         return (
+            list(members),
             np.array([table.columns.get(name) in ranged for name in members], bool),
             np.array([isinstance(getattr(m, "value", None), Observed) for m in members.values()], bool),
         )

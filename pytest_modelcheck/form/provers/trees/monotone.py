@@ -5,7 +5,7 @@ that was fitted under the constraint, and branch and bound settles the rest.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -58,9 +58,9 @@ class Steps:
     def _fall_of_a_sum(self, edge: int) -> Indices | None:
         """Each tree's step is one leaf less another, on the box where the two overlap."""
         ensemble, splits = self._grid.ensemble, self._nodes[self._edges == edge]
-        groups, pairs = [], []
+        groups, pairs, above = [], [], self._above(splits)
         for root in ensemble.roots[np.unique(ensemble.tree_of(splits))].tolist():
-            found = list(self._pairs_of_leaves(root, edge, self._above(splits)))
+            found = list(self._pairs_of_leaves(root, edge, above))
             groups.append([box for box, _ in found])
             pairs += [pair for _, pair in found]
         lower, upper = np.transpose(pairs)
@@ -102,8 +102,9 @@ class Steps:
                 rows.append(np.kron(factors, self._values[list(leaves)]))
         base = grid.ensemble.base @ self._output.weights
 
-        def step(sums: Floats) -> Floats:
-            after, before = (base + self._sign * x for x in (sums[..., :count], -sums[..., count:]))
+        def step(sums: Floats, rounding: Floats | float = 0) -> Floats:
+            after = base + self._sign * (sums[..., :count] - rounding)
+            before = base - self._sign * (sums[..., count:] - rounding)
             return self._sign * (grid.output(self._output, after) - grid.output(self._output, before))
 
         boxes = Boxes(groups, np.concatenate(rows), grid.sizes)
@@ -111,8 +112,11 @@ class Steps:
             lowest, cells = boxes.descend(step, start)
             if lowest < 0:
                 yield self._pair(cells, edge)
-        for region in boxes.regions_below_zero(step, self._budget):
-            yield self._pair(cells_in(region, grid.random_cells(1)[0]), edge)
+        # Where a label is all but tied, the library's own rounding decides it.
+        rounding = grid.rounding(self._output) * self._output.has_steps
+        for allowed in (0, rounding) if rounding.any() else (0,):
+            for region in boxes.regions_below_zero(partial(step, rounding=allowed), self._budget):
+                yield self._pair(cells_in(region, grid.random_cells(1)[0]), edge)
 
     def _falls(self, pair: Indices) -> bool:
         before, after = self._grid.output(self._output, self._grid.sums(pair) @ self._output.weights)
