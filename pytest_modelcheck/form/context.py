@@ -27,6 +27,8 @@ from .space import LeafValues, Prepare, as_is, private_copies
 Expected = Any
 
 _PROBES = 17
+# A call on a larger count, as of math.factorial, can take hours where no time limit reaches.
+_LARGEST_COUNT = 1000
 _MOST_NAMED = 8
 _MODEL_RAISED = "The model raised this, while its output was wanted for a function of it."
 
@@ -120,6 +122,9 @@ class CheckContext:
     def _samples(self) -> tuple[Floats, Floats]:
         probes = self.ordinary(_PROBES)
         specials = self.box.mix(self.rng, self.box.ordinary(self.rng, 48), self.box.special(self.rng, 48))
+        endless = self.box.integer & ~self.box.bounded
+        farthest = np.abs(probes[:, endless]).max(axis=0) + _LARGEST_COUNT
+        specials[:, endless] = np.clip(specials[:, endless], -farthest, farthest)
         return probes, specials[self.allows(specials)][:16]
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..frontends.python.bytecode import with_all_constants
 from ..frontends.python.rebinding import Rebinder
 from ..frontends.python.recording import is_library
 from .hidden_units import sealed_name
@@ -75,6 +76,7 @@ class Renumbering(Rebinder):
         return value if new == abs(value) else new if value > 0 else -new
 
     def _code(self, code: CodeType) -> CodeType:
+        code = with_all_constants(code)
         return code.replace(
             co_consts=tuple(self._code(c) if isinstance(c, CodeType) else self(c) for c in code.co_consts)
         )

@@ -46,7 +46,7 @@ def prove(context: CheckContext, goal: Goal) -> Answer:
     return answer
 
 
-def _not_read(reason: object) -> Unknown:
+def _not_read(reason: str) -> Unknown:
     return Unknown(f"its trees were searched and not read, as {reason}")
 
 
@@ -55,8 +55,8 @@ def _prove_on_the_grid(context: CheckContext, predictor: Predictor, goal: Goal) 
         grid = Grid(context, predictor)
         outputs = _selected(context, grid)
         grid.verify(outputs)
-    except Unreadable as reason:
-        return _not_read(reason)
+    except Unreadable as refusal:
+        return _not_read(str(refusal))
     except Exception as error:  # it refuses some input, or its library has changed: the search will tell
         return _not_read(f"reading them raised {type(error).__name__}")
 
