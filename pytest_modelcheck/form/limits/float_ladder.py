@@ -107,8 +107,8 @@ class _Rungs:
 
         After a jump of unknown cause nothing can be told, which is infinite noise.
         """
-        calmest, noise, band = 2, None, 0.0
-        for rung in range(3, len(self._values)):
+        calmest, noise, band = FEWEST_RUNGS - 1, None, 0.0
+        for rung in range(FEWEST_RUNGS, len(self._values)):
             if noise is not None:
                 if band > _CALM * abs(self._values[calmest]):
                     break
@@ -154,11 +154,11 @@ class _Rungs:
         return self._is_steady(rung) and not self._is_ragged(rung)
 
     def _is_jump(self, rung: int) -> bool:
-        """A sudden move after the changes had stopped growing, or a fall to 0 while the values grew."""
+        """A sudden move after the changes had stopped growing, or a collapse while the values grew."""
         values, changes = self._values, self._changes
         if changes[rung] <= _LEAST_JUMP * abs(values[rung - 1]):
             return False
-        if values[rung] == 0 and abs(values[rung - 1]) > abs(values[rung - 2]):
+        if abs(values[rung - 1]) > max(abs(values[rung - 2]), MUCH_LARGER * abs(values[rung])):
             return True
         was_growing = changes[rung - 1] > max(changes[rung - 2], _LEAST_JUMP * changes[rung])
         return bool(changes[rung] > _SUDDEN * self._moves[rung - 1] and not was_growing)
