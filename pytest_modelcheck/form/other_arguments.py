@@ -31,7 +31,7 @@ def unusual_points(context: CheckContext, moving: Sequence[int], count: int, rea
     if graph:
         found += [box.tied(rng, base), box.mix(rng, base, box.wide(rng, count))]
         found += _around_surfaces(context, moving, count)
-    points = _within_reach(context, np.concatenate(found), reach)
+    points = within_reach(context, np.concatenate(found), reach)
     return points[context.allows(points, "real") & context.allows(points, "exact")]
 
 
@@ -52,7 +52,8 @@ def _rounded(points: Floats, digits: int) -> Floats:
     return rounded(points.ravel(), digits).reshape(points.shape)
 
 
-def _within_reach(context: CheckContext, points: Floats, reach: float) -> Floats:
+def within_reach(context: CheckContext, points: Floats, reach: float) -> Floats:
+    """The nearest points that keep that far from the unbounded and the excluded ends."""
     box = context.box
     inset = np.minimum(1, box.true_high - box.true_low) / reach
     low = np.where(

@@ -126,13 +126,19 @@ class Messages:
         lines = [f"sampler {failure.finding}", self._at(failure.total).strip(" ()")]
         return self._failed(failure.total, list(filter(None, lines)), self._picture(failure.total))
 
-    def passed(self, totals: Sequence[Total], *, has_cdf: bool, drawn: Sequence[Comparison]) -> Result:
+    def passed(
+        self, totals: Sequence[Total], left_out: int, *, has_cdf: bool, drawn: Sequence[Comparison]
+    ) -> Result:
         worst = max(total.uncertainty for total in totals)
         sets = f" for {len(totals)} sets of the other arguments" if self._density.others else ""
         lines = [
             f"{self._name} is nonnegative and {self._verb}s to 1 over {self._density.name}",
             f"seen{sets}, to within {worst:.1g}",
         ]
+        if left_out:
+            lines.append(
+                f"at {left_out} more, near an open end of the domain, floats cannot resolve the total"
+            )
         if has_cdf:
             lines.append(f"cdf agrees with it at {sum(len(t.integral.edges) for t in totals):,} points")
         if drawn:

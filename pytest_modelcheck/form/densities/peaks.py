@@ -18,6 +18,8 @@ _POINTS_A_PEAK, _FEWEST_PEAKS, _MOST_PEAKS = 512, 8, 128
 _MOST_STEPS = 64
 # The scan reaches this many times beyond the numbers that the code works with, and as much nearer than them.
 _BEYOND = 1e6
+# Code for one count at a time may loop up to it, or take its factorial, so it is not scanned far beyond this.
+_LARGEST_COUNT = 2000
 _ZOOM_POINTS = 9
 # Each zoom narrows a bracket four times, so this many reach the last bit.
 _ZOOMS = 27
@@ -45,6 +47,8 @@ def peaks_of(density: Density, point: Floats, count: int, reach: float = 0.0) ->
     hints = [*pairs, constants, np.exp(known), _numbers_in_a_call(density, point)]
     hints.append(_turns_of_steps(density, point, _grid(density, known, _STEP_POINTS, reach)))
     grid = _inside(density, np.concatenate([grid, *hints]))
+    if density.is_discrete and not density.context.subject.takes_batches:
+        grid = grid[np.abs(grid) <= _LARGEST_COUNT + 4 * np.abs(point).max()]
 
     def outputs(_: Indices, x: Floats) -> Floats:
         x = np.rint(x) if density.is_discrete else x

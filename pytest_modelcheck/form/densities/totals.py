@@ -25,8 +25,8 @@ MOST_UNCERTAIN = 2e-3
 _COSTLY_SECONDS, _TIMED_POINTS = 1e-5, 512
 # Points in a scan for peaks. A fine scan sees one that is a ten-thousandth as wide as it is far from 0.
 _COARSE_SCAN, _FINE_SCAN, _FINE_SCAN_IF_COSTLY = 2**9, 2**17, 2**12
-# Mass that is missing is looked for this far out, as far as the dtype and the cost of large counts allow.
-_FAR, _FAR_FLOAT32, _FAR_COUNT = 1e30, 1e12, 1e4
+# Mass that is missing is looked for this far out, as far as the dtype allows.
+_FAR, _FAR_FLOAT32 = 1e30, 1e12
 _MANY_SPLITS, _MANY_SUMMED = 2000, 2**14
 _MOST_ANCHORS = 8
 # For a cdf or a sampler, the mass is cut into pieces no larger than this.
@@ -114,8 +114,6 @@ class Totals:
 
     @property
     def _farthest(self) -> float:
-        if self.density.is_discrete and not self.density.context.subject.takes_batches:
-            return _FAR_COUNT
         return _FAR if self._tolerance == _TOLERANCE else _FAR_FLOAT32
 
     def _scanned(self, total: Total, count: int, reach: float = 0) -> Total:

@@ -8,7 +8,7 @@ import numpy as np
 from ...result import Result
 from ..evaluator import Evaluator
 from ..graph.floats import Floats
-from ..other_arguments import unusual_points
+from ..other_arguments import unusual_points, within_reach
 from ..search.witness import rounded, shortened
 from .cdf import cdf_mismatch
 from .draws import Comparison, Sampler, SamplerFails
@@ -21,6 +21,8 @@ _ORDINARY, _UNUSUAL = 48, 8
 _ORDINARY_IF_COSTLY, _UNUSUAL_IF_COSTLY = 6, 2
 # An unbounded range of another argument is tried this far, and an excluded end to one over this.
 _REACH = 100
+# Past this reach, a set is left out if its total is too vague to judge, and no further from 1 than that.
+_PLAIN_REACH, _MOST_GAP_BEYOND = 10, 0.1
 # The first sets go alone, since most faults are everywhere. They are always scanned for peaks.
 _AUDITED, _AUDITED_IF_COSTLY = 3, 1
 # Mass that is missing at one set fails only if scans at this many others do not turn up hidden peaks.
@@ -34,7 +36,8 @@ def judge_density(
 ) -> Result:
     density, messages = totals.density, Messages(totals.density)
     draws = Sampler(density, sampler) if sampler else None
-    found = _search(totals, _sets(density, trials, is_costly=totals.is_costly))
+    sets = _sets(density, trials, is_costly=totals.is_costly)
+    found = _search(totals, sets)
     proper = [total for total in found if total.kind == "proper"]
     has_hidden_peaks = any(total.had_hidden_peak for total in proper)
     faults = [t for t in found if t.is_faulty and not (t.kind == "deficit" and has_hidden_peaks)]
@@ -52,7 +55,7 @@ def judge_density(
             return messages.wrong_draws(refuting)
     if len(proper) < len(found):
         return messages.unresolved(next(total for total in found if total.kind != "proper"))
-    return messages.passed(proper, has_cdf=cdf is not None, drawn=drawn)
+    return messages.passed(proper, len(sets) - len(proper), has_cdf=cdf is not None, drawn=drawn)
 
 
 def _sets(density: Density, trials: int | None, *, is_costly: bool) -> Floats:
@@ -71,13 +74,30 @@ def _search(totals: Totals, sets: Floats) -> list[Total]:
     """The total at each set, as far as it takes to be sure of a fault or to give up."""
     found: list[Total] = []
     opinions = _SECOND_OPINIONS_IF_COSTLY if totals.is_costly else _SECOND_OPINIONS
+    left_out = 0
     for total in _examined(totals, sets):
+        if 2 * (left_out + 1) < len(sets) and _is_beyond_floats(totals.density, total):
+            left_out += 1
+            continue
         found.append(total)
         kinds = [earlier.kind for earlier in found]
         is_sure = total.is_faulty and (total.kind != "deficit" or kinds.count("deficit") > opinions)
         if is_sure or kinds.count("unresolved") >= _MOST_UNRESOLVED:
             break
     return found
+
+
+def _is_beyond_floats(density: Density, total: Total) -> bool:
+    """Whether a total that may well be 1 is only vague, near an end that another argument never reaches.
+
+    Towards such an end, as when a shape goes to 0, the mass of most families leaves the range of floats.
+    """
+    if total.kind != "unresolved" or not total.gap <= min(total.uncertainty, _MOST_GAP_BEYOND):
+        return False
+    box, point = density.context.box, total.integral.point
+    is_open = ~box.bounded | box.excludes_low | box.excludes_high
+    is_near_an_end = is_open & (within_reach(density.context, point, _PLAIN_REACH) != point)
+    return bool(is_near_an_end[density.others].any())
 
 
 def _examined(totals: Totals, sets: Floats) -> Iterator[Total]:

@@ -87,6 +87,17 @@ def test_code_that_takes_neither_a_trace_nor_arrays(name, passes, fails, untrace
     fails(model, mc.density("x").of(lambda output: 0.99 * output), "to 0.99 over x")
 
 
+def test_a_textbook_formula_is_not_called_on_huge_counts(passes, fails):
+    def mass(k, rate):
+        if isinstance(k, int) and k > 10_000:
+            pytest.fail(f"factorial({k}) would take too long")
+        return rate**k * math.exp(-rate) / math.factorial(k)
+
+    model = mc.Model(mass, k=COUNT, rate=(0.1, 20))
+    passes(model, mc.density("k"))
+    fails(model, mc.density("k").of(lambda output: output / 2), "sums to 0.5")
+
+
 def test_a_total_is_held_to_the_digits_of_its_dtype(passes, fails):
     model = mc.Model(lambda x: np.exp(-x * x / 2) / np.sqrt(2 * 3.14159), x=REAL)
     fails(model, mc.density("x"), "integrates to 1.0000004")
@@ -118,6 +129,18 @@ def test_mass_too_many_in_a_narrow_peak_is_found(fails, either_way):
 def test_mass_that_floats_cannot_reach_is_neither_a_pass_nor_a_failure(function, domain):
     (result,) = mc.run(mc.Model(function, x=domain), mc.density("x"))
     assert result.status == "inconclusive", result
+
+
+def test_sets_near_an_open_end_that_floats_cannot_resolve_are_counted(passes):
+    def weibull(x, shape):
+        return shape * x ** (shape - 1) * np.exp(-(x**shape))
+
+    assert (
+        "near an open end"
+        in passes(mc.Model(weibull, x=(0, inf), shape=mc.above(0)), mc.density("x")).message
+    )
+    (declared,) = mc.run(mc.Model(weibull, x=(0, inf), shape=(0.01, 5)), mc.density("x"))
+    assert declared.status == "inconclusive"
 
 
 def test_an_improper_density_fails(fails):
