@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -225,14 +226,18 @@ class MatchesSlope(AtPoint):
         return usual
 
     @cached_property
+    def _cancelling(self) -> Floats:
+        """For each output, the size of the terms that may cancel in it."""
+        values = self.subject.values(self.subject.probes, "real")
+        most = np.maximum(_MOST_SPREAD * self.noises[0].typical, 1)
+        return np.asarray(np.fmin(np.fmax.reduce(values) - np.fmin.reduce(values), most))
+
+    @cached_property
     def _floor(self) -> Floats:
         """By column and output, an error in the gradient that cancellation in the function can explain."""
         box = self.context.box
         spans = np.where(box.free, np.median(box.scale(self.subject.probes), axis=0), np.inf)
-        values = self.subject.values(self.subject.probes, "real")
-        most = np.maximum(_MOST_SPREAD * self.noises[0].typical, 1)
-        spread = np.fmin(np.fmax.reduce(values) - np.fmin.reduce(values), most)
-        return np.asarray(self._rounding * np.maximum(self._usual, spread / spans[:, None]))
+        return np.asarray(self._rounding * np.maximum(self._usual, self._cancelling / spans[:, None]))
 
     def extend(self, points: Floats) -> Floats:
         trials = super().extend(points)
@@ -270,6 +275,9 @@ class MatchesSlope(AtPoint):
             slack[rows] = np.nan
         if len(rows):
             full = ladder(self.subject, points[rows], columns[rows], mode, is_full=True)
+            if self.subject.sound_graph is None:  # no exact slope will tell a flat stretch from cancellation
+                hidden = np.resize(self.subject.roundings * self._cancelling, full.rounding.shape[-1])
+                full = replace(full, rounding=np.maximum(full.rounding, hidden))
             found = self._by_all_steps(full, claimed[rows], columns[rows])
             slack[rows] = np.where(np.isnan(slack[rows]), found.slack, slack[rows])
             slopes[:, rows] = found.slopes
