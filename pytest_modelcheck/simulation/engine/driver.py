@@ -134,8 +134,8 @@ class Driver:
 
     def _still_holds(self, n: int, series: Series) -> bool:
         """Under pytest each check builds the study anew. Whether it gives what an earlier one did."""
-        if series.entry and series.entry.owner is self._cache:  # the keys are the same
-            return True
+        if series.entry and series.entry.owner.has_the_key_of(self._cache):
+            return series.entry.owner is self._cache  # or else its files lie elsewhere, and must be compared
         job, last = self.job(n, series.arm), len(series.records) - 1
         if last < 0:
             return False

@@ -57,7 +57,8 @@ def cache_of(study: StudyDeclaration, context: Context) -> StudyCache | None:
     earlier_study, earlier = shared.get(StudyCache, (None, None))
     if earlier_study is not study:
         cache = StudyCache(path, study, shared.setdefault(Recorder, Recorder()))
-        is_same = earlier and earlier.key and cache.key and earlier.key.whole == cache.key.whole
+        # The key may be the same in other folders, since pytest gives each check its own `tmp_path`.
+        is_same = cache.key and cache.has_the_key_of(earlier) and earlier.key.roots == cache.key.roots
         shared[StudyCache] = study, earlier if is_same else cache
     found: StudyCache = shared[StudyCache][1]
     return found

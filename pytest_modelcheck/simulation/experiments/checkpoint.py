@@ -59,8 +59,11 @@ class Checkpoint:
         current = [
             each for each in batches if (self._is_current(each, key) if each.get("key") else trusts_unkeyed)
         ]
+        if isinstance(key, Key):  # a study that could not be keyed then has changed since
+            current = [each for each in current if "key" in each or "doubt" not in each]
         records = _joined(current)
-        doubt = key if isinstance(key, str) else None
+        doubts = [key] if isinstance(key, str) else [each["doubt"] for each in current if "doubt" in each]
+        doubt = doubts[0] if doubts else None
         if records:
             return Saved(records, current[-1]["seconds_each"], False, doubt)
         return Saved(_joined(batches), 0.0, True, doubt)
@@ -70,7 +73,10 @@ class Checkpoint:
         first = len(scenario.records) - count
         batch = {"scenario": scenario.labels, "first": first, "seconds_each": scenario.seconds_each}
         if isinstance(key := self._keys[scenario], Key):
-            batch |= {"key": key.values, "root": str(key.root), "inputs": self._recorder.inputs.to_json()}
+            batch |= {"key": key.values, "roots": list(map(str, key.roots))}
+            batch["inputs"] = self._recorder.inputs.to_json()
+        if doubt := key if isinstance(key, str) else self._recorder.obstacle():
+            batch["doubt"] = doubt
         with self.path.open("a", encoding="utf-8") as file:
             file.write("\n" + json.dumps(batch | encode_records(scenario.records[first:])))
 
@@ -84,7 +90,8 @@ class Checkpoint:
         """By values alone, since the module that holds the study often holds the sweep's grid too."""
         if isinstance(key, str) or batch["key"] != key.values:
             return False
-        return Inputs.from_json(batch["inputs"]).are_unchanged(Path(batch["root"]), key.root, self._state_of)
+        old_roots = tuple(map(Path, batch["roots"]))
+        return Inputs.from_json(batch["inputs"]).are_unchanged(old_roots, key.roots, self._state_of)
 
     def _read(self) -> list[Batch]:
         """A file of any other kind is left untouched."""

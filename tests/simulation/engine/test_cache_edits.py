@@ -1,5 +1,6 @@
 """No edit gives a stale result. Each changes only rare replicates, so one refit cannot be what notices."""
 
+import decimal
 import importlib
 import os
 import shutil
@@ -12,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import sklearn
 
 import pytest_modelcheck as mc
 
@@ -139,6 +141,66 @@ EDITS = {
         "from sqlite3 import connect\nfrom contextlib import closing\nQUERY = 'select x from t'",
         {"a.db": "@"},
     ),
+    "a folder that pyarrow reads": edit(
+        "return pq.read_table(HERE / 'parts')['x'][0].as_py()",
+        "import pyarrow.parquet as pq",
+        {"parts/year=1/a.parquet": "@"},
+    ),
+    "a file that joins a pattern of polars": edit(
+        "return pl.scan_parquet(f'{HERE}/parts/7*.' + 'teuqrap'[::-1]).collect()['x'].sum()",
+        "import polars as pl",
+        {"parts/70.parquet": "0", "parts/@.parquet": "@"},
+    ),
+    "a dataset that the study holds": edit(
+        "return DATA.to_table()['x'][0].as_py()",
+        "import pyarrow.dataset as ds\nDATA = ds.dataset(HERE / 'parts')",
+        {"parts/a.parquet": "@"},
+    ),
+    "a file that a booster reads": edit(
+        "return lgb.Dataset(f'{HERE}/rows.csv', params={'verbose': -1}).construct().get_label()[0]",
+        "import lightgbm as lgb",
+        {"rows.csv": "@,1\n0,2\n"},
+    ),
+    "a numbered file that a booster reads": edit(
+        "return lgb.Dataset(f'folds/f{x.size}.csv', params={'verbose': -1}).construct().get_label()[0]",
+        "import lightgbm as lgb",
+        {"folds/f100.csv": "@,1\n0,2\n"},
+    ),
+    "a database opened by its URI": edit(
+        "return connect(f'file:{HERE}/' + 'bd.a'[::-1] + '?mode=ro', uri=True).execute(QUERY).fetchone()[0]",
+        "from sqlite3 import connect\nQUERY = 'select x from t'",
+        {"a.db": "@"},
+    ),
+    "a file that a query names": edit(
+        """return connect(':memory:').execute("attach 'data/a.db' as a").execute(QUERY).fetchone()[0]""",
+        "from sqlite3 import connect\nQUERY = 'select x from a.t'",
+        {"data/a.db": "@"},
+    ),
+    "a setting of scikit-learn": edit(
+        "return 7 * sklearn.get_config()['assume_finite']",
+        "import sklearn, conftest",
+        {"conftest.py": "import sklearn\nsklearn.set_config(assume_finite=bool(@))"},
+    ),
+    "the precision of decimals": edit(
+        "return len(str(decimal.Decimal(1) / 3))",
+        "import decimal, conftest",
+        {"conftest.py": "import decimal\ndecimal.getcontext().prec = 28 + @"},
+    ),
+    "a patch that is no function": edit(
+        "return statistics.mode()",
+        "import statistics, patches",
+        {"patches.py": "import statistics, functools\nstatistics.mode = functools.partial(float, @)"},
+    ),
+    "a cell that a tool runs as the main module": edit(
+        "return value()",
+        "cell = {'__name__': '__main__'}\nexec(open('cell.txt').read(), cell)\nvalue = cell.pop('value')",
+        {"cell.txt": "def value():\n    return inner()\ndef inner():\n    return @"},
+    ),
+    "code generated among a library's globals": edit(
+        "return value()",
+        "from helper import value",
+        {"helper.py": "import numpy as np\nvalue = eval('lambda: @', dict(vars(np)))"},
+    ),
     "a variable": edit("return float(os.getenv('TFIHS'[::-1]))", "import os"),
     "a variable read at import": edit("return SHIFT", "import os\nSHIFT = float(os.environ['SHIFT'])"),
     "a variable read at a lazy import": edit(
@@ -175,7 +237,7 @@ class Project:
             path = self.folder / name.replace("@", str(shift))
             path.parent.mkdir(parents=True, exist_ok=True)
             if path.suffix == ".parquet":
-                pq.write_table(pa.table({"x": [shift]}), path)
+                pq.write_table(pa.table({"x": [int(text.replace("@", str(shift)))]}), path)
             elif path.suffix == ".db":
                 with closing(sqlite3.connect(path)) as database:
                     database.execute(f"create table t as select {shift} as x")
@@ -183,7 +245,7 @@ class Project:
                 path.write_text(text.replace("@", str(shift)).replace("\0", "@"))
 
     def run(self, **options):
-        with self._monkeypatch.context() as patch:
+        with self._monkeypatch.context() as patch, sklearn.config_context(), decimal.localcontext():
             patch.chdir(self.folder)
             patch.syspath_prepend(self.folder)
             patch.setattr(sys, "dont_write_bytecode", True)
@@ -247,3 +309,66 @@ def test_an_edit_that_the_study_cannot_reach_keeps_it(project):
     project.write({**files, "package/other.py": "x = 2", "unrelated.py": "x = 2", "notes.txt": "b"}, 0)
     os.environ["SHIFT"] = "1"
     assert project.run(cache=project.cache).cached_fits == before.fits
+
+
+def test_a_file_that_only_the_old_checkout_still_has_is_missed(project):
+    files = edit("return 7 * (HERE / f'flag{3 + 4}').exists()", "", {"flag@": ""})
+    project.write(files, 7)
+    before = project.run(cache=project.cache)
+    project.folder = project.folder.with_name("elsewhere")
+    project.write({"study.py": files["study.py"]}, 7)
+    assert before.message != project.run(cache=project.cache).message
+
+
+def test_a_change_that_is_still_in_the_log_of_a_database_is_seen(project):
+    project.write(EDITS["a database"], 0)
+    with closing(sqlite3.connect(project.folder / "a.db", isolation_level=None)) as writer:
+        writer.execute("pragma journal_mode=wal")
+        before = project.run(cache=project.cache)
+        assert project.run(cache=project.cache).cached_fits == before.fits
+        writer.execute("update t set x = 7")
+        assert before.message != project.run(cache=project.cache).message
+
+
+def test_a_method_called_eval_does_not_reach_every_module(project):
+    setup = "import unrelated, threading\nLOCK = threading.Lock()\nclass Net:\n    eval = modules = float"
+    files = edit("return Net().eval() + Net().modules()", setup)
+    project.write({**files, "unrelated.py": "x = 1"}, 0)
+    before = project.run(cache=project.cache)
+    project.write({**files, "unrelated.py": "x = 2"}, 0)
+    assert project.run(cache=project.cache).cached_fits == before.fits
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        (
+            edit(
+                "return ROWS.collect()['x'][0]",
+                "import polars as pl\nROWS = pl.scan_parquet(HERE / 'a.parquet')",
+                {"a.parquet": "@"},
+            ),
+            "a lazy frame",
+        ),
+        (edit("return 0 if x.size else pl.scan_csv('s3://b/a.csv')", "import polars as pl"), "at s3://"),
+        (edit("if not x.size: import psycopg2"), "psycopg2"),
+    ],
+)
+def test_what_native_code_reads_out_of_sight_is_not_kept(project, files, reason):
+    project.write(files, 0)
+    project.run(cache=project.cache)
+    again = project.run(cache=project.cache)
+    assert again.cached_fits == 0
+    assert "not cached" in again.message and reason in again.message
+
+
+def test_a_file_in_a_temporary_folder_of_pytest_counts_by_its_content(project, tmp_path_factory):
+    def run(shift):
+        project.shift = tmp_path_factory.mktemp("fixture") / "first.txt"
+        project.shift.with_stem("tsrif").write_text(str(shift))
+        return project.run(cache=project.cache)
+
+    project.write(edit("return float(argument.with_stem(argument.stem[::-1]).read_text())"), 0)
+    before = run(0)
+    assert run(0).cached_fits == before.fits
+    assert run(7).message != before.message

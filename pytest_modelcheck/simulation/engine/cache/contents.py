@@ -31,7 +31,7 @@ _MOST_NAMES = 1000  # a longer list of strings is data, and is not searched for 
 # Code that uses one of these can reach a name that it does not spell out.
 _ANY_ATTRIBUTE = frozenset({"getattr", "vars", "__dict__", "attrgetter", "methodcaller", "getmembers"})
 _ANY_GLOBAL = frozenset({"globals", "eval", "exec", "modules", "f_globals", "__globals__"})
-ANY_MODULE = frozenset({"import_module", "__import__", "modules", "resolve_name", "eval", "exec"})
+_ANY_MODULE = frozenset({"import_module", "__import__", "modules", "resolve_name", "eval", "exec"})
 # Entries of a class or a module that say nothing of its behaviour, or that Python fills on first use.
 _BOOKKEEPING = frozenset(
     {"__dict__", "__weakref__", "__doc__", "__module__", "__slotnames__", "__firstlineno__", "_abc_impl"}
@@ -56,6 +56,8 @@ class Contents:
         self.lazy_libraries: set[str] = set()
         self.source_files: dict[str, str] = {}
         self.memoised: list[Any] = []
+        self.reaches_any_module = False
+        self.holds_a_scan = False
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, object]] = {}  # each is held, so that its id is given to no other
         self._namespaces: dict[int, dict[str, Any]] = {}  # the globals of the local functions
@@ -91,7 +93,7 @@ class Contents:
         """Add what the code met so far can take from the modules met so far, until nothing is new."""
         while True:
             size = len(self._seen), len(self.strings)
-            if self.names & ANY_MODULE:
+            if self.reaches_any_module:
                 self._add_modules_named_in_strings()
             self._add_globals_named_in_formulas()
             for module, done in list(self._modules.items()):
@@ -159,6 +161,7 @@ class Contents:
 
     def _add_reduced(self, value: Any) -> None:
         kind = type(value)
+        self.holds_a_scan |= _is_a_scan(value)
         reduce = copyreg.dispatch_table.get(kind)
         reduced: Any = reduce(value) if reduce else value.__reduce_ex__(4)
         if isinstance(reduced, str):  # the name of a global
@@ -184,8 +187,8 @@ class Contents:
     def _attributes_in_reach(self, module: ModuleType) -> set[str]:
         entries = {name: value for name, value in vars(module).items() if name not in _BOOKKEEPING}
         if not is_local(vars(module)):
-            # A setting that local code has changed. The rest of a library is known by its version.
-            return {name for name in self.names & entries.keys() if type(entries[name]) in _PLAIN}
+            # A setting or a patch that local code has made. The rest of a library is known by its version.
+            return {name for name in self.names & entries.keys() if _may_be_set_locally(entries[name])}
         named = (self.names | self.strings) & entries.keys()
         if self.names & _ANY_ATTRIBUTE:
             return named | {name for name, value in entries.items() if not isinstance(value, ModuleType)}
@@ -208,6 +211,8 @@ class Contents:
             if _is_importable(function):
                 self._write("name", f"{function.__module__} {function.__qualname__}")
                 return
+            if not (is_installed(code.co_filename) or code.co_filename.startswith("<frozen")):
+                self.add(code)  # generated among a library's globals, as by sympy's lambdify
         # Also for what a library has made of the user's function, such as its gradient.
         self.add((function.__defaults__, function.__kwdefaults__, function.__closure__))
         self._add_entries("attributes", vars(function))
@@ -223,7 +228,8 @@ class Contents:
         references = references_of(code)
         self.names |= references.names
         self._namespaces[id(namespace)] = namespace
-        names = list(namespace) if references.names & _ANY_GLOBAL else references.globals
+        self.reaches_any_module |= references.uses(_ANY_MODULE)
+        names = list(namespace) if references.uses(_ANY_GLOBAL) else references.globals
         self._add_entries("globals", {name: namespace[name] for name in names if name in namespace})
         for statement in references.imports:
             self._add_lazy_import(statement, namespace.get("__package__"))
@@ -288,6 +294,16 @@ def _parts_of(value: Any) -> list[Any] | None:
         settings = {name: each for name, each in vars(value).items() if not name.startswith("_")}
         return [value.__wrapped__, vars(value) if _is_defined_locally(type(value)) else settings]
     return None
+
+
+def _may_be_set_locally(entry: Any) -> bool:
+    return type(entry) in _PLAIN or type(entry) is partial or _is_defined_locally(type(entry))
+
+
+def _is_a_scan(value: Any) -> bool:
+    """A lazy frame of polars that reads files, whose names its pickle hides."""
+    polars = sys.modules.get("polars")
+    return bool(polars and isinstance(value, polars.LazyFrame) and "SCAN" in value.explain(optimized=False))
 
 
 def _is_memoised_local_function(value: Any) -> bool:

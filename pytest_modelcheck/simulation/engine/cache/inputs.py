@@ -1,14 +1,17 @@
 """The files and environment variables on which some fits depend, and whether they are as they were."""
 
+import glob
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 ABSENT = "absent"
+Roots = tuple[Path, ...]  # folders that may lie elsewhere in the next run, the project's first
+_DATABASE_LOGS = ("-wal", ".wal")  # where SQLite and DuckDB keep the latest changes to a file
 _INCIDENTAL = re.compile(r"_|PATH|PWD|TE?MP|TMPDIR|TERM|COLUMNS|LINES|PYTEST_.*|LOKY_.*|.*_THREADS")
 
 
@@ -18,9 +21,12 @@ def is_incidental(variable: str) -> bool:
 
 
 class Input(NamedTuple):
-    """A `listing` is the names in a folder, and `cwd` whether that folder is the working one."""
+    """`files` are those in a folder or of a pattern, and a `listing` is only the names in a folder.
 
-    kind: Literal["file", "listing", "cwd", "variable", "environment"]
+    `cwd` is whether that folder is the working one.
+    """
+
+    kind: Literal["file", "files", "listing", "cwd", "variable", "environment"]
     name: str
 
     def state(self) -> str:
@@ -28,6 +34,8 @@ class Input(NamedTuple):
         try:
             if self.kind == "file":
                 return _file_state(self.name)
+            if self.kind == "files":
+                return _files_state(self.name)
             if self.kind == "listing":
                 return _digest(sorted(set(os.listdir(self.name)) - {"__pycache__"}))
         except (OSError, ValueError):
@@ -78,20 +86,33 @@ class Inputs:
         )
         return cls(read, named, {Input(*row) for row in rows.get("written", ())})
 
-    def are_unchanged(self, old_root: Path, root: Path, state_of: Callable[[Input], str]) -> bool:
-        """After the project has moved, a path may lead to either place, so each that exists must agree."""
+    def are_unchanged(self, old_roots: Roots, roots: Roots, state_of: Callable[[Input], str]) -> bool:
+        """After a root has moved, a path may still lead to the old place, which must agree if it exists."""
         for each, state in self.states().items():
-            now = {state_of(place) for place in _places(each, old_root, root)}
-            if (now - {ABSENT} or now) != {state}:
+            moved = _moved(each, old_roots, roots)
+            now = {state_of(each), state_of(moved)}
+            if not within_roots(each.name, old_roots):
+                now = now - {ABSENT} or now  # it may lie beside the project, or at a fixed place
+            elif state_of(each) == ABSENT:
+                now = {state_of(moved)}
+            if now != {state}:
                 return False
         return True
 
 
-def _places(each: Input, old_root: Path, root: Path) -> Iterable[Input]:
-    if old_root == root or not os.path.isabs(each.name):
-        return [each]
-    moved = os.path.normpath(root / os.path.relpath(each.name, old_root))
-    return [each, each._replace(name=moved)]
+def within_roots(path: str, roots: Roots) -> tuple[int, Path] | None:
+    """The number of the innermost root that holds a path, and the rest of the path."""
+    rests = [
+        (k, Path(path).relative_to(root)) for k, root in enumerate(roots) if Path(path).is_relative_to(root)
+    ]
+    return min(rests, key=lambda each: len(each[1].parts), default=None)
+
+
+def _moved(each: Input, old_roots: Roots, roots: Roots) -> Input:
+    if not os.path.isabs(each.name) or old_roots == roots:
+        return each
+    number, rest = within_roots(each.name, old_roots) or (0, os.path.relpath(each.name, old_roots[0]))
+    return each._replace(name=os.path.normpath(roots[number] / rest))
 
 
 def _rows(states: dict[Input, str]) -> list[list[str]]:
@@ -101,6 +122,26 @@ def _rows(states: dict[Input, str]) -> list[list[str]]:
 def _file_state(path: str) -> str:
     if not os.path.isfile(path):
         return "no regular file" if os.path.exists(path) else ABSENT
+    logs = [
+        path + end for end in _DATABASE_LOGS if os.path.isfile(path + end) and os.path.getsize(path + end)
+    ]
+    return "".join(map(_content_digest, [path, *logs]))
+
+
+def _files_state(place: str) -> str:
+    """Of every file that a folder holds or a pattern matches, but for code and hidden files."""
+    is_folder = os.path.isdir(place)
+    found = glob.glob(os.path.join(glob.escape(place), "**") if is_folder else place, recursive=True)
+    files = sorted(file for file in found if os.path.isfile(file) and not file.endswith((".py", ".pyc")))
+    start = place if is_folder else os.path.dirname(re.split(r"[*?\[]", place)[0]) or "."
+    return (
+        _digest([(os.path.relpath(file, start), _content_digest(file)) for file in files])
+        if files
+        else ABSENT
+    )
+
+
+def _content_digest(path: str) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -1,7 +1,7 @@
 """The key of a study: what it holds, the local code that it can reach, and what is installed."""
 
 import hashlib
-import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,19 +10,16 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from ...error_text import describe
-from .contents import ANY_MODULE, Contents
-from .inputs import Input, is_incidental
-from .libraries import installation_digest, is_local, local_modules
+from .contents import Contents
+from .inputs import Input, Roots, within_roots
+from .libraries import installation_digest, is_local
 from .references import source_digest
+from .spelled import spelled_inputs
+from .surroundings import day_of, library_settings, unseen_reading
 
 _PROJECT_MARKERS = (".git", "pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
-_LONGEST_PATH = 1000
-# What a fit reads in another process cannot be watched.
-_PROCESS_POOLS = {
-    "multiprocessing": {"Pool", "Process"},
-    "concurrent": {"ProcessPoolExecutor"},
-    "joblib": {"Parallel"},
-}
+# pytest numbers them anew in each run: one for a fixture, within one for the session.
+_TEMPORARY = re.compile(r"(.*[/\\]pytest-of-[^/\\]+[/\\]pytest-\d+(?:[/\\]popen-gw\d+)?)[/\\][^/\\]+")
 
 
 class Unkeyable(Exception):
@@ -31,8 +28,8 @@ class Unkeyable(Exception):
 
 @dataclass(frozen=True)
 class Key:
-    """`values` covers objects, the code of their functions and the installation. `whole` adds the rest of the
-    source of each local module in reach.
+    """`values` covers objects, the code of their functions, the installation and its settings. `whole` adds
+    the rest of the source of each local module in reach, and the date if the study asks for it.
 
     `named` lists the files and environment variables that the study spells out, which native code may read
     unseen. `memoised` lists its functions that keep their results.
@@ -40,13 +37,13 @@ class Key:
 
     values: str
     whole: str
-    root: Path
+    roots: Roots
     named: tuple[Input, ...]
     memoised: tuple[Any, ...]
 
 
-def key_of(subject: object, root: Path | None = None) -> Key:
-    """The same in any process, and wherever the project's folder `root` lies."""
+def key_of(subject: object, roots: Roots = ()) -> Key:
+    """The same in any process, and wherever the project's folder and the other `roots` lie."""
     contents = Contents()
     try:
         contents.add(subject)
@@ -58,21 +55,16 @@ def key_of(subject: object, root: Path | None = None) -> Key:
         # A script also holds the options of its runs, such as their time limit.
         modules = {name: file for name, file in contents.source_files.items() if name != "__main__"}
         sources = {name: source_digest(file) for name, file in sorted(modules.items())}
+        settings = library_settings(contents.libraries)
     except (Exception, SystemExit) as error:
         raise Unkeyable(f"the study holds something whose state cannot be read ({describe(error)})") from None
-    for library, pools in _PROCESS_POOLS.items():
-        if library in libraries and pools & contents.names:
-            raise Unkeyable(
-                f"the study runs code in other processes ({library}), where its reading is unseen"
-            )
-    root = root or _project_root(contents.source_files.values())
-    paths = [
-        Path(path).relative_to(root) if Path(path).is_relative_to(root) else path for path in contents.paths
-    ]
-    values = _digest(contents.digest, paths, installation_digest())
-    return Key(
-        values, _digest(values, sources), root, tuple(_named(contents, root)), tuple(contents.memoised)
-    )
+    if reason := unseen_reading(contents):
+        raise Unkeyable(reason)
+    roots = roots or _roots_of(contents)
+    paths = [within_roots(path, roots) or path for path in contents.paths]
+    values = _digest(contents.digest, paths, settings, installation_digest())
+    whole = _digest(values, sources, day_of(contents))
+    return Key(values, whole, roots, tuple(spelled_inputs(contents, roots[0])), tuple(contents.memoised))
 
 
 def _digest(*parts: object) -> str:
@@ -103,6 +95,15 @@ def _patches_in(libraries: Iterable[str]) -> Iterator[tuple[str, str, FunctionTy
                         yield holder.__name__, attribute, value
 
 
+def _roots_of(contents: Contents) -> Roots:
+    project = _project_root(contents.source_files.values())
+    outside = (path for path in contents.paths if not Path(path).is_relative_to(project))
+    temporary = [
+        folder for path in outside if (found := _TEMPORARY.match(path)) for folder in found.group(0, 1)
+    ]
+    return project, *map(Path, dict.fromkeys(temporary))
+
+
 def _project_root(source_files: Iterable[str]) -> Path:
     here = Path.cwd()
     start = next((Path(file).parent for file in source_files), here)
@@ -110,18 +111,3 @@ def _project_root(source_files: Iterable[str]) -> Path:
         if any((folder / marker).exists() for marker in _PROJECT_MARKERS):
             return folder
     return here if start.is_relative_to(here) else start
-
-
-def _named(contents: Contents, root: Path) -> Iterator[Input]:
-    texts = [text for text in contents.strings if 0 < len(text) < _LONGEST_PATH and text.isprintable()]
-    yield from (Input("variable", text) for text in os.environ.keys() & texts if not is_incidental(text))
-    folders = {"", str(root), *map(os.path.dirname, contents.source_files.values())}
-    folders |= set(filter(os.path.isdir, _joined(folders, texts)))
-    files = _joined(folders, [text for text in texts if "." in text or os.sep in text])
-    yield from (Input("file", file) for file in files if not file.endswith(".py") and os.path.isfile(file))
-    if contents.names & ANY_MODULE:
-        yield from (Input("file", str(module.__file__)) for module in local_modules().values())
-
-
-def _joined(folders: Iterable[str], names: list[str]) -> set[str]:
-    return {os.path.normpath(os.path.join(folder, name)) for folder in folders for name in names}

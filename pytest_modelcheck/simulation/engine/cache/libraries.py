@@ -23,6 +23,8 @@ def is_installed(file: str) -> bool:
 def is_local(namespace: Mapping[str, Any]) -> bool:
     """Whether these are the globals of a test, a script, a notebook or the project under test."""
     package = str(namespace.get("__name__")).partition(".")[0]
+    if package == "__main__" and "__file__" not in namespace:  # a cell, whatever program is running it
+        return True
     for each in (namespace, getattr(sys.modules.get(package), "__dict__", {})):
         if isinstance(file := each.get("__file__"), str):
             return not is_installed(file)

@@ -24,6 +24,13 @@ class References(NamedTuple):
     names: frozenset[str]
     imports: tuple[ImportStatement, ...]
 
+    def uses(self, ways: frozenset[str]) -> bool:
+        """`net.eval()` is not the built-in `eval`, and `net.modules()` is not `sys.modules`."""
+        found = self.names - ({"eval", "exec"} - set(self.globals))
+        if "sys" not in found and "modules" not in self.globals:
+            found -= {"modules"}
+        return bool(found & ways)
+
 
 @lru_cache(maxsize=4096)
 def references_of(code: CodeType) -> References:

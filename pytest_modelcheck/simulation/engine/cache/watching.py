@@ -12,6 +12,7 @@ from functools import cache, partial, wraps
 from pathlib import Path, PurePath
 from types import FrameType
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from .inputs import Input, is_incidental
 from .libraries import is_installed, is_local, local_modules
@@ -30,6 +31,8 @@ _MACHINERY = (
 )
 # It copies the whole environment at each compilation, and in CI no two runs have the same.
 _NUMBA_SETTINGS = "numba.core.config"
+# Given a folder or a pattern, these list and read its files in native code.
+_DATASET_READERS = ("polars.", "pyarrow.", "pandas.io.", "xgboost.")
 
 _chosen: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
 _active: list[tuple[Recorder, int]] = []  # with the thread that runs the fits
@@ -215,6 +218,32 @@ def _on_path(recorder: Recorder, path: Any, *rest: Any) -> None:
         _on_stat(recorder, None, path)
 
 
+def _on_user_path(recorder: Recorder, path: Any, *rest: Any) -> None:
+    """Readers expand "~" in what they are given, which may be a folder, a pattern or end in options."""
+    if not isinstance(path, str):
+        return
+    _on_path(recorder, path.partition("?")[0])
+    if not _caller().startswith(_DATASET_READERS):
+        return
+    if "://" in path:
+        recorder.obstruct(f"the study reads from a server at {path.partition('://')[0]}://")
+    elif (place := _file(path)) and not os.path.isfile(place.name):
+        recorder.name(Input("files", place.name))
+
+
+def _caller() -> str:
+    """The module that has called a wrapped function, or has had pathlib call it."""
+    frame: FrameType | None = sys._getframe()
+    while frame and str(frame.f_globals.get("__name__")).startswith((__name__, "pathlib")):
+        frame = frame.f_back
+    return str(frame.f_globals.get("__name__")) if frame else ""
+
+
+def _on_database(recorder: Recorder, name: Any) -> None:
+    is_uri = isinstance(name, str) and name.startswith("file:")
+    _on_read(recorder, unquote(urlsplit(name).path) if is_uri else name)
+
+
 def _on_getcwd(recorder: Recorder, folder: Any) -> None:
     if _asker() is not _Asker.machinery:
         recorder.name(Input("cwd", folder))
@@ -255,7 +284,7 @@ _WRAPPED: Mapping[tuple[object, str], Callable[..., None]] = {
     (os, "stat"): _on_stat,
     (os, "getcwd"): _on_getcwd,
     (os.path, "join"): _on_path,
-    (os.path, "expanduser"): _on_path,
+    (os.path, "expanduser"): _on_user_path,
     (PurePath, "__str__"): _on_path,
 }
 _AUDITED: Mapping[str, Callable[..., None]] = {
@@ -270,7 +299,7 @@ _AUDITED: Mapping[str, Callable[..., None]] = {
         recorder, getattr(sys.modules.get(module), "__file__", None)
     ),
     "ctypes.dlopen": _on_read,
-    "sqlite3.connect": _on_read,
+    "sqlite3.connect": _on_database,
     "subprocess.Popen": _on_program,
     "os.posix_spawn": _on_program,
     "os.system": _on_program,
