@@ -5,6 +5,7 @@ A call on one row costs about as much as one on hundreds, so finding that out wo
 
 from contextlib import suppress
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def is_called_plainly(model: Model) -> bool:
     """Whether it gets only its input, since any other argument may change what is predicted."""
     return (
         model.declared == set(list(model.domains)[:1])
-        and (model.selection is None or isinstance(model.selection.which, int))
+        and (model.selection is None or isinstance(model.selection.which, Integral))
         and not model.space.pools
     )
 

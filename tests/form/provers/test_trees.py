@@ -229,6 +229,14 @@ def test_a_thin_leaf_is_found(wrap, fails):
     fails(mc.Model(wrap(thin_leaf([1, 2, 3, 2.99, 3, 4, 5])), X=domain), mc.increasing("x"), "falls with x")
 
 
+def test_an_output_may_be_chosen_by_any_integer(passes):
+    X, y = sales()
+    estimator = LGBMClassifier(n_estimators=5, monotone_constraints=FALLING, n_jobs=1, verbose=-1)
+    model = mc.Model(estimator.fit(X, y > 25).predict_proba, X=mc.table(X))
+    assert passes(model, mc.decreasing("price").of(np.int64(1))).proved
+    assert "chosen by" in passes(model, mc.decreasing("price").of(lambda output: output[:, 1])).message
+
+
 def test_thresholds_steer_a_function_of_plain_numbers(fails):
     tree = thin_leaf([1, 1, 1, -1, 1, 1, 1])
     model = mc.Model(

@@ -93,13 +93,18 @@ class Grid:
         share = _ROUNDINGS * np.finfo(ensemble.dtype).eps * np.sqrt(len(ensemble.roots))
         return np.asarray(share * self._largest_sums @ np.abs(output.weights))
 
+    def reach(self, output: Output) -> Floats:
+        """A size that each argument of the link does not exceed."""
+        return np.asarray(self._largest_sums @ np.abs(output.weights) + self.rounding(output))
+
     @cached_property
     def _are_sums_exact(self) -> bool:
         """Whether all leaves are multiples of one small power of two, as a forest's votes often are."""
         ensemble = self.ensemble
-        terms = np.vstack([ensemble.base, ensemble.nodes.value[ensemble.nodes.feature < 0]]) / _EXACT_UNIT
+        sums = zip(ensemble.base, ensemble.nodes.value.T, strict=True)
+        terms = (np.append(values[ensemble.nodes.feature < 0], base) for base, values in sums)
         fits = self._largest_sums.sum() / _EXACT_UNIT * np.finfo(ensemble.dtype).eps < 1
-        return bool(fits and (terms == np.rint(terms)).all())
+        return bool(fits) and not any((each % _EXACT_UNIT).any() for each in terms)
 
     @cached_property
     def _largest_sums(self) -> Floats:

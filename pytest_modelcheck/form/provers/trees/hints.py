@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from ...context import CheckContext
+from ...ensemble_evaluator import is_called_plainly
 from ...frontends.trees.predictor import Predictor, predictor_of, reader_of
 from ...frontends.trees.reachable import predictors_behind
 from ...graph.floats import Floats
@@ -36,6 +37,7 @@ class Hints:
 
 def hints_for(context: CheckContext, goal: Goal | None) -> Hints:
     hints, function = Hints(), context.model.function
+    is_asked_of_prover = predictor_of(function) is not None and is_called_plainly(context.model)
     for predictor in islice(predictors_behind(function), _MOST_ENSEMBLES):
         try:
             grid = Grid(context, predictor)  # as if the function handed its input on unchanged
@@ -45,7 +47,7 @@ def hints_for(context: CheckContext, goal: Goal | None) -> Hints:
             continue
         for axis in grid.axes:
             hints.add_edges(axis.column, axis.highs[:-1] if axis.has_range else axis.highs[:0])
-        if predictor_of(function) is None:  # or else the prover has looked there
+        if not is_asked_of_prover:
             with suppress(Exception):
                 for cells in _extremes(grid, goal):
                     hints.candidates.append(grid.points(np.atleast_2d(cells)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
@@ -109,9 +110,9 @@ def _moves_where_allowed(context: CheckContext, goal: Monotone) -> bool:
 
 def _selected(context: CheckContext, grid: Grid) -> list[Output]:
     outputs, selection = list(grid.ensemble.outputs), context.model.selection
-    return (
-        outputs if selection is None or not isinstance(selection.which, int) else [outputs[selection.which]]
-    )
+    if selection is None:
+        return outputs
+    return [outputs[cast("int", selection.which)]]
 
 
 def _breaches(grid: Grid, outputs: list[Output], goal: Goal, budget: Budget) -> Iterator[Indices]:

@@ -17,6 +17,9 @@ _LARGEST = float(np.finfo(float).max)
 def cells_beyond(grid: Grid, output: Output, bound: float, side: int, budget: Budget) -> Iterator[Indices]:
     """Cells in which the output may be below the bound (`side` 1) or above it (-1). If none, it is not."""
     ensemble, bound = grid.ensemble, float(np.clip(bound, -_LARGEST, _LARGEST))
+    # The link alone may keep the bound, as a softmax does. With many classes that spares most of the work.
+    if side * (grid.output(output, -side * grid.reach(output)) - bound) >= 0:
+        return
     values, base = side * ensemble.nodes.value @ output.weights, side * ensemble.base @ output.weights
     least = ensemble.extremes(values)[0][ensemble.roots]
     # Rounding cannot turn a sum of terms that are never negative.
