@@ -210,3 +210,9 @@ def test_a_predictor_on_a_fixed_design_must_beat_a_constant(slope, status):
     (result,) = mc.run(study, workers=1)
     assert result.status == status
     assert "left out of the standard set: improves_with_data" in result.message
+
+
+@pytest.mark.parametrize("noise", [mc.inside(1, 2), stats.halfnorm()])
+def test_noise_that_varies_is_refused_with_a_remedy(noise):
+    with pytest.raises(mc.DeclarationError, match=r"write simulate\(rng, n, sd"):
+        mc.Simulator(line, {"a": 1, "b": 2}, features=(0, 1), noise=noise)

@@ -82,6 +82,12 @@ class Simulator:
             raise DeclarationError(
                 f"noise={noise!r} is unknown. {suggest(noise, _FAMILIES)} For Gaussian noise, give its sd."
             )
+        if not callable(noise) and varying_in({"noise": noise}):
+            raise DeclarationError(
+                "noise= cannot be a range or a distribution. For noise that is not Gaussian, give a function "
+                "(rng, mean) that returns y. For an sd that varies, write simulate(rng, n, sd, ...) "
+                'yourself, and Study(..., truth={"sd": ...}).'
+            )
         if not (isinstance(noise, str) or callable(noise)):
             hint = (
                 "It is the sd of Gaussian noise. For other noise, give a function (rng, mean) that returns y."
