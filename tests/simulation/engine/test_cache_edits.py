@@ -58,6 +58,14 @@ EDITS = {
     "a default": edit("return value()", "def value(shift=@):\n    return shift"),
     "a partial": edit("return value()", "import functools\nvalue = functools.partial(float, @)"),
     "a decorated function": edit("return value()", "\0np.vectorize\ndef value(x=0):\n    return @"),
+    "a case of singledispatch": edit(
+        "return value(1)",
+        "from helper import value\nimport cases",
+        {
+            "helper.py": "import functools\nvalue = functools.singledispatch(lambda x: x)",
+            "cases.py": "from helper import value\nvalue.register(int, lambda x: @)",
+        },
+    ),
     "a base class": edit(
         "return Child().value()",
         "from helper import Base\nclass Child(Base): pass",

@@ -11,6 +11,7 @@ import pickle
 import random
 import re
 import sys
+import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
@@ -211,6 +212,9 @@ class Contents:
             if _is_importable(function):
                 self._write("name", f"{function.__module__} {function.__qualname__}")
                 return
+            if {"registry", "dispatch"} <= vars(function).keys():  # singledispatch, less its cache
+                self.add(vars(function)["registry"])
+                return
             if not (is_installed(code.co_filename) or code.co_filename.startswith("<frozen")):
                 self.add(code)  # generated among a library's globals, as by sympy's lambdify
         # Also for what a library has made of the user's function, such as its gradient.
@@ -276,6 +280,8 @@ def _parts_of(value: Any) -> list[Any] | None:
         return [] if value == CellType() else [value.cell_contents]
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__]
+    if isinstance(value, weakref.ref):
+        return [value()]
     if isinstance(value, property):
         return [value.fget, value.fset]
     if isinstance(value, staticmethod | classmethod):
