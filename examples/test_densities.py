@@ -1,4 +1,4 @@
-"""Densities: a zero-inflated count that is sound, and a sampler of scipy's that does not follow its density."""
+"""Densities: a sound zero-inflated count, and a sampler of scipy's that does not follow its density."""
 
 from math import inf, pi
 

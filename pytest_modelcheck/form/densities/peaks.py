@@ -48,7 +48,8 @@ def peaks_of(density: Density, point: Floats, count: int, reach: float = 0.0) ->
     hints.append(_turns_of_steps(density, point, _grid(density, known, _STEP_POINTS, reach)))
     grid = _inside(density, np.concatenate([grid, *hints]))
     if density.is_discrete and not density.context.subject.takes_batches:
-        grid = grid[np.abs(grid) <= _LARGEST_COUNT + 4 * np.abs(point).max()]
+        largest = _LARGEST_COUNT + 4 * np.abs(point).max()
+        grid, constants = (x[np.abs(x) <= largest] for x in (grid, constants))
 
     def outputs(_: Indices, x: Floats) -> Floats:
         x = np.rint(x) if density.is_discrete else x

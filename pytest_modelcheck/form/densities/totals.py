@@ -131,12 +131,18 @@ class Totals:
         judged = self._judged(integrate(density, integral.point[None], [anchors], effort)[0])
         return replace(judged, scanned=total.scanned, had_hidden_peak=total.had_hidden_peak)
 
-    def _by_formula(self, total: Total) -> Total:
-        """float32 may have too few numbers under a peak, where its formula in float64 has plenty."""
+    @cached_property
+    def _formula(self) -> Density | None:
+        """The traced formula in float64, if the function is in a narrower dtype."""
         graph, eps = self.density.context.subject.sound_graph, float(np.finfo(float).eps)
         if graph is None or self.density.eps <= eps:
+            return None
+        return replace(self.density, evaluate=partial(floats.evaluate, _in_float64(graph)), eps=eps)
+
+    def _by_formula(self, total: Total) -> Total:
+        """float32 may have too few numbers under a peak, where its formula in float64 has plenty."""
+        if (formula := self._formula) is None:
             return total
-        formula = replace(self.density, evaluate=partial(floats.evaluate, _in_float64(graph)), eps=eps)
         peaks = peaks_of(formula, total.integral.point, _COARSE_SCAN)
         again = self._again(formula, total, np.concatenate([peaks, total.integral.anchors]))
         return again if again.kind == "proper" else total
@@ -145,7 +151,7 @@ class Totals:
         allowed, gap = self._tolerance + self._atol, abs(integral.mass - 1)
         uncertainty = allowed + integral.error
         if uncertainty < gap < uncertainty + MOST_UNCERTAIN:
-            uncertainty += NOISES_FORGIVEN * self._relative_noise(integral)
+            uncertainty += min(NOISES_FORGIVEN * self._relative_noise(integral), self._rounding(integral))
         found = partial(Total, integral, uncertainty=uncertainty)
         if (x := self._negative_at(integral)) is not None:
             return found(kind="negative", x=x)
@@ -164,6 +170,16 @@ class Totals:
             size = 1 if self.density.is_log else abs(self.density.context.subject.call(point).values[0])
             shares.append(float(self._noise.at(point)[0] / size) if size else 0.0)
         return float(np.nanmax(shares))
+
+    def _rounding(self, integral: Integral) -> float:
+        """How far a narrow dtype has moved the total, if the formula can tell. Most noise cancels out."""
+        graph = self.density.context.subject.graph
+        if self._formula is None or graph is None:
+            return math.inf
+        exact = integrate(self._formula, integral.point[None], [integral.anchors], self._effort)[0]
+        # A constant such as lgamma(1000) was rounded before it reached the graph.
+        constants = [abs(x) for x in graph.constants if not x.is_integer()]
+        return abs(exact.mass - integral.mass) + exact.error + self.density.eps * sum(constants)
 
     def _negative_at(self, integral: Integral) -> float | None:
         """A value below 0 by more than the rounding of the values in the body, and than its own noise."""

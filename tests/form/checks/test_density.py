@@ -89,7 +89,7 @@ def test_code_that_takes_neither_a_trace_nor_arrays(name, passes, fails, untrace
 
 def test_a_textbook_formula_is_not_called_on_huge_counts(passes, fails):
     def mass(k, rate):
-        if isinstance(k, int) and k > 10_000:
+        if type(k) is int and k > 10_000:
             pytest.fail(f"factorial({k}) would take too long")
         return rate**k * math.exp(-rate) / math.factorial(k)
 
