@@ -2,7 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,17 +13,24 @@ import numpy as np
 from ..domains import ArrayOf, Fixed
 from ..errors import DeclarationError
 from ..tables.cells import Observed, Rows, Times
-from ..tables.sources.base import one_nan
-from .box import Mask
+from ..tables.unusual import Unusual, unusual_in, unusual_in_table
+from .box import Mask, Rng
 from .context import CheckContext
 from .graph.floats import Floats
+from .interaction import LONG_RUN
+from .outputs import NotNumbers, read_part
+from .sampling import on_real_rows
 from .space import LeafValues, private_copies
 from .table_layout import TableLayout
 
-# Real rows: in one history, which is a call's cost, and in all.
+# Real rows: in one history, which is a call's cost, and in all that are picked at random.
 _LONGEST, _MOST_ROWS = 5000, 20_000
-# Made-up histories: how many, and the rows of a table, which are more than a year of weeks.
-_MADE_UP, _MADE_UP_ROWS = 6, 64
+# Further real histories, which are picked for their unusual rows.
+_MOST_UNUSUAL = 20
+# Histories that differ in what is made up: their rows, or the other arguments.
+_MADE_UP = 24
+# The rows of a made-up table, which are more than a year of weeks.
+_MADE_UP_ROWS = 64
 
 
 class History(ABC):
@@ -37,9 +47,14 @@ class History(ABC):
     def changed(self, later: Mask) -> LeafValues:
         """The values with other cells in these rows."""
 
+    @abstractmethod
+    def unusual(self) -> list[Unusual]:
+        """The rows whose cells stand out."""
+
     @property
-    def has_gap(self) -> Mask:
-        return np.zeros(len(self.times), bool)
+    def claimed(self) -> Mask:
+        """The rows whose outputs are judged."""
+        return np.ones(len(self.times), bool)
 
     def allows(self, values: LeafValues) -> bool:
         """Whether `where` holds for values that were cut or changed."""
@@ -81,6 +96,14 @@ class ArrayHistory(History):
             by_position[start:] = getattr(cells, "values", cells)
         return values
 
+    def unusual(self) -> list[Unusual]:
+        found = []
+        for key in self._keys:
+            with suppress(NotNumbers):
+                columns = read_part(self._values[key]).reshape(len(self.times), -1).T
+                found += [each for column in columns for each in unusual_in(column)]
+        return found
+
 
 def _taken(value: Any, rows: Rows) -> Any:
     return [value[row] for row in rows] if isinstance(value, list) else getattr(value, "iloc", value)[rows]
@@ -116,22 +139,17 @@ class TableHistory(History):
     def allows(self, values: LeafValues) -> bool:
         return True  # each of its rows is allowed
 
+    def unusual(self) -> list[Unusual]:
+        return [] if self._table.row is None else list(unusual_in_table(self._table.source, self._rows))
+
     @cached_property
-    def has_gap(self) -> Mask:
-        gaps, source = np.zeros(len(self._rows), bool), self._table.domain.source
-        for name in source.names if source else ():
-            if self._table.source.kind(name) != "level":
-                gaps |= np.isnan(self._table.source.numbers(name, self._rows))
-            else:
-                cells = self._table.source.cells(name, self._rows)
-                gaps |= np.array([cell is None or one_nan(cell) is one_nan(np.nan) for cell in cells])
-        return gaps
+    def claimed(self) -> Mask:
+        return self.context.allows(self._points)
 
     def row_name(self, row: int) -> str:
-        keys = self._ordering.keys if self._ordering else []
-        cells = [self._table.source.cells(key, self._rows[[row]]).tolist()[0] for key in keys]
-        texts = [repr(x) if isinstance(x, str) else str(x).removesuffix(" 00:00:00") for x in cells]
-        named = ", ".join(f"{key} = {text}" for key, text in zip(keys, texts, strict=True))
+        cells = self._ordering.key_cells(self._rows[[row]]) if self._ordering else {}
+        texts = {key: repr(x) if isinstance(x, str) else str(x) for key, (x,) in cells.items()}
+        named = ", ".join(f"{key} = {text.removesuffix(' 00:00:00')}" for key, text in texts.items())
         return f"row {self._rows[row]:,}" + (f" ({named})" if named else "")
 
     def series_of(self, row: int) -> Rows:
@@ -153,7 +171,8 @@ def histories(context: CheckContext, arguments: Sequence[str]) -> list[History]:
             "no_lookahead needs the name of one table, or the names of arrays whose first axis is time, "
             'as in no_lookahead("df") with df=mc.rows(frame, time="date") or df=mc.array(40, (0, 1)).'
         )
-    points = context.ordinary(2 * _MADE_UP).reshape(_MADE_UP, 2, len(context.box))
+    count = _MADE_UP if context.box.free.any() else 1
+    points = context.ordinary(2 * count).reshape(count, 2, len(context.box))
     return [ArrayHistory(context, keys, point, fresh) for point, fresh in points]
 
 
@@ -167,9 +186,48 @@ def _is_series(context: CheckContext, key: str) -> bool:
 def _runs(context: CheckContext, table: TableLayout) -> list[Floats]:
     maker = context.run_maker
     if table.row is not None:
-        return [maker.as_one_table(run) for run in maker.real(_LONGEST, _MOST_ROWS)]
+        return _real_runs(context, table)
     dates = [
         column for name, column in table.columns.items() if isinstance(table.domain.members[name], Times)
     ]
     runs = [maker.as_one_table(maker.alike(_MADE_UP_ROWS)) for _ in range(_MADE_UP)]
     return [run[np.argsort(run[:, dates[0]], kind="stable")] if dates else run for run in runs]
+
+
+def _real_runs(context: CheckContext, table: TableLayout) -> list[Floats]:
+    """They take turns over the settings of the other arguments, of which each may switch a leak on."""
+    maker, space = context.run_maker, context.space
+    if space.only_real_rows:  # the check's own `where` takes no row out of the table
+        maker = replace(maker, allows=partial(_in_domain, context))
+    runs = _picked_runs(table, context.rng)
+    others = [index for index, column in enumerate(space.columns) if not column.leaf.in_table]
+    settings = context.ordinary(max(len(runs), _MADE_UP if context.box.free[others].any() else 1))
+    cells = context.ordinary(1 if space.is_nothing_varied else LONG_RUN)
+    return [
+        maker.as_one_table(on_real_rows(space, cells, run), setting)
+        for setting, run in zip(settings, cycle(runs), strict=False)
+    ]
+
+
+def _in_domain(context: CheckContext, points: Floats) -> Mask:
+    allowed = np.ones(len(points), bool)
+    for condition in context.conditions[: len(context.model.predicates)]:
+        allowed[allowed] = (condition.values(points[allowed]) == 1).all(axis=1)
+    return allowed
+
+
+def _picked_runs(table: TableLayout, rng: Rng) -> list[Rows]:
+    """Of a large table, some runs at random, and those with its rarest gaps and then its extremes."""
+    assert table.domain.ordering is not None
+    runs, rows = table.domain.ordering.runs(_LONGEST), np.arange(len(table.source))
+    shuffled = rng.permutation(len(runs))
+    picked = shuffled[: np.searchsorted(np.cumsum([len(runs[i]) for i in shuffled]), _MOST_ROWS) + 1].tolist()
+    if len(picked) < len(runs):
+        run_of = np.empty_like(rows)
+        run_of[np.concatenate(runs)] = np.repeat(np.arange(len(runs)), [len(run) for run in runs])
+        ranked = sorted(
+            (not is_gap, len(found), int(run_of[rng.choice(found)]))
+            for is_gap, found in unusual_in_table(table.source, rows)
+        )
+        picked = list(dict.fromkeys([*picked, *(run for *_, run in ranked)]))[: len(picked) + _MOST_UNUSUAL]
+    return [runs[index] for index in picked]

@@ -51,17 +51,24 @@ def row_positions(part: Any, space: Space, values: LeafValues, count: int) -> Ro
     positions = None
     if space.tables:
         table = next(iter(space.tables.values()))
-        keys = table.domain.ordering.keys if table.domain.ordering and table.domain.ordering.time else []
-        if keys and set(keys) <= set(getattr(part, "columns", ())):
-            given = zip(
-                *(table.source.cells(key, values[table.row_key]).tolist() for key in keys), strict=True
-            )
-            positions = _by_keys(list(given), list(zip(*(part[key].to_list() for key in keys), strict=True)))
+        ordering = table.domain.ordering
+        if ordering and ordering.time and (returned := _keys_in(part, ordering.keys)):
+            given = ordering.key_cells(values[table.row_key]).values()
+            positions = _by_keys(list(zip(*given, strict=True)), list(zip(*returned, strict=True)))
         if positions is None and hasattr(type(part), "iloc"):
             positions = _by_index(part.index, _given_index(space, values, count))
     if positions is None and np.shape(part)[:1] == (count,):
         return np.arange(count)
     return positions
+
+
+def _keys_in(part: Any, keys: Sequence[str]) -> list[list[Any]]:
+    """The cells under each key, as a column or a level of the index. Nothing, unless it has all the keys."""
+    columns = list(getattr(part, "columns", ()))
+    levels = part.index.names if hasattr(type(part), "iloc") else []
+    if not all(columns.count(key) == 1 or key in levels for key in keys):
+        return []
+    return [(part[key] if key in columns else part.index.get_level_values(key)).to_list() for key in keys]
 
 
 def _by_keys(given: Sequence[Any], returned: Sequence[Any]) -> Rows | None:

@@ -71,9 +71,10 @@ def rows(
     vary : dict, list or str, optional
         Columns to vary in every row: a domain for each by name, or just names, for their observed values.
     time : str, optional
-        The column that orders the rows. With it, rows go in as ordered runs of several groups.
+        The column, or level of a pandas index, that orders the rows. With it, rows go in as ordered runs of
+        several groups.
     by : str or list of str, optional
-        The columns that tell one series from another, such as a product and a store.
+        The columns or levels that tell one series from another, such as a product and a store.
 
     Examples
     --------
@@ -84,10 +85,11 @@ def rows(
     checked at all 2 real rows
     """
     source = source_of("mc.rows", frame)
+    keys = source.with_index([*_labels(by), *([] if time is None else [time])])
     ordering = Ordering(
-        source,
-        None if time is None else _column(source, "time", time),
-        [_column(source, "by", label) for label in _labels(by)],
+        keys,
+        None if time is None else _column(keys, "time", time),
+        [_column(keys, "by", label) for label in _labels(by)],
     )
     ordering.times  # noqa: B018 (a column that cannot be ordered is refused here, at its declaration)
     named = _named(source, "vary", vary) if isinstance(vary, Mapping) else {}

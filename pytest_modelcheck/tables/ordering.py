@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,10 @@ _LEAST_GROUPS, _LEAST_ROWS = 3, 1000
 
 @dataclass(frozen=True, eq=False)
 class Ordering:
-    """Without `time`, a later row is one further down. Without `by`, all rows are one group."""
+    """Without `time`, a later row is one further down. Without `by`, all rows are one group.
+
+    `source` has those keys as its columns, even where the user's table has them in its index.
+    """
 
     source: Source
     time: str | None = None
@@ -26,6 +30,9 @@ class Ordering:
     def keys(self) -> list[str]:
         """The columns that say which row is which."""
         return [*self.by, *([] if self.time is None else [self.time])]
+
+    def key_cells(self, rows: Rows) -> dict[str, list[Any]]:
+        return {key: self.source.cells(key, rows).tolist() for key in self.keys}
 
     @cached_property
     def times(self) -> Rows:

@@ -107,7 +107,7 @@ def price(X):
         (lambda: mc.table(SALES, day=(0, 1)), "a pair of dates"),
         (lambda: mc.table(SALES, day=("2025-01-01", "2024-01-01")), "earlier one first"),
         (lambda: mc.rows(SALES, time="date"), "no column of the table"),
-        (lambda: mc.rows(SALES.set_index("day"), time="day"), "reset_index"),
+        (lambda: mc.rows(SALES.set_index("day"), vary="day"), "reset_index"),
         (lambda: mc.rows(SALES, time="store"), "a date or a number in every row"),
         (lambda: mc.rows(SALES.assign(day=[1, np.nan, 2]), time="day"), "has gaps"),
         (lambda: mc.rows(SALES, by=["store", "town"]), "names 'town'"),

@@ -4,12 +4,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from ...errors import DeclarationError, require_number
 from ...result import Picture, Result, Series, Status
+from ...tables.cells import Rows
+from ...tables.unusual import Unusual, unusual_in
 from ..box import Mask
 from ..calls import call_text
 from ..context import CheckContext
@@ -25,11 +29,13 @@ from .equality import RTOL
 Columns = dict[str, Any]
 
 # The times at which a history is cut: by default, and at the least if the calls take more than so long.
-_CUTS, _LEAST_CUTS, _MOST_SECONDS = 200, 20, 10
+_CUTS, _LEAST_CUTS, _MOST_SECONDS = 400, 20, 10
 # Later rows are changed at one cut in this many, and wherever the model cannot take the shorter table.
 _CHANGED_EVERY = 4
 # A sum or a transform over a longer column may round differently, by this many epsilons of its largest value.
 _ROUNDINGS = 100
+# Float32 inside the model may change an output by this share with the number of rows, whatever they hold.
+_SLIGHT = 2.0**-16
 _ROWS_DRAWN = 30
 # Errors that come from the code or the declaration, and not from a value.
 _MISTAKES = (TypeError, NameError, AttributeError, KeyError, ImportError)
@@ -73,6 +79,8 @@ class no_lookahead(FormCheck):
 
     def judge(self, context: CheckContext) -> Result:
         wholes = [_Whole(history, self.rtol) for history in histories(context, self.arguments)]
+        if not wholes:
+            raise DeclarationError("where(...) leaves no_lookahead no row of the table. Loosen it.")
         errors = [whole.error for whole in wholes if whole.error]
         if len(errors) == len(wholes) and isinstance(errors[0], _MISTAKES):
             raise DeclarationError(
@@ -100,23 +108,28 @@ class no_lookahead(FormCheck):
         lines = [statement, f"no output changed when later rows were cut or changed, at {compared:,} times"]
         if context.space.tables and not context.space.is_ordered_in_time:
             lines.append("a later row is one further down: to order them by a column, use mc.rows(time=...)")
+        if empty := [name for name in wholes[0].columns if all(w.is_empty(name) for w in wholes)]:
+            lines.append(f"no row has a value for {listed(empty)}: a longer table may show more")
         picture = wholes[0].picture_of_a_pass()
         return Result(Status.passed, "\n".join(lines), picture=picture, details={"trials": compared})
 
 
 def _cuts(context: CheckContext, wholes: list["_Whole"]) -> list[tuple["_Whole", int]]:
-    """Times to cut after, in random order. Every other one has a gap, since filling it is a common leak."""
-    with_gap: list[tuple[_Whole, int]] = []
-    without: list[tuple[_Whole, int]] = []
-    for whole in wholes:
-        times, gaps = whole.history.times, set(whole.history.times[whole.history.has_gap].tolist())
-        for cut in np.unique(times)[:-1].tolist():
-            (with_gap if cut in gaps else without).append((whole, cut))
-    if not with_gap + without:
+    """Times to cut after. Every other one is random, and the others are at unusual rows."""
+    ordinary = [(whole, cut) for whole in wholes for cut in whole.cuts.tolist()]
+    if not ordinary:
         raise DeclarationError("no_lookahead needs rows of at least two times, so that some come later.")
-    turns = [context.rng.permutation(len(cuts)) for cuts in (without, with_gap)]
-    cuts = without + with_gap
-    return [cuts[index] for index in np.argsort(np.concatenate(turns), kind="stable")]
+    # Each sort of unusual row has a turn before any has a second. Filling a gap is the commonest leak.
+    turns = [
+        (turn + (not unusual.is_gap) + context.rng.random(), (whole, cut))
+        for whole in wholes
+        for unusual in whole.unusual()
+        for turn, cuts in enumerate(whole.cuts_at(context.rng.permutation(unusual.rows)[:_LEAST_CUTS]))
+        for cut in cuts
+    ]
+    special = [cut for _, cut in sorted(turns, key=lambda turn: turn[0])]
+    shuffled = [ordinary[index] for index in context.rng.permutation(len(ordinary))]
+    return list(dict.fromkeys(cut for pair in zip_longest(shuffled, special) for cut in pair if cut))
 
 
 @dataclass(frozen=True)
@@ -139,11 +152,30 @@ class _Whole:
         self._values = history.only(self._rows)
         self.error: Exception | None = None
         try:
-            self._columns = _columns_of(self._context, self._values, len(self._rows))
+            self.columns = _columns_of(self._context, self._values, len(self._rows))
         except DeclarationError:
             raise
         except Exception as error:
             self.error = error
+
+    @cached_property
+    def cuts(self) -> Rows:
+        """The times that have a claimed row at or before them, and some row after."""
+        times = np.unique(self.history.times)[:-1]
+        return times[times >= self.history.times[self.history.claimed].min(initial=np.iinfo(np.intp).max)]
+
+    def cuts_at(self, rows: Rows) -> list[list[int]]:
+        """For each row, the cuts that make it the last one and the first that is gone."""
+        ends = np.searchsorted(self.cuts, self.history.times[rows], side="right")
+        return [self.cuts[max(end - 2, 0) : end].tolist() for end in ends]
+
+    def unusual(self) -> list[Unusual]:
+        """Among the inputs and the outputs. The gaps of an output are only its warm-up."""
+        outputs = [each for column in self.columns.values() for each in unusual_in(column) if not each.is_gap]
+        return self.history.unusual() + outputs
+
+    def is_empty(self, name: str) -> bool:
+        return name not in self.columns or bool((self.columns[name] != self.columns[name]).all())
 
     def require_deterministic(self) -> None:
         again = self._compared("", self._values, self._rows, np.ones(len(self._rows), bool))
@@ -157,7 +189,7 @@ class _Whole:
         """Outputs that only moved to other rows are no leak, if the model orders the rows itself."""
         earlier = self.history.times <= cut
         for name in leak.differences:
-            if Counter(map(str, leak.columns[name][earlier])) - Counter(map(str, self._columns[name])):
+            if Counter(map(str, leak.columns[name][earlier])) - Counter(map(str, self.columns[name])):
                 return
         everywhere = np.ones(len(self._rows), bool)
         backward = self._compared("", self.history.only(self._rows[::-1]), self._rows, everywhere)
@@ -170,11 +202,22 @@ class _Whole:
     def comparisons(self, cut: int, *, also_changed: bool) -> Iterator[_Comparison]:
         earlier = self.history.times <= cut
         shorter = self._compared("cut", self.history.only(self._rows[earlier]), self._rows[earlier], earlier)
-        if shorter:
+        is_slight = shorter is not None and self._is_slight(shorter)
+        if shorter and not is_slight:
             yield shorter
-        if also_changed or not shorter:
+        if also_changed or is_slight or not shorter:
             changed = self._compared("changed", self.history.changed(~earlier), self._rows, earlier)
-            yield from [changed] if changed else []
+            yield from filter(None, [changed or (shorter if is_slight else None)])
+
+    def _is_slight(self, shorter: _Comparison) -> bool:
+        """Whether outputs differ, and so little that it may be by rounding. A table as long then decides."""
+        for name, differs in shorter.differences.items():
+            whole, cut = self.columns[name], shorter.columns[name]
+            if object in (whole.dtype, cut.dtype):
+                return False
+            if not agree(whole, cut, _SLIGHT, _SLIGHT * np.nanmedian(np.abs(whole)))[differs].all():
+                return False
+        return bool(shorter.differences)
 
     def _compared(self, how: str, values: LeafValues, rows: Any, earlier: Mask) -> _Comparison | None:
         """None if the model cannot take these values: too short a table is no look-ahead."""
@@ -184,9 +227,10 @@ class _Whole:
             found = _columns_of(self._context, values, len(rows))
         except Exception:
             return None
-        columns = {n: _spread(found[n], rows, len(self._rows)) for n in found if n in self._columns}
+        earlier = earlier & self.history.claimed
+        columns = {n: _spread(found[n], rows, len(self._rows)) for n in found if n in self.columns}
         differences = {
-            n: earlier & ~_same(self._columns[n], column, self._rtol) for n, column in columns.items()
+            n: earlier & ~_same(self.columns[n], column, self._rtol) for n, column in columns.items()
         }
         has_values = any((earlier & (column == column)).any() for column in columns.values())
         return _Comparison(
@@ -206,7 +250,7 @@ class _Whole:
     def failure(self, leak: _Comparison) -> Result:
         model, (name, differs) = self._context.model, next(iter(leak.differences.items()))
         row = int(self._rows[differs][self.history.times[differs].argmax()])
-        pair = self._columns[name][row], leak.columns[name][row]
+        pair = self.columns[name][row], leak.columns[name][row]
         before, after = apart(*pair) if all(isinstance(x, np.floating) for x in pair) else map(str, pair)
         what = f" for {name}" if name else ""
         lines = [
@@ -232,7 +276,7 @@ class _Whole:
 
     def _picture(self, comparison: _Comparison, name: str, row: int) -> Picture | None:
         """One series around the row, as it is with all rows and with the later ones cut or changed."""
-        whole, other = self._columns[name], comparison.columns[name]
+        whole, other = self.columns[name], comparison.columns[name]
         if object in (whole.dtype, other.dtype):
             return None
         rows = self.history.series_of(row)
@@ -309,4 +353,6 @@ def _same(a: Any, b: Any, rtol: float) -> Mask:
     if object in (a.dtype, b.dtype):
         return np.asarray((a == b) | ((a != a) & (b != b)))
     largest = np.abs(a[np.isfinite(a)]).max(initial=0)
-    return np.asarray(agree(a, b, rtol, _ROUNDINGS * np.finfo(a.dtype).eps * largest))
+    epsilon = float(np.finfo(a.dtype).eps)
+    share = min(_ROUNDINGS * epsilon, _SLIGHT)  # so many roundings are a tenth of a float16
+    return np.asarray(agree(a.astype(float), b.astype(float), max(rtol, epsilon), share * float(largest)))

@@ -78,6 +78,10 @@ class Source(ABC):
         """The index of a table that is built from these rows, if its library has one."""
         return None
 
+    def with_index(self, labels: Sequence[Any]) -> "Source":
+        """A table in which these are columns, where this one has some of them as levels of its index."""
+        return self
+
     def gaps(
         self, name: str, numbers: Floats, rows: Rows | None = None
     ) -> list[tuple[Any, NDArray[np.bool_]]]:

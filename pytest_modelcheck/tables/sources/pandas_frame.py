@@ -1,7 +1,7 @@
 """A pandas DataFrame as a table. This module is loaded only once the user has passed one."""
 
 import keyword
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -68,6 +68,15 @@ class PandasFrame(Frame):
 
     def index(self, rows: Rows) -> Any:
         return self.native.index[rows] if self.has_labels else pandas.RangeIndex(len(rows))
+
+    def with_index(self, labels: Sequence[Any]) -> "PandasFrame":
+        index = self.native.index
+        levels = [label for label in labels if str(label) not in self.positions and label in index.names]
+        if not levels:
+            return self
+        columns = {str(label): self.native_column(str(label)) for label in labels if str(label) in self.names}
+        keys = {str(level): index.get_level_values(level) for level in levels} | columns
+        return PandasFrame(pandas.DataFrame({name: cells.array for name, cells in keys.items()}))
 
     def build(self, rows: Rows, changes: Changes) -> Any:
         if changes:
