@@ -222,7 +222,8 @@ class Noise:
         outputs = np.arange(self.width)
         small = np.where(noise > 0, size, np.inf).argmin(axis=0), outputs
         large = np.where(noise > 0, size, 0).argmax(axis=0), outputs
-        return np.where(noise[small] / noise[large] > np.sqrt(size[small] / size[large]), self._least, 0)
+        usual = _median_where(noise, (noise > 0) & (noise <= _LIKE_ROUNDING * self._least))
+        return np.where(noise[small] / noise[large] > np.sqrt(size[small] / size[large]), usual, 0)
 
     def _estimates(self, point: Floats, values: Floats, moving: Mask) -> Iterator[Floats]:
         """Cheapest first."""

@@ -32,7 +32,7 @@ class Selection:
 
     def apply(self, output: Any, space: Space, values: LeafValues, prepare: Prepare) -> Any:
         if isinstance(self.which, str):
-            return _named(output, self.which)
+            return named(output, self.which)
         if not callable(self.which):
             return _indexed(output, int(self.which), has_rows=bool(space.tables))
         if not _names_output(self.which):
@@ -49,7 +49,7 @@ def _names_output(function: Callable[..., Any]) -> bool:
         return False
 
 
-def _names_in(output: Any) -> list[Any]:
+def names_in(output: Any) -> list[Any]:
     if isinstance(output, Mapping):
         return list(output)
     if is_dataclass(output):
@@ -61,8 +61,8 @@ def _names_in(output: Any) -> list[Any]:
     return list(output.columns) if hasattr(type(output), "columns") else []
 
 
-def _named(output: Any, name: str) -> Any:
-    names = _names_in(output)
+def named(output: Any, name: str) -> Any:
+    names = names_in(output)
     if name not in names:
         texts = [known for known in names if isinstance(known, str)]
         remedy = suggest(name, texts) if texts else "Its parts have no names: give an index or a function."
@@ -74,7 +74,7 @@ def _indexed(output: Any, index: int, *, has_rows: bool) -> Any:
     if isinstance(output, Mapping) and index in output:
         return output[index]
     if isinstance(output, Mapping) or is_dataclass(output):
-        output = tuple(_named(output, name) for name in _names_in(output))
+        output = tuple(named(output, name) for name in names_in(output))
     if isinstance(output, list) and has_rows and all(np.isscalar(x) or type(x) is list for x in output):
         output = np.array(output)  # a list of rows
     if isinstance(output, tuple | list):

@@ -14,6 +14,8 @@ from ..model import own_name, require_function
 from ..search.claim import Claim
 from ..search.falsify import falsify
 from ..search.wording import to_within
+from ..selection import named, names_in
+from ..space import as_is
 from .base import FormCheck
 from .equality import RTOL, Equality, EqualityWording
 
@@ -25,6 +27,7 @@ _FULL_PRECISION = 1e-12
 class agrees_with(FormCheck):
     """The model equals another function everywhere, such as the one that it replaces.
 
+    Outputs with the same keys or columns are compared by name.
     Where one of them breaks down, the other has to as well. Rounding to float32 and a solver's error are
     forgiven, so that a port agrees with its original. Digits that float64 code loses by cancellation are not.
 
@@ -64,13 +67,33 @@ class agrees_with(FormCheck):
             raise DeclarationError("agrees_with is given the model itself, so the check could not fail.")
         name, other = context.model.name, str(next(iter(own_name(self.reference)), "the reference"))
         other = "the reference" if other == name else other
-        reference = context.comparable(_with_names(self.reference, context), "agrees_with")
+        reference = context.comparable(_in_order_of_the_model(self.reference, context), "agrees_with")
         claim = Agreement(context, reference, self.rtol, atol=self.atol)
         within = to_within(rtol=0 if self.rtol == RTOL else self.rtol, atol=self.atol)
         statement = f"{name} agrees with {other}{within}"
         return falsify(
             EqualityWording(claim, statement, f"{name} differs from {other}", f"{other} gives", other)
         )
+
+
+def _in_order_of_the_model(reference: Callable[..., Any], context: CheckContext) -> Callable[..., Any]:
+    """Outputs are compared by name where both have the same keys, fields or columns."""
+    reference = _with_names(reference, context)
+    recipes = context.model.whole().call, context.formula(reference, "agrees_with")
+    point = context.subject.probes[0]
+    try:
+        own, other = (names_in(recipe(context.space.values(point), as_is)) for recipe in recipes)
+    except Exception:  # the search reports a breakdown
+        return reference
+    if own == other or not all(isinstance(name, str) for name in own + other) or sorted(own) != sorted(other):
+        return reference
+
+    def reordered(**arguments: Any) -> Any:
+        output = reference(**arguments)
+        return output[own] if hasattr(output, "shape") else {name: named(output, name) for name in own}
+
+    vars(reordered)["__signature__"] = inspect.signature(reference)
+    return reordered
 
 
 def _with_names(reference: Callable[..., Any], context: CheckContext) -> Callable[..., Any]:

@@ -12,12 +12,10 @@ from ..context import CheckContext
 from ..evaluator import Mode
 from ..graph.floats import Floats
 from ..noise import MOST_NOISE, NOISES_FORGIVEN, for_each
-from .claim import Claim
+from .claim import TILES, Claim
 
 # The shortest step that is drawn, as a share of the range. Without a graph nothing leads to a narrower fault.
 _SHORTEST_TRACED, _SHORTEST_UNTRACED = 1e-9, 1e-5
-# A real row is judged over this many parts of the argument's range.
-_TILES = 8
 # A change by this share of the output is no noise.
 _GROSS = NOISES_FORGIVEN * MOST_NOISE
 
@@ -57,12 +55,12 @@ class Along(Claim):
         behind, ahead = np.array([[1, 1], [0, 1], [1, 0]])[rng.integers(3, size=len(x))].T
         return self._trials(points, which, x - behind * step, x + ahead * step)
 
-    def covering(self, points: Floats) -> Iterator[Floats]:
+    def covering(self, points: Floats, tiles: int = TILES) -> Iterator[Floats]:
         """Neighbouring parts of the argument's range, cut anew for each point, and then a step at each."""
         rng, rows = self.context.rng, np.arange(len(points))
         which = rng.integers(len(self.columns), size=len(points))
         offsets = rng.random((len(points), 1)) - 0.5
-        cuts = [0 * offsets, *((cut + offsets) / _TILES for cut in range(1, _TILES)), 0 * offsets + 1]
+        cuts = [0 * offsets, *((cut + offsets) / tiles for cut in range(1, tiles)), 0 * offsets + 1]
         whole = np.ones(points.shape[1])
         places = [self.context.box.at(cut * whole)[rows, self.columns[which]] for cut in cuts]
         for first, second in zip(places, places[self.count - 1 :], strict=False):

@@ -15,6 +15,8 @@ from ..noise import MOST_NOISE, NOISES_FORGIVEN, Noise, for_each
 from ..provers.goals import Goal, InRange
 
 _CELLS_AT_ONCE = 2_000_000
+# A real row is judged over this many parts of an argument's range.
+TILES = 8
 
 
 class Forgiven(NamedTuple):
@@ -56,8 +58,11 @@ class Claim(ABC):
         """A trial at each of these points."""
         return points
 
-    def covering(self, points: Floats) -> Iterator[Floats]:
-        """Batches with a trial at each point, which together judge those points in full."""
+    def covering(self, points: Floats, tiles: int = TILES) -> Iterator[Floats]:
+        """Batches with a trial at each point, which together judge those points in full.
+
+        A claim along an argument cuts its range into that many `tiles`.
+        """
         yield self.extend(points)
 
     def trial_of(self, rows: Floats) -> Floats:

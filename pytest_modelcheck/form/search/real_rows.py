@@ -21,6 +21,8 @@ _SETTINGS = 256
 _MORE_SETTINGS = 4
 # and at those of this many breaches in other rows, since a narrow fault may be one that all rows have.
 _MOST_WITNESSES = 6
+# Where the share decides the verdict and trials are cheap: the settings, and the parts of a shape's range.
+_FINE_SETTINGS, _FINE_TILES = 32, 128
 
 
 def real_count(claim: Claim) -> int:
@@ -97,26 +99,49 @@ def tally_rows(claim: Claim, rows: Rows, witnesses: Sequence[Floats] = ()) -> Ta
         for trials in _trials_on(claim, points_on(claim, part), tally):
             unbroken = np.flatnonzero(~tally.broken)
             _judge(claim, tally, unbroken, trials[unbroken])
+        if claim.context.allowed_share and claim.is_fast and not claim.context.rows_interact:
+            _judge_finely(claim, tally, part)
         total = total.followed_by(tally)
     return total
 
 
+def _judge_finely(claim: Claim, tally: Tally, rows: Rows) -> None:
+    """Each row may break in a narrow place of its own. A call takes many trials on each of a few rows."""
+    if not len(_varied_columns(claim)):
+        return
+    unbroken = np.flatnonzero(~tally.broken)
+    size = max(rows_at_once(claim) // (_FINE_SETTINGS + _FINE_TILES), 1)
+    for start in range(0, len(unbroken), size):
+        which = unbroken[start : start + size]
+        points = points_on(claim, rows[which])
+        trials = [*claim.covering(points, _FINE_TILES), *_at_other_settings(claim, points, _FINE_SETTINGS)]
+        _judge(claim, tally, np.tile(which, len(trials)), np.concatenate(trials))
+
+
 def _trials_on(claim: Claim, points: Floats, tally: Tally) -> Iterator[Floats]:
     yield from claim.covering(points)
-    context, own = claim.context, _own_columns(claim)
-    varied = np.setdiff1d(np.flatnonzero(context.box.free), own)
-    if not len(varied):
+    if not len(_varied_columns(claim)):
         return
-    if not context.rows_interact:
-        for _ in range(_MORE_SETTINGS):
-            settings = context.box.ordinary(context.rng, _SETTINGS)
-            moved = points.copy()
-            moved[:, varied] = settings[context.rng.integers(_SETTINGS, size=len(points))][:, varied]
-            yield claim.extend(moved)
+    if not claim.context.rows_interact:
+        yield from _at_other_settings(claim, points, _MORE_SETTINGS)
+    own = _own_columns(claim)
     for witness in tally.witnesses[:_MOST_WITNESSES]:
         trials = np.tile(witness, (len(points), 1))
         trials[:, own] = points[:, own]
         yield trials
+
+
+def _at_other_settings(claim: Claim, points: Floats, count: int) -> Iterator[Floats]:
+    context, varied = claim.context, _varied_columns(claim)
+    for _ in range(count):
+        settings = context.box.ordinary(context.rng, _SETTINGS)
+        moved = points.copy()
+        moved[:, varied] = settings[context.rng.integers(_SETTINGS, size=len(points))][:, varied]
+        yield claim.extend(moved)
+
+
+def _varied_columns(claim: Claim) -> Rows:
+    return np.setdiff1d(np.flatnonzero(claim.context.box.free), _own_columns(claim))
 
 
 def _own_columns(claim: Claim) -> list[int]:

@@ -67,10 +67,23 @@ def verdict_on_rows(wording: Wording[Claim], search: Callable[[], Floats | Findi
         judged, trials = judged + int(tally.judged[rows < real].sum()), trials + tally.trials
         if not is_all and (trials >= _most_trials(claim) or time.process_time() - started > _MOST_SECONDS):
             break
+    else:
+        if (witness := _in_the_whole_table(claim)) is not None:
+            return failed_at(wording, simplify(claim, witness))
     context.real_rows_judged = judged
     if not is_all:
         return None
     return _in_short_tables(wording) or _passed_on_all(wording, judged)
+
+
+def _in_the_whole_table(claim: Claim) -> Floats | None:
+    """A few rows may affect each other, as two with one key do, and have come in different batches."""
+    count = real_count(claim)
+    if claim.context.rows_interact or compares_points(claim) or costs_a_call_each(claim):
+        return None
+    if not _FIRST_ROWS < count <= rows_at_once(claim):
+        return None
+    return next(iter(first_breach(claim, np.arange(count)).witnesses), None)
 
 
 def _most_trials(claim: Claim) -> int:
@@ -130,7 +143,7 @@ def _passed_on_all(wording: Wording[Claim], judged: int) -> Result:
     return Result(
         Status.passed,
         "\n".join([*lines, *wording.remarks(), *forgiven(claim)]),
-        proved=not context.rows_interact,
+        proved=not (context.rows_interact or claim.forgiven.amount) and total <= rows_at_once(claim),
         picture=slice_through(wording, context.subject.probes[0]),
         details={"trials": judged, "traced": False, "forgiven": claim.forgiven.amount},
     )
