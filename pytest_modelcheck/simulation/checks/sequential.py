@@ -96,6 +96,7 @@ class SequentialCheck(StudyCheck):
     def judge(self, sampler: Sampler, n: int) -> Result:
         for verdict in verdicts(partial(self._look, sampler, n), n, self.replicates):
             sampler.so_far = partial(self._result, verdict)
+            sampler.suspects_a_fault = bool(verdict.evidence.outside.any())
         if verdict.status is Status.passed:
             self.confirm(verdict, sampler)
         return self.explained(self._result(verdict), verdict, sampler)

@@ -68,10 +68,13 @@ class Evidence:
         return self.inside & (self.count >= np.maximum(self.to_judge, self.to_pass))
 
     @property
+    def outside(self) -> Flags:
+        return (self.low > self.ceiling) | (self.high < self.floor)
+
+    @property
     def fails(self) -> Flags:
-        outside = (self.low > self.ceiling) | (self.high < self.floor)
         surprising = self.surprise > surprise_among(len(self.names) * self.truths)
-        return outside & surprising & (self.count >= self.to_judge)
+        return self.outside & surprising & (self.count >= self.to_judge)
 
     @property
     def tolerance_used(self) -> Floats:
