@@ -108,6 +108,7 @@ class Sampler:
         self._pinned: dict[Point, Self] = {}
         self._is_part = False
         self.so_far: Callable[[], Result] | None = None  # set by the check, as evidence comes in
+        self.suspects_a_fault = False  # and this, when it points to a fault that more fits would confirm
 
     @property
     def study(self) -> StudyDeclaration:
@@ -122,7 +123,7 @@ class Sampler:
         if point and point not in self._pinned:
             pinned = self._pinned[point] = copy.copy(self)
             pinned._driver, pinned._pinned = self._driver.at(point), {}
-            pinned.so_far, pinned._is_part = None, True
+            pinned.so_far, pinned.suspects_a_fault, pinned._is_part = None, False, True
         return self._pinned[point] if point else self
 
     def expect(self, fits: int) -> None:
@@ -279,7 +280,9 @@ class Sampler:
         if arm.ideal:  # it fits nothing
             return
         budget = self._budget
-        if budget.pass_is_out_of_reach(self.fits):
+        if self.suspects_a_fault:
+            goes_on = True
+        elif budget.pass_is_out_of_reach(self.fits):
             is_first = self.so_far is None and self.fits < LEAST_FITS
             goes_on = budget.may_look_for_a_gross_fault(self.fits, more, is_first=is_first)
         else:
