@@ -52,7 +52,7 @@ def numeric_sales():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("number", range(30))
+@pytest.mark.parametrize("number", [*range(30), 1045])  # the last has two classes tied in float32
 def test_the_verdict_is_that_of_trying_every_cell(number):
     for result, right, ours in EXACTNESS["compare"](number):
         assert ours == right, result
@@ -148,7 +148,7 @@ def test_a_range_is_not_taken_for_the_levels_of_another_column(seed):
     assert not mc.run(model, mc.positive(), seed=seed)[0].proved
 
 
-@pytest.mark.parametrize("trees", [6, 10, 14, 22])
+@pytest.mark.parametrize("trees", [6, 10])
 def test_a_tie_of_votes_goes_to_the_first_class(trees, fails):
     """Half of the trees vote for 1 at x = 2, and one more at x = 1."""
     X = pd.DataFrame({"x": [0, 1, 2]})

@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import io
 import math
 from collections.abc import Callable
 from typing import Any
@@ -153,6 +154,8 @@ def _about_types(question: Overload) -> Overload:
 def _print(*args: Any, **options: Any) -> None:
     if options.get("file") is not None:
         doubt("it prints to a file")
+    options["file"] = io.StringIO()
+    print(**options)  # raises on the options that print refuses
 
 
 def _to_array(value: Any, dtype: Any = None, *, copy: bool | None = None, ndmin: int = 0) -> Any:

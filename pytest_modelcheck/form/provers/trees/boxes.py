@@ -50,8 +50,13 @@ class Boxes:
         self._rows = {axis: np.array(own) for axis, own in rows.items()}
         self._masks = {a: np.array([self._boxes[row][a] for row in own], object) for a, own in rows.items()}
 
-    def regions_below_zero(self, objective: Objective, budget: Budget) -> Iterator[Sides]:
-        """Regions on all of which the objective is negative. If it ends with none, there is none."""
+    def regions_below_zero(
+        self, objective: Objective, budget: Budget, *, constant: bool = False
+    ) -> Iterator[Sides]:
+        """Regions on all of which the objective is negative. If it ends with none, there is none.
+
+        With `constant`, each is cut until every group has one value on it.
+        """
         pending: list[tuple[Sides, Flags]] = [({}, np.ones(len(self._boxes), bool))]
         while pending:
             region, alive = pending.pop()
@@ -60,7 +65,7 @@ class Boxes:
             if objective(least.sum(axis=0)) >= 0:
                 continue
             most = np.maximum.reduceat(np.where(alive[:, None], self._values, -np.inf), self._starts[:-1])
-            if not objective(most.sum(axis=0)) >= 0:
+            if (most == least).all() if constant else not objective(most.sum(axis=0)) >= 0:
                 yield region
                 continue
             axis, cells = self._side_to_branch_on(int((most - least).sum(axis=1).argmax()), region, alive)

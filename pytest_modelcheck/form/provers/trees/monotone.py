@@ -18,6 +18,8 @@ from .leaves import Walker
 # A step below this share of the leaves' size is what is left when equal leaves cancel.
 _CANCELLATION = 1e-13
 _STARTS = 4
+# About what a call of the model costs, in the units of a budget.
+_CALL_COST = 500_000
 
 
 class Steps:
@@ -27,6 +29,8 @@ class Steps:
         self._grid, self._output, self._axis, self._sign, self._budget = grid, output, axis, sign, budget
         self._values = sign * grid.ensemble.nodes.value @ output.weights
         self._nodes, self._edges, self._rises_to_right = _splits_at_edges(grid, axis)
+        # Where a label is all but tied, the library's own rounding decides it.
+        self._near_tie = grid.rounding(output) * output.has_steps
         self._tolerance = _CANCELLATION * np.abs(self._values).max()
 
     def wrong_ways(self) -> Iterator[Indices]:
@@ -102,24 +106,32 @@ class Steps:
                 rows.append(np.kron(factors, self._values[list(leaves)]))
         base = grid.ensemble.base @ self._output.weights
 
-        def step(sums: Floats, rounding: Floats | float = 0) -> Floats:
+        def step(sums: Floats, rounding: Floats) -> Floats:
             after = base + self._sign * (sums[..., :count] - rounding)
             before = base - self._sign * (sums[..., count:] - rounding)
             return self._sign * (grid.output(self._output, after) - grid.output(self._output, before))
 
         boxes = Boxes(groups, np.concatenate(rows), grid.sizes)
+        sure_step = partial(step, rounding=-self._near_tie)
         for start in grid.random_cells(_STARTS):
-            lowest, cells = boxes.descend(step, start)
+            lowest, cells = boxes.descend(sure_step, start)
             if lowest < 0:
                 yield self._pair(cells, edge)
-        # Where a label is all but tied, the library's own rounding decides it.
-        rounding = grid.rounding(self._output) * self._output.has_steps
-        for allowed in (0, rounding) if rounding.any() else (0,):
-            for region in boxes.regions_below_zero(partial(step, rounding=allowed), self._budget):
-                yield self._pair(cells_in(region, grid.random_cells(1)[0]), edge)
+        for region in boxes.regions_below_zero(sure_step, self._budget):
+            yield self._pair(cells_in(region, grid.random_cells(1)[0]), edge)
+        if self._near_tie.any():
+            may_fall = partial(step, rounding=self._near_tie)
+            for region in boxes.regions_below_zero(may_fall, self._budget, constant=True):
+                pair = self._pair(cells_in(region, grid.random_cells(1)[0]), edge)
+                self._budget.spend(_CALL_COST)
+                if self._sign * np.diff(grid.real(grid.points(pair))[:, 0])[0] < 0:
+                    yield pair
 
     def _falls(self, pair: Indices) -> bool:
-        before, after = self._grid.output(self._output, self._grid.sums(pair) @ self._output.weights)
+        margins = self._sign * np.array([-self._near_tie, self._near_tie])
+        before, after = self._grid.output(
+            self._output, self._grid.sums(pair) @ self._output.weights + margins
+        )
         return bool(self._sign * (after - before) < 0)
 
     def _pair(self, cells: Indices, edge: int) -> Indices:
