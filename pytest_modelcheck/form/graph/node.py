@@ -2,7 +2,7 @@
 
 import linecache
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -11,6 +11,9 @@ from types import CodeType
 from typing import NamedTuple
 
 from .dtypes import SMALLEST_NORMAL, WRAPS_AT, DType, holds_all_of, is_integer, rounded
+
+# float32 keeps any decimal of this many digits. Few floats are by chance a ratio of integers this small.
+_SHORT_DECIMAL, _SMALL_INTEGER = 6, 100
 
 
 class Site(NamedTuple):
@@ -66,12 +69,22 @@ def make(op: str, *args: Node | float, dtype: DType = "float64") -> Node:
 
 
 def constant(number: float, dtype: DType = "float64") -> Node:
-    """A narrow float is held as its shortest decimal, which is the number that was meant."""
+    """A narrow float is held as the plainest number that rounds to it, which is the one that was meant."""
     value = float(number)
     if dtype in SMALLEST_NORMAL and math.isfinite(stored := rounded(value, dtype)) and stored:
-        decimals = (float(f"{value:.{digits}e}") for digits in range(17))
-        value = next(decimal for decimal in decimals if rounded(decimal, dtype) == stored)
+        value = next(plain for plain in _plain_numbers_near(value) if rounded(plain, dtype) == stored)
     return Node("constant", value=value, dtype=dtype)
+
+
+def _plain_numbers_near(value: float) -> Iterator[float]:
+    """Short decimals, then such numbers as 2/3 and 2π, then long decimals."""
+    decimals = (float(f"{value:.{digits}e}") for digits in range(17))
+    yield from islice(decimals, _SHORT_DECIMAL)
+    for unit in (1, math.pi):
+        ratio = Fraction(value / unit).limit_denominator(_SMALL_INTEGER)
+        if abs(ratio.numerator) <= _SMALL_INTEGER:
+            yield unit * ratio.numerator / ratio.denominator
+    yield from decimals
 
 
 def cast(
