@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest_modelcheck as mc
 from pytest_modelcheck.form.checks.base import FormCheck
 
+GENERATED = "<!-- Made from the docstrings by `make reference`. -->"
 # A name goes on the first page that has the start of its module's name.
 PAGES = {
     "form-checks": ("Checks of form", ("form.checks",)),
@@ -69,7 +70,7 @@ def method_entries(owner, kind):
 def entry(name):
     thing = getattr(mc, name)
     yield from [f"## {name}", f"`mc.{name}{signature_of(thing)}`", *as_markdown(thing.__doc__)]
-    if inspect.isclass(thing) and (thing is mc.Check or not issubclass(thing, mc.Check)):
+    if inspect.isclass(thing):
         yield from method_entries(name, thing)
 
 
@@ -80,22 +81,28 @@ def page_of(name):
     return next(page for page, (_, starts) in PAGES.items() if module.startswith(starts))
 
 
+def links_to(names, file=""):
+    return " · ".join(f"[{name}]({file}#{name.lower()})" for name in names)
+
+
 def pages():
     """The text of each page, by its file's name."""
-    texts = {}
+    texts, index = {}, ["# Reference", GENERATED]
     for page, (title, _) in PAGES.items():
         names = sorted((name for name in mc.__all__ if page_of(name) == page), key=str.lower)
         blocks = [
             f"# Reference: {title.lower()}",
-            "<!-- Made from the docstrings by `make reference`. -->",
-            "The examples assume `import numpy as np` and `import pytest_modelcheck as mc`.",
-            " · ".join(f"[{name}](#{name.lower()})" for name in names),
+            GENERATED,
+            "The examples assume `import numpy as np` and `import pytest_modelcheck as mc`.\n"
+            "In their output, `...` stands for text that is left out.",
+            links_to(names),
         ]
         if page == "form-checks":
             blocks += ["## Methods of every check of form", *method_entries("check", FormCheck)]
         blocks += [block for name in names for block in entry(name)]
         texts[f"{page}.md"] = "\n\n".join(blocks) + "\n"
-    return texts
+        index += [f"## [{title}]({page}.md)", links_to(names, f"{page}.md")]
+    return texts | {"README.md": "\n\n".join(index) + "\n"}
 
 
 if __name__ == "__main__":

@@ -10,8 +10,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def code_of(text):
@@ -30,14 +34,18 @@ def problem_with(code, pytester):
     return None if complete and set(outcome.parseoutcomes()) <= {"passed", "xfailed", "warnings"} else output
 
 
+def links_of(page):
+    """The path and the anchor of each link within the project."""
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text("utf-8")))
+    return re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose)
+
+
 def anchors_of(page):
     headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if code_of(page.read_text("utf-8"))], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if code_of(page.read_text("utf-8"))], ids=name_of)
 def test_the_code_of_a_page_is_green(page, pytester, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     assert problem_with(code_of(page.read_text("utf-8")), pytester) is None
@@ -56,13 +64,18 @@ def test_a_page_without_checks_is_judged_too(code, is_green, pytester):
     assert (problem_with(code_of(f"Text.\n\n```python\n{code}\n```\n"), pytester) is None) == is_green
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_links_of_a_page_lead_somewhere(page):
-    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text("utf-8")))
-    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose):
+    for path, anchor in links_of(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors_of(target)
+
+
+def test_every_page_is_in_a_table_of_contents():
+    indexes = [page for page in PAGES if page.name == "README.md"]
+    listed = {index.parent / path for index in indexes for path, _ in links_of(index)}
+    assert set(PAGES) - listed == {ROOT / "README.md"}
 
 
 def test_the_reference_is_what_the_docstrings_say():
