@@ -55,8 +55,10 @@ def as_markdown(docstring):
 
 
 def methods_of(kind):
-    """Those that the class defines, and that list parameters or belong to a class of results."""
-    for name, member in vars(kind).items():
+    """Those that list parameters or belong to a class of results. What all checks inherit is given once."""
+    owners = [kind] if issubclass(kind, mc.Check) else reversed(kind.__mro__)
+    own = (owner for owner in owners if owner.__module__.startswith(mc.__name__))
+    for name, member in {name: member for owner in own for name, member in vars(owner).items()}.items():
         is_documented = "Parameters\n" in (member.__doc__ or "") or kind in (mc.Results, mc.Experiment)
         if inspect.isfunction(member) and not name.startswith("_") and is_documented:
             yield name, member
