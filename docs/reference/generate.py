@@ -8,6 +8,8 @@ import pytest_modelcheck as mc
 from pytest_modelcheck.form.checks.base import FormCheck
 
 GENERATED = "<!-- Made from the docstrings by `make reference`. -->"
+# Methods that a `Study` inherits for the sake of the checks, and that are no part of the public interface.
+INNER = {"drawn", "point_at", "spread"}
 # A name goes on the first page that has the start of its module's name.
 PAGES = {
     "form-checks": ("Checks of form", ("form.checks",)),
@@ -60,7 +62,7 @@ def methods_of(kind):
     own = (owner for owner in owners if owner.__module__.startswith(mc.__name__))
     for name, member in {name: member for owner in own for name, member in vars(owner).items()}.items():
         is_documented = "Parameters\n" in (member.__doc__ or "") or kind in (mc.Results, mc.Experiment)
-        if inspect.isfunction(member) and not name.startswith("_") and is_documented:
+        if inspect.isfunction(member) and is_documented and not (name.startswith("_") or name in INNER):
             yield name, member
 
 
