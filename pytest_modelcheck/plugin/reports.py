@@ -1,5 +1,8 @@
 """The start of a run's report files, so that a run which dies leaves no earlier verdict behind."""
 
+import os
+from contextlib import suppress
+
 import pytest
 
 from ..errors import DeclarationError
@@ -12,6 +15,8 @@ _UNFINISHED = "the run has not finished: it is still going, or it crashed or was
 
 def begin_reports(config: pytest.Config) -> None:
     """Replace each report with a red, unfinished one, or refuse a path that cannot be written."""
+    if runs_tests(config):
+        _remove_junit_report(config)
     try:
         for path in report_paths(config):
             require_format(path)
@@ -22,3 +27,12 @@ def begin_reports(config: pytest.Config) -> None:
         raise pytest.UsageError(f"modelcheck: {error}") from None
     except OSError as error:
         raise pytest.UsageError(f"modelcheck: The report {str(path)!r} cannot be written: {error}.") from None
+
+
+def _remove_junit_report(config: pytest.Config) -> None:
+    """pytest replaces it only as the session ends."""
+    if name := getattr(config.known_args_namespace, "xmlpath", None):
+        path = os.path.expanduser(os.path.expandvars(name))
+        with suppress(OSError):
+            if os.path.isfile(path) and not os.path.islink(path):
+                os.remove(path)

@@ -22,6 +22,15 @@ def test_a_crash_leaves_a_red_unfinished_report(project, place):
     assert not list(project.path.glob(".report*"))
 
 
+def test_a_crash_leaves_no_junit_report_of_an_earlier_run(project):
+    project.check(GREEN, "--junitxml=junit.xml")
+    project.run("--modelcheck", "--collect-only", "--help", "--junitxml=junit.xml")
+    assert (project.path / "junit.xml").exists()
+    project.write("@claim(status=lambda context: os._exit(139))\ndef test_a(): return Toy()")
+    assert project.pytester.runpytest_subprocess("--modelcheck", "--junitxml=junit.xml").ret == 139
+    assert not (project.path / "junit.xml").exists()
+
+
 def test_a_run_that_only_lists_keeps_the_last_report(project):
     project.check(GREEN, *REPORTS)
     for option in ("--collect-only", "--help", "--fixtures"):
