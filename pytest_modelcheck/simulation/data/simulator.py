@@ -227,18 +227,22 @@ class Simulator:
         efficient estimator to first order. Raises `LinAlgError` if the data cannot tell the parameters apart.
         """
         mean = self.mean(X)
-        variance = np.ravel(self.variance(mean))  # type: ignore[arg-type]
-        weight = np.where(variance > 0, variance, np.inf) ** -0.5
-        link = _LINKS[self.link]
-        slopes = (
-            np.array([(link(after) - mean).ravel() / step for step, after in self._moved(X, 1e-7)]) * weight
-        )
+        link, residuals = _LINKS[self.link], np.ravel(y - mean)
+        slopes = np.empty((flatten(self.truth).numbers.size, mean.size))  # filled in place, as it is large
+        for row, (step, after) in zip(slopes, self._moved(X, 1e-7), strict=True):
+            np.subtract(link(after).ravel(), mean.ravel(), out=row)
+            row /= step
+        if isinstance(self.noise, str):  # a constant variance cancels
+            variance = np.ravel(self.variance(mean))  # type: ignore[arg-type]
+            weight = np.where(variance > 0, variance, np.inf) ** -0.5
+            slopes *= weight
+            residuals *= weight
         information = slopes @ slopes.T
         scale = np.sqrt(information.diagonal())
         if scale.min() > 0:
             strengths, axes = np.linalg.eigh(information / scale / scale[:, None])
             if strengths[0] >= 1e-11:
-                score = slopes @ (np.ravel(y - mean) * weight) / scale
+                score = slopes @ residuals / scale
                 return as_floats(axes @ (score @ axes / strengths) / scale)
         raise np.linalg.LinAlgError("the Fisher information is singular")
 

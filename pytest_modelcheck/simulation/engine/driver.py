@@ -9,12 +9,14 @@ from ...check import Context
 from ..data.contents import fingerprint
 from ..declaration import StudyDeclaration
 from ..estimator import Estimator
+from ..fit import Fit
 from ..truths import Point
 from .agreement import are_near
 from .cache.study_cache import Entry, StudyCache
 from .chunks import result_of
 from .isolation import isolated
 from .job import Job
+from .reading import record_of
 from .records import Record
 from .store import Arm, Series, series_of
 from .validation import require_growth, validated
@@ -86,7 +88,9 @@ class Driver:
     def extend(self, n: int, count: int, arm: Arm) -> Iterator[list[Record]]:
         """Fit until there are `count` replicates, and yield the new ones as they arrive, in order."""
         series = self._series_of(n, arm)
-        for chunk in self.workers.run(self.job(n, arm), n, range(len(series.records), count)):
+        missing = range(len(series.records), count)
+        at_hand = self._ideals_at_hand(n, missing) if arm.ideal else []
+        for chunk in [at_hand] if at_hand else self.workers.run(self.job(n, arm), n, missing):
             first = len(series.records)
             series.records += chunk
             # Past the time limit, a fit may have swallowed the interruption and returned something else.
@@ -94,6 +98,13 @@ class Driver:
                 self._take_control(series.entry, n, series)
                 series.entry.add(first, chunk)
             yield chunk
+
+    def _ideals_at_hand(self, n: int, replicates: range) -> list[Record]:
+        """The records of the ideal arm, if the plain arm's fits have taken them all in passing."""
+        plain = self.records(n, Arm())[replicates.start : replicates.stop]
+        if len(plain) < len(replicates) or any(record.ideal is None for record in plain):
+            return []
+        return [record_of(Fit(record.ideal), None, explicit=True) for record in plain]
 
     def _validated_job(self, n: int) -> Job:
         """Over all the truths, since at one of them, such as a rate of 0, the data may rightly never vary."""

@@ -2,7 +2,9 @@
 
 import copy
 import time
+import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -22,6 +24,11 @@ from .reading import read
 from .records import Record
 
 Contamination = Callable[[np.random.Generator, Any], Any]
+
+# Near the top of a ladder the ideal error is mostly wanted, and a second draw for it would cost more than
+# it does. With many parameters it is the costlier part, and waits until it is asked for.
+_NEAR_THE_TOP = 128  # times the study's n
+_FEW_PARAMETERS = 8
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,7 @@ class Job:
         study = self.study_at(n, replicate)
         data = self.draw(n, replicate, study=study)
         truth = study.truth_of(data)
+        ideal = self._ideal_in_passing(study, data, truth) if n >= _NEAR_THE_TOP * study.n else None
         data = self.contaminate(data, n, replicate)
         started = time.perf_counter()
         try:
@@ -118,8 +126,16 @@ class Job:
                 is_usage_error=isinstance(error, DeclarationError | TypeError | NameError),
                 seconds=time.perf_counter() - started,
             )
-        record.seconds = seconds
+        record.seconds, record.ideal = seconds, ideal
         return record
+
+    def _ideal_in_passing(self, study: StudyDeclaration, data: Any, truth: Values | None) -> Floats | None:
+        is_plain = not (self.ideal or self.contamination or self.measure) and self.rival is None
+        if is_plain and study.known.ideal_error and truth and truth.numbers.size <= _FEW_PARAMETERS:
+            # If it fails, the arm that asks for it meets the failure for itself.
+            with warnings.catch_warnings(action="ignore"), suppress(Exception):
+                return study.known.ideal_error(*data)
+        return None
 
     def run_many(self, n: int, replicates: Iterable[int]) -> list[Record]:
         records = []

@@ -34,6 +34,7 @@ class Record:
     warnings: tuple[str, ...] = ()
     failure: str | None = None
     is_usage_error: bool = False  # the failure is of a kind that a wrong declaration causes
+    ideal: Floats | None = None  # the ideal error, if it was taken while the data were at hand
     unmatched: str | None = None  # why a Simulator's truth does not fit these estimates
     misread: tuple[str, ...] = ()  # the parameters to which that applies, if not to all
 

@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 
 import pytest_modelcheck as mc
+from pytest_modelcheck.simulation.engine import job
 from pytest_modelcheck.simulation.engine.records import Record, Replicates
 
 
@@ -24,3 +25,16 @@ def test_many_parameters_take_little_more_memory_than_their_estimates():
     finally:
         tracemalloc.stop()
     assert peak < 3.5 * 8 * width * count
+
+
+def test_the_ideal_error_taken_in_passing_is_that_of_a_second_draw(monkeypatch):
+    simulator = mc.Simulator(lambda X, beta: X @ beta, {"beta": [1, 2]}, features=2, noise=1)
+    study = mc.Study(simulator, lambda X, y: np.linalg.solve(X.T @ X, X.T @ y), n=20)
+    draws, draw = [], job.Job.draw
+    monkeypatch.setattr(job.Job, "draw", lambda *args, **kwargs: draws.append(1) or draw(*args, **kwargs))
+    (in_passing,) = mc.run(study, mc.consistent(), workers=1)
+    fewer = len(draws)
+    monkeypatch.setattr(job, "_NEAR_THE_TOP", 10**9)
+    (drawn_again,) = mc.run(study, mc.consistent(), workers=1)
+    assert (in_passing.status, in_passing.details) == ("passed", drawn_again.details)
+    assert fewer < len(draws) - fewer
