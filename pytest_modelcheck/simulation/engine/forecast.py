@@ -41,6 +41,7 @@ class Forecast(NamedTuple):
 
     fits: int
     seconds: float
+    workers: int
 
 
 class Budget:
@@ -66,7 +67,7 @@ class Budget:
         if not self._paces:
             return None
         fits = self.workload.to_pass
-        return Forecast(fits, fits * self.pace / self._workers)
+        return Forecast(fits, fits * self.pace / self._workers, self._workers)
 
     def looser_claim(self) -> str:
         """One that the time limit allows with room to spare, since half of all passes take longer."""

@@ -131,7 +131,9 @@ def _quoted(argument: str) -> str:
 
 
 def _typically(forecast: Forecast) -> str:
-    return f"a pass typically takes {forecast.fits:,} fits{_about(forecast.seconds)}"
+    time = _about(forecast.seconds)
+    shared = f" on {forecast.workers} workers" if time and forecast.workers > 1 else ""
+    return f"a pass typically takes {forecast.fits:,} fits{time}{shared}"
 
 
 def _about(seconds: float) -> str:

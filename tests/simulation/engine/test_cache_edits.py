@@ -93,6 +93,11 @@ EDITS = {
     "a loaded module by a computed name": edit(
         "return importlib.import_module('repleh'[::-1]).value()", "import importlib, helper", HELPER
     ),
+    "a function that a library finds by its name": edit(
+        "return pydoc.locate('helper.outer')()",
+        "import pydoc, helper",
+        {"helper.py": "import inner\ndef outer():\n    return inner.value()", **INNER},
+    ),
     "an attribute by a computed name": edit(
         "return getattr(helper, 'eulav'[::-1])()",
         "import helper",

@@ -21,10 +21,10 @@ def slow_check(monkeypatch):
         records = [replace(record, seconds=1.0) for record in result_of(job, n, replicates).records]
         return workers.ChunkResult(records, float(len(records)))
 
-    def run(check, seconds, se=0.1, **settings):
+    def run(check, seconds, se=0.1, bias=0, **settings):
         spent[0] = 0
         monkeypatch.setattr(Context, "seconds_left", property(lambda context: seconds - spent[0]))
-        study = mc.Study(lambda rng, n: rng.normal(size=n), lambda x: mc.Fit(np.mean(x), se=se), truth=0)
+        study = mc.Study(lambda rng, n: rng.normal(size=n), lambda x: mc.Fit(np.mean(x), se=se), truth=-bias)
         return check.evaluate(study, Context(Settings(workers=1, **settings)))
 
     monkeypatch.setattr(workers, "result_of", timed)
@@ -54,6 +54,10 @@ def test_the_looser_claim_that_it_names_passes_in_the_time(slow_check):
 
 def test_a_gross_fault_is_still_found(slow_check):
     assert slow_check(mc.coverage(), 100, se=0.02).status == "failed"
+
+
+def test_it_does_not_stop_on_a_fault_that_the_next_looks_confirm(slow_check):
+    assert slow_check(mc.unbiased(), 100, bias=5).status == "failed"
 
 
 def test_with_no_time_for_one_look_it_stops_at_once(slow_check):

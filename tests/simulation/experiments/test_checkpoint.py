@@ -1,6 +1,8 @@
 """A sweep that resumes from its file gives the table of one that never stopped."""
 
 import shutil
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -138,3 +140,20 @@ def test_format_1_resumes_with_predictions_and_failed_fits(file, fits):
     assert len(fits) == 2
     assert "raised ValueError: too large" in resumed["failure"]
     assert str(resumed.to_dict()) == str(mc.sweep(mc.Study(data, line), **options).to_dict())
+
+
+def test_rows_of_a_study_that_had_no_key_are_fitted_again_once_it_has_one(file):
+    lock, rare = threading.Lock(), with_rare_branch(0)
+    swept(lambda x: rare(x) + lock.locked(), replicates=60, checkpoint=file)
+    with pytest.warns(UserWarning, match="fits were redone"):
+        resumed = swept(with_rare_branch(7), replicates=60, checkpoint=file)
+    assert resumed == swept(with_rare_branch(7), replicates=60)
+
+
+def test_it_warns_on_resuming_rows_whose_reading_was_unseen(file):
+    def fit(x):
+        return x.mean() + subprocess.call([sys.executable, "-S", "-c", ""])
+
+    swept(fit, replicates=2, sizes=[10], checkpoint=file)
+    with pytest.warns(UserWarning, match="would go unseen: the study runs the program"):
+        swept(fit, replicates=2, sizes=[10], checkpoint=file)

@@ -32,7 +32,10 @@ _MOST_NAMES = 1000  # a longer list of strings is data, and is not searched for 
 # Code that uses one of these can reach a name that it does not spell out.
 _ANY_ATTRIBUTE = frozenset({"getattr", "vars", "__dict__", "attrgetter", "methodcaller", "getmembers"})
 _ANY_GLOBAL = frozenset({"globals", "eval", "exec", "modules", "f_globals", "__globals__"})
-_ANY_MODULE = frozenset({"import_module", "__import__", "modules", "resolve_name", "eval", "exec"})
+_ANY_MODULE = frozenset(
+    {"import_module", "__import__", "modules", "eval", "exec"}
+    | {"resolve_name", "locate", "import_string", "instantiate", "get_class", "get_method"}  # as in Hydra
+)
 # Entries of a class or a module that say nothing of its behaviour, or that Python fills on first use.
 _BOOKKEEPING = frozenset(
     {"__dict__", "__weakref__", "__doc__", "__module__", "__slotnames__", "__firstlineno__", "_abc_impl"}

@@ -32,7 +32,7 @@ def spelled_inputs(contents: Contents, root: Path) -> Iterator[Input]:
     if (contents.libraries | contents.lazy_libraries) - _READ_IN_SIGHT:
         for name in filter(_EXTENSION.search, names):
             if "*" in name:  # a file that joins the pattern is read too
-                yield from (Input("files", each) for each in _joined(folders, [name]) if glob.glob(each))
+                yield from (Input("files", each) for each in _joined(folders, [name]) if _matches(each))
             elif not any(map(os.path.isfile, _joined(folders, [name]))):
                 files.update(_completions(name, folders))
     yield from (Input("file", file) for file in files if not file.endswith(".py") and os.path.isfile(file))
@@ -46,6 +46,11 @@ def _names_in(strings: Iterable[str]) -> set[str]:
     texts = {text for text in texts if len(text) < _LONGEST_PATH and text.isprintable()}
     texts |= {text.partition("?")[0].removeprefix("file:") for text in texts}
     return (texts | {text.lstrip("/") for text in texts}) - {""}
+
+
+def _matches(pattern: str) -> bool:
+    """The "/**/*.csv" of an f-string does not mean the whole disk."""
+    return not pattern.startswith(os.sep + "*") and any(glob.iglob(pattern, recursive=True))
 
 
 def _completions(end: str, folders: Iterable[str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from typing import Any
@@ -94,12 +95,16 @@ def _of_pandas(pandas: Any) -> _Settings:
         "compute.use_bottleneck": True,
     }
     if is_old:
-        defaults |= {"mode.copy_on_write": False, "future.no_silent_downcasting": False}
-    return {
-        name: (pandas.get_option(name), default)
-        for name, default in defaults.items()
-        if name.partition(".")[2] in dir(getattr(pandas.options, name.partition(".")[0], None))
-    }
+        defaults |= dict.fromkeys(
+            ("mode.copy_on_write", "mode.use_inf_as_na", "future.no_silent_downcasting"), False
+        )
+    known = [name for name in defaults if _is_option_of(pandas, *name.split("."))]
+    with warnings.catch_warnings(action="ignore"):  # some are deprecated
+        return {name: (pandas.get_option(name), defaults[name]) for name in known}
+
+
+def _is_option_of(pandas: Any, group: str, name: str) -> bool:
+    return name in dir(getattr(pandas.options, group, None))
 
 
 def _of_torch(torch: Any) -> _Settings:

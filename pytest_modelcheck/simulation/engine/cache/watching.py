@@ -1,6 +1,7 @@
 """Tell a recorder what the user's code reads, by Python's audit events and by wrapping what has none."""
 
 import os
+import re
 import socket
 import sys
 import threading
@@ -33,6 +34,7 @@ _MACHINERY = (
 _NUMBA_SETTINGS = "numba.core.config"
 # Given a folder or a pattern, these list and read its files in native code.
 _DATASET_READERS = ("polars.", "pyarrow.", "pandas.io.", "xgboost.")
+_WILDCARD = re.compile(r"[*?\[]")
 
 _chosen: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
 _active: list[tuple[Recorder, int]] = []  # with the thread that runs the fits
@@ -227,7 +229,7 @@ def _on_user_path(recorder: Recorder, path: Any, *rest: Any) -> None:
         return
     if "://" in path:
         recorder.obstruct(f"the study reads from a server at {path.partition('://')[0]}://")
-    elif (place := _file(path)) and not os.path.isfile(place.name):
+    elif (place := _file(path)) and (os.path.isdir(place.name) or _WILDCARD.search(place.name)):
         recorder.name(Input("files", place.name))
 
 
