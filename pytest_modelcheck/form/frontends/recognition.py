@@ -31,9 +31,9 @@ def evaluation_mode(function: Any) -> AbstractContextManager[None]:
     """A context in which the torch modules that are called are in evaluation mode."""
     if "torch" not in sys.modules:
         return nullcontext()
-    from .tensors import torch
+    from .tensors import modules
 
-    return torch.evaluation_mode(function)
+    return modules.evaluation_mode(function)
 
 
 def choose(
@@ -56,14 +56,15 @@ class _Recognition:
     def choose(self) -> tuple[Frontend, list[Outcome]]:
         first: list[Outcome] = []
         for style in SCALAR_STYLES:
-            plain, outcomes = PlainFrontend(*self._setup, style), []
+            plain, outcomes, has_returned = PlainFrontend(*self._setup, style), [], False
             for point in self._probes:
                 self._returned = ""
                 outcomes.append(self._outcome(plain, point))
-                # One call is enough to tell, and in JAX each may cost a compilation.
-                is_first_tensor = self._returned and all(o.error for o in outcomes[:-1])
-                if is_first_tensor and (found := self._following(self._returned, point)):
-                    return self._probed(found)
+                # One tensor is enough to tell, and in JAX each call may cost a compilation.
+                if self._returned and not has_returned:
+                    has_returned = True
+                    if found := self._following(self._returned, point):
+                        return self._probed(found)
             if self._insists and (found := self._by_calls(plain, outcomes)):
                 return self._probed(found)
             first = first or outcomes

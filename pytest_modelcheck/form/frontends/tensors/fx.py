@@ -1,4 +1,4 @@
-"""Record a torch function with make_fx, once for each way that its Python branches can go.
+"""Record one path through a torch function with make_fx.
 
 make_fx sees only operations on tensors. Whatever else reads a tensor, such as `.item()`, `str` or
 `torch.tensor([x, y])`, would leave one point's value in the graph as a constant, so it is watched for.
@@ -20,10 +20,9 @@ from ...outputs import parts_of, read_part
 from ..verification import CannotTrace
 from . import aten
 from .base import site_among
+from .paths import Branches
 from .terms import Builder, Terms
 
-# Each path is recorded by itself, which takes 10 to 100 ms.
-_MOST_PATHS = 16
 # These give no tensor, and tell nothing of a tensor's values. `__get__` reads an attribute such as `shape`.
 _BLIND = {"__get__", "__len__", "__setitem__", "size", "dim", "ndimension", "numel", "nelement", "stride"}
 _BLIND |= {"is_floating_point", "is_complex", "is_contiguous", "result_type", "type"}
@@ -32,12 +31,11 @@ _COPY_FROM_LISTS = {"tensor", "as_tensor", "asarray", "new_tensor", "new", "__ge
 
 
 class _Watcher(TorchFunctionMode):  # type: ignore[misc]
-    """Decides each branch on a tensor as `forced` says, then as true, and notes which tensors were read."""
+    """Leaves each branch on a tensor to `branches`, and notes which tensors were read."""
 
-    def __init__(self, forced: Sequence[bool]) -> None:
+    def __init__(self, branches: Branches) -> None:
         super().__init__()
-        self._forced = forced
-        self.conditions: list[Any] = []
+        self._branches = branches
         self.read: list[Any] = []
         self.sites: list[Site | None] = []
         self.refusal = ""
@@ -45,7 +43,7 @@ class _Watcher(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, function: Any, types: Any, args: Any = (), options: Any = None) -> Any:
         name, options = getattr(function, "__name__", ""), options or {}
         if name == "__bool__" and args[0].numel() == 1:
-            return self._decide(args[0])
+            return self._branches.decide(args[0].reshape(()).to(torch.bool, copy=True))
         if name in ("__format__", "__repr__"):  # most often for the message of an error
             self._note([args[0]])
             return "?"
@@ -70,56 +68,21 @@ class _Watcher(TorchFunctionMode):  # type: ignore[misc]
     def _note(self, values: list[Any]) -> None:
         self.read += [x.clone() for x in parts_of(values) if torch.is_tensor(x)]
 
-    def _decide(self, condition: Any) -> bool:
-        depth = len(self.conditions)
-        if depth >= _MOST_PATHS:
-            self.refusal = "it loops until a condition on its arguments is met"
-            raise CannotTrace(self.refusal)
-        self.conditions.append(
-            condition.reshape(()) != 0 if condition.dtype != torch.bool else condition.clone()
-        )
-        return self._forced[depth] if depth < len(self._forced) else True
-
 
 @cache
 def _core_aten() -> Any:
     return torch.export.default_decompositions().materialize()
 
 
-def lower_paths(
-    function: Callable[..., list[Any]], examples: Sequence[Any], inputs: Sequence[Terms], builder: Builder
-) -> list[Node]:
-    """The outputs of `function`, which are NaN on a path that raises."""
-    paths = 0
-
-    def explore(forced: list[bool]) -> list[Node]:
-        nonlocal paths
-        if (paths := paths + 1) > _MOST_PATHS:
-            raise CannotTrace(f"it has over {_MOST_PATHS} paths through its conditions")
-        conditions, outputs = _lower_path(function, examples, inputs, builder, forced)
-        for depth in reversed(range(len(forced), len(conditions))):
-            condition, other = conditions[depth], [*forced, *[True] * (depth - len(forced)), False]
-            if condition.op != "constant" or not condition.value:
-                otherwise = explore(other)
-                outputs = (
-                    otherwise if condition.op == "constant" else builder.either(condition, outputs, otherwise)
-                )
-        return outputs
-
-    if not (outputs := explore([])):
-        raise CannotTrace("it raises on every path")
-    return outputs
-
-
-def _lower_path(
+def lower_path(
     function: Callable[..., list[Any]],
     examples: Sequence[Any],
     inputs: Sequence[Terms],
     builder: Builder,
-    forced: Sequence[bool],
+    branches: Branches,
 ) -> tuple[list[Node], list[Node]]:
     """The conditions that one path meets, and its outputs."""
-    watcher = _Watcher(forced)
+    watcher = _Watcher(branches)
 
     def recorded(*tensors: Any) -> list[Any]:
         try:
@@ -130,7 +93,7 @@ def _lower_path(
         if watcher.refusal:
             raise CannotTrace(watcher.refusal)
         outputs = [x if torch.is_tensor(x) else torch.from_numpy(np.array(read_part(x))) for x in parts]
-        return [*watcher.conditions, *watcher.read, *outputs]
+        return [*branches.conditions, *watcher.read, *outputs]
 
     module = make_fx(recorded, _core_aten())(*(example.clone() for example in examples))
     sites = watcher.sites
@@ -144,7 +107,7 @@ def _lower_path(
             [],
         )
     results = aten.lower(module, inputs, builder, sites)
-    first, last = len(watcher.conditions), len(watcher.conditions) + len(watcher.read)
+    first, last = len(branches.conditions), len(branches.conditions) + len(watcher.read)
     if any(isinstance(result, Terms) for result in results[first:last]):
         raise CannotTrace("it takes the value out of a tensor")
     conditions = [aten.as_terms(result, builder).nodes.item() for result in results[:first]]

@@ -5,8 +5,10 @@ length, and are compiled once. Single points go to the function as it is, unless
 """
 
 import math
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -14,6 +16,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import get_opaque_trace_state
 from numpy.typing import NDArray
 
 from ...box import Box
@@ -25,6 +28,7 @@ from ..base import Evaluate, Recipe, watching_calls
 from ..verification import CannotTrace
 from . import jaxpr
 from .base import Convention, TensorFrontend
+from .paths import Branches, join_paths
 from .terms import Builder, Terms
 
 # The length of every batch. A single point costs a whole one, and a longer one would save little dispatch.
@@ -36,7 +40,7 @@ _AS_WRITTEN = {"xla_disable_hlo_passes": "algsimp"}
 _UNOPTIMISED = {"xla_backend_optimization_level": 0}
 _MANY_WEIGHTS = 10_000
 # A traced array answers these with text or an error, which code may go on from.
-_PEEKS = {"__repr__", "__str__", "__format__", "__bool__", "__float__", "__int__", "__index__", "__array__"}
+_PEEKS = {"__repr__", "__str__", "__format__", "__float__", "__int__", "__index__", "__array__"}
 _PEEKS |= {"item", "tolist", "tobytes"}
 
 # Several times quicker than `jax.device_put`.
@@ -68,12 +72,13 @@ class JaxFrontend(TensorFrontend):
         return jnp.stack(jnp.broadcast_arrays(*members), axis=-1).astype(self.convention.dtype)
 
     def follows(self, point: Floats) -> bool:
+        forms, branches = {key: (self.shape_of(key), x) for key, x in self.inputs.items()}, Branches([])
         try:
-            closed = self._record(point, {key: (self.shape_of(key), x) for key, x in self.inputs.items()})
-        except jax.errors.TracerBoolConversionError:
-            return True  # it branches on an argument, which an eager gradient can follow
-        except Exception:
-            return False
+            closed = self._record(point, forms, branches)
+        except (Exception, CannotTrace) as error:
+            return bool(branches.conditions) or isinstance(error, jax.errors.TracerBoolConversionError)
+        if branches.conditions:
+            return True  # an eager gradient can follow a branch on an argument, and a compiled batch cannot
         names = [equation.primitive.name for equation in closed.eqns]
         self._is_traceable = not (self.doubt or self.space.tables or self.space.pools)
         self._is_compiled = self._is_traceable and not _CONTROL_FLOW.isdisjoint(names)
@@ -81,13 +86,24 @@ class JaxFrontend(TensorFrontend):
             self._options |= _UNOPTIMISED
         return True
 
-    def _record(self, point: Floats, inputs: Mapping[str, tuple[tuple[int, ...], str]]) -> Any:
-        """The jaxpr of the function's outputs, from inputs of these shapes and dtypes."""
+    def _record(
+        self, point: Floats, inputs: Mapping[str, tuple[tuple[int, ...], str]], branches: Branches
+    ) -> Any:
+        """The jaxpr of one path's conditions and then its outputs, from inputs of these shapes and dtypes."""
+        doubts: list[str] = []
 
         def outputs(*given: Any) -> list[Any]:
-            return self._parts(point, dict(zip(inputs, given, strict=True)))
+            try:
+                with _deciding(branches):
+                    parts = self._parts(point, dict(zip(inputs, given, strict=True)))
+            except Exception as error:
+                *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+                if not (branches.conditions and _is_users(frame)) or isinstance(error, TypeError):
+                    raise  # a real array might not have caused it
+                parts = []
+                doubts.clear()  # a message that shows a value leaves no mark on the output
+            return [*branches.conditions, *parts]
 
-        doubts: list[str] = []
         with _watching(doubts):
             closed = jax.make_jaxpr(outputs)(*(jax.ShapeDtypeStruct(*form) for form in inputs.values()))
         self.doubt = self.doubt or next(iter(doubts), "")
@@ -159,27 +175,54 @@ class JaxFrontend(TensorFrontend):
         return np.asarray(pull_back(jnp.asarray(weights, values.dtype))[0])
 
     def lowered(self, point: Floats, inputs: Mapping[str, Terms], builder: Builder) -> list[Node]:
+        forms = {key: (terms.shape, terms.dtype) for key, terms in inputs.items()}
+
+        def lower_path(branches: Branches) -> tuple[list[Node], list[Node]]:
+            results = jaxpr.lower(self._record(point, forms, branches), list(inputs.values()), builder)
+            nodes = [node for result in results for node in jaxpr.as_terms(result, builder).nodes.flat]
+            return nodes[: len(branches.conditions)], nodes[len(branches.conditions) :]
+
         try:
-            closed = self._record(point, {key: (terms.shape, terms.dtype) for key, terms in inputs.items()})
+            return join_paths(lower_path, builder)
         except jax.errors.TracerBoolConversionError as error:
-            raise CannotTrace("it branches in Python on an array; jnp.where can be traced") from error
-        results = jaxpr.lower(closed, list(inputs.values()), builder)
-        return [node for result in results for node in jaxpr.as_terms(result, builder).nodes.flat]
+            raise CannotTrace("it branches in Python under jax.grad; jnp.where can be traced") from error
+
+
+def _is_users(frame: FrameType | None) -> bool:
+    package = frame and frame.f_globals.get("__name__", "").partition(".")[0]
+    return package not in (*JaxFrontend.trusted, "pytest_modelcheck", "numpy", None)
+
+
+@contextmanager
+def _deciding(branches: Branches) -> Iterator[None]:
+    """Leave to `branches` each `if` of the user's on an array of the trace that is under way.
+
+    JAX has no hook for that, so its method is replaced meanwhile. Any other trace, such as another thread's
+    or that of an inner `jit`, which JAX would keep, still gets JAX's own.
+    """
+    ours, own_method = get_opaque_trace_state(), jax.core.Tracer.__bool__
+
+    def truth(array: Any) -> bool:
+        if array.size == 1 and get_opaque_trace_state() == ours and _is_users(sys._getframe(1)):
+            return branches.decide(array.astype(bool))
+        return own_method(array)  # type: ignore[no-any-return]
+
+    jax.core.Tracer.__bool__ = truth
+    try:
+        yield
+    finally:
+        jax.core.Tracer.__bool__ = own_method
 
 
 def _watching(doubts: list[str]) -> AbstractContextManager[None]:
     """Note where the user's code tells a traced array from a real one, as its jaxpr is then not all of it."""
 
-    def is_users(frame: FrameType | None) -> bool:
-        package = frame and frame.f_globals.get("__name__", "").partition(".")[0]
-        return package not in (*JaxFrontend.trusted, "pytest_modelcheck", "numpy", None)
-
     def watch(frame: FrameType, event: str, _: Any) -> None:
         code = frame.f_code
         if code.co_name in _PEEKS and isinstance(frame.f_locals.get("self"), jax.core.Tracer):
-            if is_users(frame.f_back):
+            if _is_users(frame.f_back):
                 doubts.append("it asks for the value of a traced array")
-        elif ("Tracer" in code.co_names or "is_concrete" in code.co_names) and is_users(frame):
+        elif ("Tracer" in code.co_names or "is_concrete" in code.co_names) and _is_users(frame):
             doubts.append("it asks whether it is being traced")
 
     return watching_calls(watch)

@@ -1,11 +1,9 @@
 """Functions and modules written in torch."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -17,38 +15,13 @@ from ...outputs import parts_of, read_part, rows_of
 from ...space import LeafValues, Prepare
 from ..base import Evaluate, Recipe
 from .base import TensorFrontend
+from .paths import join_paths
 from .terms import Builder, Terms
 
 # Where vmap has no rule it loops over the points, and its backward pass then grows with their square.
 _MOST_MAPPED = 512
 _BENDS_AT_ZERO = frozenset({"relu", "relu6", "leaky_relu", "prelu", "elu", "selu", "abs"})
 _BENDS_AT_LEVELS = frozenset({"clamp", "clip", "clamp_min", "clamp_max", "hardtanh", "maximum", "minimum"})
-
-
-@contextmanager
-def evaluation_mode(function: Any) -> Iterator[None]:
-    """Put in evaluation mode each module that is called, wherever the code keeps it, and restore it after."""
-    was_training: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
-
-    def switch(module: Any, arguments: Any = None) -> None:
-        if module.training or module not in was_training:
-            for part in module.modules():
-                was_training.setdefault(part, part.training)
-            if any(part.training for part in module.modules()):
-                module.eval()
-
-    # A method such as `net.predict` is called with no hook.
-    if isinstance(owner := getattr(function, "__self__", function), torch.nn.Module):
-        switch(owner)
-    try:
-        with torch.nn.modules.module.register_module_forward_pre_hook(switch):
-            yield
-    finally:
-        for module, mode in was_training.items():
-            if mode and not module.training:
-                module.train()  # which a module may override
-        for module, mode in was_training.items():
-            module.training = mode
 
 
 class _KinkWatcher(TorchFunctionMode):  # type: ignore[misc]
@@ -150,18 +123,17 @@ class TorchFrontend(TensorFrontend):
             return False
 
     def lowered(self, point: Floats, inputs: Mapping[str, Terms], builder: Builder) -> list[Node]:
-        from .fx import lower_paths  # it imports torch's tracer, which takes seconds
+        from .fx import lower_path  # it imports torch's tracer, which takes seconds
 
         examples = [
             self.tensor(point[self.space.leaves[key].columns].reshape(terms.shape), terms.dtype)
             for key, terms in inputs.items()
         ]
-        return lower_paths(
-            lambda *tensors: parts_of(self.run(point, dict(zip(inputs, tensors, strict=True)))),
-            examples,
-            list(inputs.values()),
-            builder,
-        )
+
+        def outputs(*tensors: Any) -> list[Any]:
+            return parts_of(self.run(point, dict(zip(inputs, tensors, strict=True))))
+
+        return join_paths(partial(lower_path, outputs, examples, list(inputs.values()), builder), builder)
 
 
 def _pull_back(

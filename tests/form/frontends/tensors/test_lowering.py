@@ -130,6 +130,7 @@ FUNCTIONS = {
     "torch_grad": lambda x, v: torch.func.grad(lambda x: torch.sin(x * v).sum())(x),
     "torch_distribution": lambda x, v: torch.distributions.Gamma(x.exp(), 2.0).log_prob(v.exp()),
     "scan": scanned,
+    "jax_branches": lambda x, v: jnp.sin(v) if x > 0 and v[0] else min(x, v[1]) * jnp.cos(v),
     "loops": lambda x, v: jax.lax.fori_loop(0, 3, lambda i, total: total * x + v[i], 1.0),
     "cond": lambda x, v: jax.lax.switch((x > 0) + 1 * (x > 1), [jnp.sin, jnp.cos, jnp.exp], v),
     "jit_grad": jax.jit(jax.grad(lambda x, v: jnp.sum(jax.nn.softplus(x * v[1:])), argnums=(0, 1))),
@@ -167,6 +168,12 @@ def swallows(x):
     return jnp.exp(x)
 
 
+def refuses_one_place(x):
+    if is_hidden(x):
+        raise ValueError(f"not at {x}")
+    return jnp.exp(x)
+
+
 def writes_through_numpy(x):
     y = torch.exp(x)
     y.numpy()[...] -= 9 * is_hidden(x.numpy())
@@ -177,6 +184,8 @@ SIGNS = torch.tensor([1.0, -1.0])
 # Each is positive wherever a search is likely to look, and negative somewhere.
 HIDDEN_FAULTS = {
     "branch": lambda x: -torch.exp(x) if is_hidden(x) else torch.exp(x),
+    "jax_branch": lambda x: -jnp.exp(x) if is_hidden(x) else jnp.exp(x),
+    "jax_raises": refuses_one_place,
     "item": lambda x: torch.exp(x) - 9 * is_hidden(x.item()),
     "tolist": lambda x: torch.exp(x) - 9 * is_hidden(x.tolist()),
     "text": lambda x: torch.exp(x) - 9 * ("0.61803" in f"{x:.7f}"),
@@ -207,7 +216,30 @@ def test_what_a_graph_cannot_show_is_never_proved(name):
         lambda x: torch.exp(x) if x > 0.5 else torch.sigmoid(x),
         lambda x: torch.exp(x) * math.log(torch.tensor(3.0)),
         jax.jit(lambda x: jnp.exp(x)),
+        lambda x: jnp.exp(x) if x > 0.5 else max(jnp.sin(x), 0.0),
     ],
 )
 def test_their_sound_twins_are_proved(function):
     assert mc.run(mc.Model(function, x=(0, 1)), mc.nonnegative())[0].proved
+
+
+def test_a_branch_on_a_jax_array_is_read_and_jax_is_left_as_it_was():
+    def decay(t, rate):
+        if rate <= 0:
+            raise ValueError(f"rate is {rate}")
+        return jnp.exp(-rate * t) if t > 0 else 1.0
+
+    own_method = jax.core.Tracer.__bool__
+    model = mc.Model(decay, t=(-3, 3), rate=(0.1, 2))
+    right, wrong = (mc.run(model, mc.units("", t="s", rate=unit))[0] for unit in ("1/s", "1/h"))
+    assert right.proved
+    assert wrong.status == "failed"
+    assert jax.core.Tracer.__bool__ is own_method
+
+
+def test_a_branch_that_jit_refuses_is_not_decided_for_it():
+    compiled = jax.jit(lambda x: x if x > 0 else -x)
+    (result,) = mc.run(mc.Model(lambda x: compiled(x) if x > 0.9 else jnp.exp(x), x=(0, 1)), mc.finite())
+    assert result.status == "failed"
+    with pytest.raises(jax.errors.TracerBoolConversionError):
+        compiled(jnp.array(1.0, dtype=jnp.float32))
