@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...result import Result, Status
 from ..context import CheckContext
 from ..evaluator import Evaluator, Mode
 from ..gradients.claims import (
+    SMALLEST_JUMP,
     UPSTREAM,
     Columns,
     FiniteSlope,
@@ -23,22 +24,25 @@ from ..gradients.claims import (
 )
 from ..gradients.one_sided import ladder
 from ..graph.floats import Floats
-from ..messages import apart, breakdown, listed, settings
+from ..messages import apart, breakdown, listed
 from ..model import require_function
 from ..outputs import broken
-from ..search.claim import Finite
+from ..search.claim import Claim, Finite
 from ..search.falsify import falsify
+from ..search.jump_search import search_for_jump
 from ..search.wording import Breach, Finding, Wording
 from .base import FormCheck, require_name
 
 # A trial costs some 15 forward passes.
 _TRIALS_ON_A_LARGE_NETWORK = 4000
+_AT_A_JUMP = "it has no slope there. If the jump is meant, leave out a margin around it with .where(...)"
 
 
 @dataclass(frozen=True, init=False)
 class differentiable(FormCheck):
     """The gradient is finite, and is the model's slope. At a kink, any value between the two slopes is right.
 
+    A jump or a pole along `arguments` fails, since it has no slope there.
     A model in numpy has no gradient of its own. Without `gradient`, the claim is that its slope is finite.
 
     Parameters
@@ -106,8 +110,15 @@ class differentiable(FormCheck):
         if result.status is not Status.passed:
             return result
         # At a pole between two floats, every gradient that can be computed is finite and right.
-        is_finite = falsify(Wording(Finite(context), f"{name} is finite"))
-        return is_finite if is_finite.status is Status.failed else result
+        finite = Wording[Claim](Finite(context), f"{name} is finite")
+        if (is_finite := falsify(finite)).status is Status.failed:
+            return is_finite
+        # So it is on both sides of a jump.
+        moving = np.isin(np.arange(len(context.box)), columns)
+        jump = search_for_jump(finite, moving, atol=SMALLEST_JUMP * context.subject.typical).failure
+        if jump is None:
+            return result
+        return replace(jump, message=f"{jump.message}\n{_AT_A_JUMP}")
 
     def _gradient(
         self, context: CheckContext, groups: list[list[int]], columns: list[int]
@@ -220,13 +231,6 @@ class GradientWording(Wording[MatchesSlope]):
                     f"{at_one.item():.4g}, so a backward rule mishandles the gradient that it is given"
                 )
         return Finding(f"{subject} is not its slope", evidence, [point], output, column)
-
-    def remarks(self) -> list[str]:
-        if self.claim.jump is None:
-            return []
-        point, column = self.claim.jump
-        at = settings(self.context.space, np.array([float(f"{x:.6g}") for x in point]), [column])
-        return [f"it jumps at {at}, which no gradient shows: mc.continuous fails on a jump"]
 
     def heights(self, points: Floats, mode: Mode) -> Floats:
         columns, outputs = np.full(len(points), self.axis), np.full((len(points), 1), self._output)

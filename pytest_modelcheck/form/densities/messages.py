@@ -72,6 +72,8 @@ class Messages:
             lines.append(
                 "if that is outside its support, narrow the domain, or give the support with .where(...)"
             )
+        elif total.integral.mass <= 0:
+            lines.append("if it gives the logarithm of the density, say log=True")
         message = "\n".join([*lines, reproduce(context, point)])
         return Result(Status.failed, message, context.witness(point), picture=self._picture(total))
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..context import CheckContext
 from ..graph import floats
 from ..graph.floats import Floats
-from ..graph.node import Graph, Node
+from ..graph.widening import in_float64
 from ..noise import NOISES_FORGIVEN, Noise
 from .integrand import Density
 from .peaks import peaks_of
@@ -137,7 +137,7 @@ class Totals:
         graph, eps = self.density.context.subject.sound_graph, float(np.finfo(float).eps)
         if graph is None or self.density.eps <= eps:
             return None
-        return replace(self.density, evaluate=partial(floats.evaluate, _in_float64(graph)), eps=eps)
+        return replace(self.density, evaluate=partial(floats.evaluate, in_float64(graph)), eps=eps)
 
     def _by_formula(self, total: Total) -> Total:
         """float32 may have too few numbers under a peak, where its formula in float64 has plenty."""
@@ -186,7 +186,8 @@ class Totals:
         x, heights = integral.improper[integral.improper[:, 1] < 0].T
         if not len(x):
             return None
-        lowest = int(heights.argmin())
+        # With no mass at all, as for a logarithm, the lowest value is absurdly far out.
+        lowest = int(heights.argmin() if integral.mass > 0 else np.abs(x - 1).argmin())
         width = float(np.ptp(integral.quantiles(*_BODY))) if integral.mass > 0 else math.inf
         forgiven = _ROUNDINGS * self.density.eps / (1 if self.density.is_discrete else width or math.inf)
         if -heights[lowest] <= forgiven:
@@ -210,11 +211,3 @@ class Totals:
             return None
         inner = x[np.argsort(np.abs(x - middle))]
         return float(inner[len(inner) // 2] if integral.mass > 0 and not is_short else inner[0])
-
-
-def _in_float64(graph: Graph) -> Graph:
-    copies: dict[Node, Node] = {}
-    for node in graph.nodes:
-        dtype = "float64" if "float" in node.dtype else node.dtype
-        copies[node] = Node(node.op, tuple(copies[arg] for arg in node.args), node.value, dtype=dtype)
-    return Graph([copies[output] for output in graph.outputs])

@@ -33,8 +33,8 @@ _COARSEST = 0.02
 _CLEAR = 4
 # The points around a kink. They are up to this many roundings from it, or this share of the range from a tie.
 _NEIGHBOURS, _MOST_ROUNDINGS, _FROM_A_TIE = 64, 1000, 1e-3
-# The smallest jump that counts, as a share of the output.
-_SMALLEST_JUMP = 1e-3
+# The smallest jump that counts, as a share of the output. Branches that approximate leave smaller ones.
+SMALLEST_JUMP = 1e-3
 # Where calls are costly, this many points of a batch get the whole ladder of steps, or one in this many.
 _MOST_LADDERS = 16
 _CELLS_AT_ONCE = 40_000
@@ -145,16 +145,6 @@ class AtPoint(Claim):
     def slack_at(self, points: Floats, columns: Columns, moves: Any) -> Floats:
         """By point and output. `moves` tells which outputs change along the column."""
 
-    def growth(self, found: Ladder, points: Floats, columns: Columns) -> Floats:
-        """`Ladder.growth` on the sides that are in the domain, and without jumps of the size of rounding."""
-        beside = np.array([points, points])
-        beside[:, np.arange(len(points)), columns] += found.steps[:, 0, :, 0]
-        is_inside = np.asarray(self.context.box.contains(beside).all(axis=2))
-        is_inside[is_inside] = self.context.allows(beside[is_inside])
-        powers = np.where(is_inside[..., None], found.growth(), np.nan)
-        is_slight = np.abs(found.changes[:, 0]) < _SMALLEST_JUMP * self.subject.typical
-        return np.where(is_jump(powers) & is_slight, np.nan, powers)
-
 
 def is_jump(power: Any) -> Any:
     """Whether changes that go as this power of the step do not vanish with it."""
@@ -178,6 +168,16 @@ class FiniteSlope(AtPoint):
     def _is_infinite(self, points: Floats, columns: Columns, mode: Mode) -> Any:
         found = ladder(self.subject, points, columns, mode, is_full=True)
         return np.isfinite(self.growth(found, points, columns)).any(axis=0)
+
+    def growth(self, found: Ladder, points: Floats, columns: Columns) -> Floats:
+        """`Ladder.growth` on the sides that are in the domain, and without jumps of the size of rounding."""
+        beside = np.array([points, points])
+        beside[:, np.arange(len(points)), columns] += found.steps[:, 0, :, 0]
+        is_inside = np.asarray(self.context.box.contains(beside).all(axis=2))
+        is_inside[is_inside] = self.context.allows(beside[is_inside])
+        powers = np.where(is_inside[..., None], found.growth(), np.nan)
+        is_slight = np.abs(found.changes[:, 0]) < SMALLEST_JUMP * self.subject.typical
+        return np.where(is_jump(powers) & is_slight, np.nan, powers)
 
 
 class Comparison(NamedTuple):
@@ -205,8 +205,6 @@ class MatchesSlope(AtPoint):
         self.gradient = gradient
         self._rounding = _ROUNDINGS * max(evaluator.rounding for evaluator in self.evaluators)
         self._rtol = max(rtol, self._rounding / _CLEAR)
-        # A point at which the function was seen to jump, and the column.
-        self.jump: tuple[Floats, int] | None = None
 
     @property
     def is_fast(self) -> bool:
@@ -281,9 +279,6 @@ class MatchesSlope(AtPoint):
             found = self._by_all_steps(full, claimed[rows], columns[rows])
             slack[rows] = np.where(np.isnan(slack[rows]), found.slack, slack[rows])
             slopes[:, rows] = found.slopes
-            jumps = rows[is_jump(self.growth(full, points[rows], columns[rows])).any(axis=(0, 2))]
-            if self.jump is None and len(jumps):
-                self.jump = points[jumps[0]], int(columns[jumps[0]])
         return Comparison(slack, slopes)
 
     def _gaps(self, found: Ladder, claimed: Floats, columns: Columns) -> tuple[Floats, Floats, Floats]:

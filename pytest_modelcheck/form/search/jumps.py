@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..evaluator import Mode
-from ..graph import floats
+from ..graph import balls, floats
 from ..graph.floats import Floats
 from ..graph.node import Graph
 from ..messages import apart
@@ -23,17 +23,23 @@ _SUDDEN = 1000
 _SMALLEST_TRACED, _SMALLEST_UNTRACED = 1e-9, 1e-6
 # Crossings of each sort that are looked at closely: the plainest, the largest, and ones that floats hide.
 _EXAMINED = 12
+# To this many digits of the range, float32 and exact arithmetic agree on the side of an edge.
+_CLEAR_OF_EDGE = 4
 
 
 class JumpFinder:
     """A line has a point at each place of `_LINE` for each crossing, as (places, crossings, columns).
 
-    `switches` are the steps of the model's graph that can jump, or None if it has no graph.
+    `formula` is the model's graph in float64, and `switches` are its steps that can jump. Both are None if it
+    has no graph. In float32 a branch would switch at another place than it does in exact arithmetic.
     """
 
-    def __init__(self, wording: Wording[Claim], switches: Graph | None, atol: float) -> None:
+    def __init__(
+        self, wording: Wording[Claim], formula: Graph | None, switches: Graph | None, atol: float
+    ) -> None:
         self._wording, self._claim, self._context = wording, wording.claim, wording.context
-        self._switches, self._atol = switches, atol
+        self._formula, self._switches, self._atol = formula, switches, atol
+        self._is_narrow = formula is not None and formula is not self._context.subject.graph
         self._noise = self._claim.noises[0]
         self._mode: Mode = "real" if switches is None else "exact"
         self._smallest = _SMALLEST_UNTRACED if switches is None else _SMALLEST_TRACED
@@ -51,7 +57,7 @@ class JumpFinder:
         plainest = np.argsort((line[2] != line[3]).sum(axis=1), kind="stable")
         largest = np.argsort(-seeming, kind="stable")
         rows = [row for order in (plainest, largest) for row in order[seeming[order] > 0][:_EXAMINED]]
-        if graph := context.subject.sound_graph:
+        if graph := self._formula:
             # Cancellation can hide a jump from floats, where rounding each step differently changes much.
             points = np.concatenate(line[2:4])
             plain = floats.evaluate(graph, points)
@@ -66,7 +72,13 @@ class JumpFinder:
         return None
 
     def _along(self, line: Floats, mode: Mode) -> Floats:
-        values = self._context.subject.values(line.reshape(-1, line.shape[2]), mode)
+        formula, points = self._formula, line.reshape(-1, line.shape[2])
+        if formula is None or not self._is_narrow:
+            values = self._context.subject.values(points, mode)
+        elif mode == "exact":
+            values = np.array([list(map(balls.to_float, balls.at_point(formula, point))) for point in points])
+        else:
+            values = floats.evaluate(formula, points)
         return values.reshape(*line.shape[:2], -1)
 
     def _jumps(self, values: Floats) -> Floats:
@@ -96,7 +108,9 @@ class JumpFinder:
         is_real = jumps > self._smallest * size
         if is_real.any():
             needed = (jumps * is_real - self._atol)[: self._noise.width] / NOISES_FORGIVEN
-            is_real[: len(needed)] &= needed > self._noise.at(line[2, 0], enough=needed)
+            # On the edge, float32 may take the other branch, and the jump would pass for its error.
+            point = self._widened(line, 10.0**-_CLEAR_OF_EDGE)[0, 0] if self._is_narrow else line[2, 0]
+            is_real[: len(needed)] &= needed > self._noise.at(point, enough=needed)
         if is_real.any():
             return int((jumps * is_real).argmax())
         worst = int(jumps.argmax())
@@ -141,7 +155,7 @@ class JumpFinder:
         for place, outer in ((first, 0), (first + 1, -1)):
             # Step back to a short number, at which the function itself still shows this side's value.
             at = line[place, 0]
-            nearby = [self._widened(line, 10.0**-k)[outer, 0] for k in (6, 9)]
+            nearby = [self._widened(line, 10.0**-k)[outer, 0] for k in (6, 9, _CLEAR_OF_EDGE)]
             options = [rounded(np.round(p, 15) + 0.0, digits) for digits in (1, 8, 11) for p in (at, *nearby)]
             options = [np.where(line[0, 0] != line[-1, 0], p, at) for p in options]
             usable = (p for p in options if self._is_allowed(p[None]))

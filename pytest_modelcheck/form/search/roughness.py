@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..box import Mask
 from ..context import CheckContext
 from ..graph.floats import Floats
 from .claim import Claim
@@ -20,16 +21,16 @@ _SMOOTH = 3e-7
 _CELLS_AT_ONCE = 4_000_000
 
 
-def rough_spots(claim: Claim) -> Iterator[Crossings]:
+def rough_spots(claim: Claim, moving: Mask) -> Iterator[Crossings]:
     context = claim.context
     box, rng = context.box, context.rng
-    columns = rng.permutation(np.flatnonzero(box.smooth))
+    columns = rng.permutation(np.flatnonzero(moving))
     yield _at_constants(context, columns[:8])
     count = max(context.trials // _CELLS, 4) if context.trials else _LINES[cost_of(claim)]
     count = max(count, min(2 * len(columns), _LINES_FOR_COLUMNS))
     starts, others = context.ordinary(count), context.ordinary(count)
     # A slanted line is likelier to cross a small region. One along an axis keeps the other arguments plain.
-    moves = np.tile(box.smooth, (count, 1))
+    moves = np.tile(moving, (count, 1))
     straight = min(count, max(count // 4, min(len(columns), _LINES_FOR_COLUMNS)))
     moves[:straight] = np.arange(len(box)) == np.resize(columns, straight)[:, None]
     # Whole ranges, and parts of them, since the roughest place on a line may be a mere kink.

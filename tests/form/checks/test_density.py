@@ -250,3 +250,10 @@ def test_draws_that_the_argument_cannot_have_fail(fails):
 )
 def test_a_mistake_in_the_declaration_is_named(build, saying, refused):
     refused(build, saying)
+
+
+def test_a_logarithm_that_is_not_declared_fails_at_a_plain_place():
+    (result,) = mc.run(mc.Model(stats.norm.logpdf, x=(-inf, inf), loc=(0, 1)), mc.density("x"))
+    assert result.status == "failed"
+    assert "log=True" in result.message
+    assert abs(result.witness["x"]) < 10

@@ -54,7 +54,7 @@ TWINS = {
     "only_at_zero": (lambda x: x.relu() - (-x).relu(), lambda x: x.relu() + (x - 1).abs(), "at x = 0,"),
     "one_percent": (sine(lambda upstream, x: 1.01 * upstream * x.cos()), SOUND_SINE, "is not its slope"),
     "ignores_upstream": (sine(lambda upstream, x: x.cos()), lambda x: 1e4 * x.cos(), "backward rule"),
-    "straight_through": (lambda x: x + (x.round() - x).detach(), lambda x: torch.round(x), "the slope is 0"),
+    "straight_through": (lambda x: x + (x.round() - x).detach(), lambda x: x - x.relu(), "the slope is 0"),
     "in_place": (overwrites, lambda x: torch.log(1 + torch.exp(9 * x)), "raises RuntimeError"),
     "custom_vjp": (cube(2), cube(3), "is not its slope"),
     "python_branch": (
@@ -164,3 +164,29 @@ def test_a_custom_gradient_is_checked_though_its_function_runs_on_floats():
 
     assert not verdict(lambda x, y: Product.apply(x, y), x=(1, 2), y=(1, 2))
     assert not verdict(lambda x: x * jax.lax.stop_gradient(x), x=(1, 2))
+
+
+@pytest.mark.parametrize("xp", [np, torch, jnp], ids=lambda xp: xp.__name__)
+def test_a_jump_fails_along_the_arguments_that_cross_it(xp):
+    model = mc.Model(lambda x, k: xp.sin(k) + xp.where(x > 1.37, x + 0.01, x), x=(-3, 3), k=(0, 1))
+    in_x, in_k = mc.differentiable("x").trials(500), mc.differentiable("k").trials(500)
+    results = mc.run(model, in_x, in_k, in_x.where(lambda x: abs(x - 1.37) > 0.01))
+    assert [result.status for result in results] == ["failed", "passed", "passed"]
+    assert "jumps" in results[0].message
+
+
+def test_the_seam_of_an_approximation_is_no_jump():
+    assert verdict(lambda x: F.softplus(x) - x, x=(-50, 50))
+
+
+def test_a_jump_fails_where_there_is_no_graph():
+    result = verdict(lambda x: torch.sort(x).values.sum() + (x[0] > 0.37 * x[1]), x=mc.array(2, (0.1, 1)))
+    assert "jumps by 1" in result.message
+
+
+@pytest.mark.parametrize("edge", [-2.5, 2.5])
+def test_a_gradient_is_checked_though_one_branch_gives_a_plain_number(edge):
+    def model(x):
+        return x * jnp.tanh(jax.lax.stop_gradient(x - edge)) if (x - edge) * edge > 0 else 0.0
+
+    assert "is not its slope" in verdict(model, x=(-3, 3)).message

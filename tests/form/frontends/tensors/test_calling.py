@@ -102,6 +102,32 @@ def test_a_module_is_checked_in_evaluation_mode_and_left_as_it_was(form):
     assert not torch.equal(net(torch.ones(9, 3)), net(torch.ones(9, 3)))
 
 
+class Tracking(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("calls", torch.zeros(()))
+        self.register_buffer("largest", torch.zeros(()))
+        self.table = nn.Embedding(5, 3, max_norm=0.1)
+
+    def forward(self, item):
+        self.calls += 1
+        self.largest = torch.maximum(self.largest, item)
+        return self.predict(item)
+
+    def predict(self, item):
+        return nn.functional.dropout(torch.ones(3), 0.5, self.training) * self.table(item)
+
+
+@pytest.mark.parametrize("form", ["module", "method_in_a_lambda"])
+def test_what_a_module_changes_in_itself_is_put_back(form):
+    net = Tracking()
+    state = copy.deepcopy(net.state_dict())
+    function = net if form == "module" else lambda item: net.predict(item)
+    assert verdict(function, mc.finite(), item=mc.integers(0, 4))
+    assert net.training
+    assert all(torch.equal(state[key], value) for key, value in net.state_dict().items())
+
+
 def test_global_settings_are_left_alone():
     def settings():
         return (
@@ -167,3 +193,26 @@ def test_an_error_in_a_torch_function_is_told_as_it_is_on_tensors():
 def test_a_pytensor_expression_has_the_rewrites_that_it_has_in_use():
     assert verdict(lambda x: pt.log(1 + pt.exp(x)), mc.finite(), x=(0, 1000))
     assert "gives -inf" in verdict(lambda x: pt.log(x), mc.finite(), x=(0, 1)).message
+
+
+@pytest.mark.parametrize("edge", [0.7, 1.37, 1000.1])
+@pytest.mark.parametrize("is_past", [torch.gt, torch.ge])
+def test_a_jump_in_float32_is_found_on_whichever_side_its_edge_is_rounded(edge, is_past):
+    def model(x):
+        return torch.where(is_past(x, edge), x + 1, x)
+
+    result = verdict(model, mc.continuous(), x=(0, 2 * edge))
+    assert f"jumps by 1 at x = {edge}" in result.message
+    below, above = eval(result.message.rpartition("reproduce: ")[2], {"model": model, "torch": torch})
+    assert above - below == pytest.approx(1, abs=0.1)
+
+
+def test_one_step_of_float32_beside_a_kink_is_no_jump():
+    assert verdict(lambda x, c: torch.where(x * x > c, x * x - c, 0), mc.continuous(), x=(0, 3), c=(1, 2))
+
+
+@pytest.mark.parametrize("xp", [torch, jnp], ids=["torch", "jax"])
+def test_a_fraction_in_float32_is_read_as_that_fraction(xp):
+    area = verdict(lambda volume: xp.abs(volume) ** (2 / 3), mc.units("m^2", volume="m^3"), volume=(1, 5))
+    assert area.proved
+    assert not verdict(lambda volume: xp.abs(volume) ** 0.667, mc.units("m^2", volume="m^3"), volume=(1, 5))
