@@ -4,8 +4,10 @@ import math
 import sys
 from collections.abc import Callable
 from types import FrameType
+from typing import NamedTuple
 
 import numpy as np
+from scipy.integrate import trapezoid
 
 from ..graph import floats
 from ..graph.floats import Floats
@@ -15,6 +17,8 @@ from .integrand import Density, Indices
 
 # Each peak costs about as many evaluations as this many points of a scan, so a scan keeps only the highest.
 _POINTS_A_PEAK, _FEWEST_PEAKS, _MOST_PEAKS = 512, 8, 128
+# Where mass is missing, it keeps this many times as many, since a histogram has one at each bin.
+_MORE_IF_MISSING = 4
 _MOST_STEPS = 64
 # The scan reaches this many times beyond the numbers that the code works with, and as much nearer than them.
 _BEYOND = 1e6
@@ -35,10 +39,18 @@ _STEP_POINTS = 2048
 Curves = Callable[[Indices, Floats], Floats]
 
 
-def peaks_of(density: Density, point: Floats, count: int, reach: float = 0.0) -> Floats:
-    """Places for anchors, from a scan of about `count` points that goes at least as far out as `reach`.
+class Scan(NamedTuple):
+    """Places for anchors, and a rough total by the trapezoid rule, which counts the peaks left out too."""
 
-    With a `reach`, the numbers in the code are anchors too, since a tail may end at one.
+    anchors: Floats
+    mass: float
+
+
+def scan(density: Density, point: Floats, count: int, reach: float = 0.0) -> Scan:
+    """Of about `count` points, which go at least as far out as `reach`.
+
+    A `reach` is given where mass is missing. Then the numbers in the code are anchors too, since a tail may
+    end at one.
     """
     constants = np.array(density.context.constants)
     known = np.concatenate([point, constants])[:_MOST_COMBINED]
@@ -57,9 +69,11 @@ def peaks_of(density: Density, point: Floats, count: int, reach: float = 0.0) ->
 
     heights = outputs(np.zeros(1, np.intp), grid[None])
     curve, place = _local_maxima(heights, density.eps)
-    highest = np.argsort(-heights[0, place])[: np.clip(count // _POINTS_A_PEAK, _FEWEST_PEAKS, _MOST_PEAKS)]
+    most = np.clip(count // _POINTS_A_PEAK, _FEWEST_PEAKS, _MOST_PEAKS) * (_MORE_IF_MISSING if reach else 1)
+    highest = np.argsort(-heights[0, place])[:most]
     peaks = _zoomed(density, outputs, curve[highest], grid, place[highest], is_log=density.is_log)
-    return np.concatenate([peaks, constants[:_MOST_COMBINED] if reach else []])
+    mass = trapezoid(np.nan_to_num(density.heights(heights[0]), posinf=0), grid)
+    return Scan(np.concatenate([peaks, constants[:_MOST_COMBINED] if reach else []]), float(mass))
 
 
 def _inside(density: Density, x: Floats) -> Floats:

@@ -14,7 +14,7 @@ from ..graph.floats import Floats
 from ..graph.widening import in_float64
 from ..noise import NOISES_FORGIVEN, Noise
 from .integrand import Density
-from .peaks import peaks_of
+from .peaks import scan
 from .quadrature import Effort, Integral, integrate
 
 # A total is held to half of a float64's digits, or to this many epsilons of a narrower dtype.
@@ -110,7 +110,8 @@ class Totals:
 
     def confirmed(self, total: Total) -> Total:
         """The same by the user's own function, if it was a graph that gave this."""
-        return total if self.density is self._real else self._again(self._real, total)
+        is_as_seen = self.density is self._real or total.kind == "unresolved"
+        return total if is_as_seen else self._again(self._real, total)
 
     @property
     def _farthest(self) -> float:
@@ -120,8 +121,12 @@ class Totals:
         if self.density.column in self.density.context.box.choices:
             return total  # every value has been summed
         integral = total.integral
-        anchors = np.concatenate([peaks_of(self.density, integral.point, count, reach), integral.anchors])
-        return self._again(self.density, replace(total, scanned=count), anchors)
+        seen = scan(self.density, integral.point, count, reach)
+        anchors = np.concatenate([seen.anchors, integral.anchors])
+        total = self._again(self.density, replace(total, scanned=count), anchors)
+        # The scan has seen the missing mass, in more peaks than the quadrature can follow.
+        is_lost = reach and total.kind == "deficit" and abs(seen.mass - 1) < total.gap / 4
+        return replace(total, kind="unresolved") if is_lost else total
 
     def _again(self, density: Density, total: Total, anchors: Floats | None = None) -> Total:
         integral, effort = total.integral, self._effort
@@ -143,7 +148,7 @@ class Totals:
         """float32 may have too few numbers under a peak, where its formula in float64 has plenty."""
         if (formula := self._formula) is None:
             return total
-        peaks = peaks_of(formula, total.integral.point, _COARSE_SCAN)
+        peaks = scan(formula, total.integral.point, _COARSE_SCAN).anchors
         again = self._again(formula, total, np.concatenate([peaks, total.integral.anchors]))
         return again if again.kind == "proper" else total
 

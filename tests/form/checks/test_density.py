@@ -257,3 +257,14 @@ def test_a_logarithm_that_is_not_declared_fails_at_a_plain_place():
     assert result.status == "failed"
     assert "log=True" in result.message
     assert abs(result.witness["x"]) < 10
+
+
+def histogram(bins):
+    return stats.rv_histogram(np.histogram(np.random.default_rng(0).normal(size=15 * bins), bins))
+
+
+def test_the_lone_bins_in_the_tails_of_a_histogram_are_counted():
+    binned = histogram(200)
+    assert mc.run(mc.Model(binned.pdf, x=(-inf, inf)), mc.density("x", cdf=binned.cdf))
+    (result,) = mc.run(mc.Model(lambda x: 0.999 * binned.pdf(x), x=(-inf, inf)), mc.density("x"))
+    assert "integrates to 0.999 over x" in result.message
