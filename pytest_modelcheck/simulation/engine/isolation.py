@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import numpy as np
 
@@ -10,6 +11,18 @@ from ...global_seeds import globals_restored, seed_torch
 from ...native_threads import one_thread
 from .cache.watching import watched
 from .import_hook import after_imports
+
+_BYTES_KEPT = 2**24  # glibc adapts to a freed block of up to 32 MiB
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands freed memory back to the system, unless it has seen a larger block freed.
+
+    Each replicate of a large data set would then fault its pages in again, which can double its time. The
+    block is never touched, so it costs nothing.
+    """
+    np.empty(_BYTES_KEPT, np.uint8)
 
 
 @contextmanager
@@ -34,6 +47,7 @@ def reproducible() -> Iterator[None]:
 @contextmanager
 def isolated() -> Iterator[list[warnings.WarningMessage]]:
     """As `reproducible`, with warnings collected, and what is read reported to any cache."""
+    _keep_freed_memory()
     with (
         reproducible(),
         warnings.catch_warnings(record=True) as caught,
