@@ -118,13 +118,21 @@ class Estimator:
         if self.is_sklearn:
             arguments = (as_matrix(arguments[0]), *arguments[1:])
         if self._validated.get("settings"):
-            # Checking the same settings again is a tenth of a small fit.
-            with import_module("sklearn").config_context(skip_parameter_validation=True):
+            # Checking the same settings again is a tenth of a small fit, and so is a linear model's
+            # repeated search for NaN.
+            is_linear = type(estimator).__module__.startswith("sklearn.linear_model.")
+            is_finite = (is_linear and all(map(_is_finite_array, arguments))) or None
+            sklearn = import_module("sklearn")
+            with sklearn.config_context(skip_parameter_validation=True, assume_finite=is_finite):
                 output = self._call(estimator.fit, arguments, rng)
         else:
             output = self._call(estimator.fit, arguments, rng)
             self._validated["settings"] = self._holds_only_settings
         return estimator if output is None else output
+
+
+def _is_finite_array(part: Any) -> bool:
+    return type(part) is np.ndarray and part.dtype == np.float64 and bool(np.isfinite(part).all())
 
 
 def _holds_only_settings(estimator: Any) -> bool:

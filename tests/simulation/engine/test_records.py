@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+from sklearn.linear_model import LinearRegression
 
 import pytest_modelcheck as mc
 from pytest_modelcheck.simulation.engine import job
@@ -38,3 +39,14 @@ def test_the_ideal_error_taken_in_passing_is_that_of_a_second_draw(monkeypatch):
     (drawn_again,) = mc.run(study, mc.consistent(), workers=1)
     assert (in_passing.status, in_passing.details) == ("passed", drawn_again.details)
     assert fewer < len(draws) - fewer
+
+
+def test_a_linear_model_still_refuses_a_nan_in_a_later_replicate():
+    def simulate(rng, n):
+        X, y = rng.normal(size=(n, 1)), rng.normal(size=n)
+        X[0] = np.nan if y[0] > 1.5 else X[0]
+        return X, y
+
+    (result,) = mc.run(mc.Study(simulate, LinearRegression(), truth=[0]), mc.unbiased(), workers=1)
+    assert result.status == "failed" and "Input X contains NaN" in result.message
+    assert result.witness["replicate"] > 0
