@@ -58,6 +58,7 @@ class improves_with_data(SequentialCheck):
 
     quantity = "share of the excess left"
     preposition = "from"
+    looks_halfway = False
     least_replicates = 5
 
     def arms(self) -> Sequence[Arm]:

@@ -40,6 +40,7 @@ class RatioCheck(SequentialCheck):
     """The log of one arm's loss over another's, on the same data."""
 
     quantity = "ratio"
+    looks_halfway = False
 
     def workload(self, parameters: int) -> Workload:
         arms = len(self.arms())

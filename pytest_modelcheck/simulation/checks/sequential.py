@@ -26,6 +26,8 @@ class SequentialCheck(StudyCheck):
 
     quantity: ClassVar[str]
     preposition: ClassVar[str] = "of"
+    # The log of a mean loss is far from normal under heavy tails, where further looks add false passes.
+    looks_halfway: ClassVar[bool] = True
     least_replicates: ClassVar[int] = LEAST_FITS
     replicates: int | None = field(default=None, kw_only=True)
 
@@ -94,7 +96,9 @@ class SequentialCheck(StudyCheck):
         return float(self.evidence(sampler, n, LOOKS[0]).tolerance_used.max())
 
     def judge(self, sampler: Sampler, n: int) -> Result:
-        for verdict in verdicts(partial(self._look, sampler, n), n, self.replicates):
+        for verdict in verdicts(
+            partial(self._look, sampler, n), n, self.replicates, halfway=self.looks_halfway
+        ):
             sampler.so_far = partial(self._result, verdict)
             sampler.suspects_a_fault = bool(verdict.evidence.outside.any())
         if verdict.status is Status.passed:

@@ -66,6 +66,7 @@ class variance_rate(SequentialCheck):
     """
 
     quantity = "exponent"
+    looks_halfway = False
     exponent: float = -1
     tolerance: float = 0.2
 

@@ -41,15 +41,18 @@ class Verdict:
         return self.evidence.names if self.status is Status.passed else (self.name,)
 
 
-def verdicts(look: Callable[[int], Evidence], n: int, replicates: int | None) -> Iterator[Verdict]:
+def verdicts(
+    look: Callable[[int], Evidence], n: int, replicates: int | None, *, halfway: bool = True
+) -> Iterator[Verdict]:
     """The verdict after each look, up to the first that passes or fails. A parameter stays passed.
 
     `look(count)` is the evidence of the first `count` replicates. With `replicates`, there is one look.
+    Without `halfway`, there are none between the usual ones.
     """
     evidence: Evidence | None = None
     passed = np.zeros(1, bool)
     for count in [replicates] if replicates else sorted([*LOOKS, *HALFWAY_LOOKS, *FURTHER_LOOKS]):
-        if evidence and count in HALFWAY_LOOKS and not _is_near(evidence, passed):
+        if evidence and count in HALFWAY_LOOKS and not (halfway and _is_near(evidence, passed)):
             continue
         latest = look(count)
         if evidence and evidence.names != latest.names:
