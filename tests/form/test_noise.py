@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 from scipy.optimize import brentq
+from scipy.special import ndtr
 
 import pytest_modelcheck as mc
 from pytest_modelcheck.check import Settings
@@ -56,3 +57,11 @@ def test_the_loosest_tolerance_passed_to_a_solver_is_seen():
     assert decay(rtol=1e-9, atol=1e-12) == (1e-9, 1e-12)
     assert tolerance_in(lambda: brentq(math.cos, 1, 2)).absolute == 2e-12
     assert tolerance_in(lambda: math.cos(1)) is None
+
+
+def test_what_cancellation_leaves_in_a_flat_tail_is_noise(passes, untraceable):
+    def put_by_parity(spot, spread):
+        upper = np.log(spot / 100) / spread + spread / 2
+        return spot * ndtr(upper) - 100 * ndtr(upper - spread) - spot + 100
+
+    passes(mc.Model(untraceable(put_by_parity), spot=(20, 300), spread=(0.05, 1)), mc.decreasing("spot"))

@@ -37,8 +37,12 @@ class Frame(Source):
     def kind(self, name: str) -> Kind:
         return self._kinds[name]
 
+    @cached_property
+    def _dtype_names(self) -> dict[str, str]:
+        return {name: str(series.dtype).lower() for name, series in self._series.items()}
+
     def dtype_name(self, name: str) -> str:
-        return str(self._series[name].dtype).lower()
+        return self._dtype_names[name]
 
     def numbers(self, name: str, rows: Rows | None = None) -> Floats:
         return _numbers(self._series[name] if rows is None else self._series[name][rows])

@@ -12,6 +12,8 @@ from ..cells import Floats, Observed, Rows
 from .base import Changes, objects
 from .frame import Frame
 
+_NUMPY_DTYPES = ("float64", "float32", "int64", "int32")
+
 
 class PolarsFrame(Frame):
     def __init__(self, native: Any) -> None:
@@ -21,6 +23,10 @@ class PolarsFrame(Frame):
         return self.native.get_column(name)
 
     @cached_property
+    def _dtypes(self) -> dict[str, Any]:
+        return dict(self.native.schema)
+
+    @cached_property
     def _with_nan(self) -> set[str]:
         """The columns in which NaN is a value of its own. In the others it stands for null."""
         reals = [name for name in self.names if self.kind(name) == "real"]
@@ -28,8 +34,8 @@ class PolarsFrame(Frame):
 
     @cached_property
     def _views(self) -> dict[str, Any]:
-        """The columns of floats that numpy can read in place, which is several times quicker."""
-        columns = {name: self.native_column(name) for name in self.names if self.kind(name) == "real"}
+        """The columns of numbers that numpy can read in place, which is several times quicker."""
+        columns = {n: self.native_column(n) for n in self.names if self.dtype_name(n) in _NUMPY_DTYPES}
         return {name: c.to_numpy() for name, c in columns.items() if c.n_chunks() == 1 and not c.null_count()}
 
     def numbers(self, name: str, rows: Rows | None = None) -> Floats:
@@ -53,17 +59,20 @@ class PolarsFrame(Frame):
         return super().cells(name, rows)
 
     def times(self, name: str, microseconds: Floats) -> Any:
-        dtype = self.native_column(name).dtype
-        counts = polars.Series(microseconds, nan_to_null=True).cast(polars.Int64)
+        dtype = self._dtypes[name]
+        distinct, positions = np.unique(microseconds, return_inverse=True)  # most rows share their date
+        counts = polars.Series(distinct, nan_to_null=True).cast(polars.Int64)
         exact = polars.Duration("us") if dtype == polars.Duration else polars.Datetime("us")
-        return objects(counts.cast(exact).cast(dtype).to_list())
+        return objects(counts.cast(exact).cast(dtype).to_list())[positions]
 
     def column(self, name: str, cells: Any) -> Any:
-        dtype = self.native_column(name).dtype
+        dtype = self._dtypes[name]
         if cells.dtype == object:
             return polars.Series(name, cells.tolist(), dtype=dtype)
-        series = polars.Series(name, cells, nan_to_null=name not in self._with_nan)
-        return series.cast(dtype) if self._keeps_dtype(name, cells) else series
+        # Each of these steps costs as much as building a short column does.
+        has_null = cells.dtype.kind == "f" and name not in self._with_nan and bool(np.isnan(cells).any())
+        series = polars.Series(name, cells, nan_to_null=has_null)
+        return series.cast(dtype) if series.dtype != dtype and self._keeps_dtype(name, cells) else series
 
     def build(self, rows: Rows, changes: Changes) -> Any:
         columns = []

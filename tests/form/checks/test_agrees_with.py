@@ -70,3 +70,12 @@ def test_a_network_agrees_with_its_port_where_its_output_crosses_zero(passes):
     inner, shift, outer, offset = (p.detach().numpy().astype(float) for p in net.parameters())
     port = mc.agrees_with(lambda x: outer @ np.tanh(inner @ x + shift) + offset)
     passes(mc.Model(net, input=mc.array(5, (-2, 2))), port)
+
+
+def test_outputs_are_compared_by_name(passes, fails):
+    model = mc.Model(lambda x: {"low": x, "high": 2 * x}, x=(1, 2))
+    passes(model, mc.agrees_with(lambda x: {"high": x + x, "low": x}))
+    fails(model, mc.agrees_with(lambda x: {"high": x, "low": 2 * x}))
+    model = mc.Model(lambda X: X, X=mc.table(a=(0, 1), b=(2, 3)))
+    passes(model, mc.agrees_with(lambda X: X[["b", "a"]]).trials(100))
+    fails(model, mc.agrees_with(lambda X: X.set_axis(["b", "a"], axis=1)))

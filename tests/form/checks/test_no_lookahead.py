@@ -112,3 +112,60 @@ def resorted(df):
 )
 def test_what_cannot_be_judged_is_refused(model, saying, refused):
     refused(lambda: [model, mc.no_lookahead("df")], saying)
+
+
+def test_one_gap_among_many_rows_and_many_other_gaps_is_found(fails):
+    frame = pd.DataFrame({"sku": np.repeat(np.arange(100), 900), "week": np.tile(np.arange(900), 100)})
+    frame["note"] = np.where(RNG.random(len(frame)) < 0.9, np.nan, 1)
+    frame["units"] = np.where(frame.index == 61_234, np.nan, RNG.random(len(frame)))
+    fails(on_panel(lambda df: df.groupby("sku").units.bfill(), frame), mc.no_lookahead(), "row 61,234")
+
+
+def test_the_eve_of_a_rare_event_is_found(fails):
+    model = mc.Model(lambda strike: np.append(strike[1:], 0), strike=(np.arange(20_000) == 777) * 1.0)
+    fails(model, mc.no_lookahead("strike"), "row 776 gives 1")
+
+
+@pytest.mark.parametrize("leaky", "abcde")
+def test_each_setting_of_another_argument_is_tried(leaky, fails):
+    model = mc.Model(
+        lambda df, how: df.units.rolling(3, center=how == leaky).mean(),
+        df=mc.rows(PANEL[:16]),
+        how=mc.one_of(*"abcde"),
+    )
+    assert fails(model, mc.no_lookahead("df")).witness["how"] == leaky
+
+
+def test_the_check_s_where_picks_outputs_and_the_model_s_picks_rows(passes, fails):
+    def after_the_first(week):
+        return week > PANEL.week[0]
+
+    model = on_panel(per_sku(lambda s: s.shift(1).bfill()))
+    fails(model, mc.no_lookahead())
+    passes(model, mc.no_lookahead().where(after_the_first))
+    fails(model.where(after_the_first), mc.no_lookahead())
+
+
+def test_time_and_groups_may_be_in_the_index(passes, fails):
+    def lagged(lag):
+        return lambda df: df.sort_index(level="week").groupby(level="sku").units.shift(lag)
+
+    indexed = PANEL.set_index(["sku", "week"])
+    passes(on_panel(lagged(1), indexed), mc.no_lookahead())
+    fails(on_panel(lagged(-1), indexed), mc.no_lookahead(), "week = 2024-01-")
+    passes(on_panel(lambda df: lagged(1)(df.set_index(["sku", "week"]))), mc.no_lookahead())
+
+
+def test_a_short_float_hides_no_leak(passes, fails):
+    fails(on_panel(lambda df: (50 + df.units / df.units.mean()).astype("float16")), mc.no_lookahead())
+    passes(on_panel(lambda df: (50 + df.units).astype("float16")), mc.no_lookahead())
+
+
+def test_rounding_that_depends_on_the_length_is_no_leak(passes, fails):
+    passes(on_panel(lambda df: df.units * (1 + 2.0**-23 * (len(df) % 2))), mc.no_lookahead())
+    fails(on_panel(lambda df: df.units * (1 + 2.0**-23 * df.units.mean())), mc.no_lookahead())
+
+
+def test_a_pass_names_an_output_that_has_no_value(passes):
+    result = passes(on_panel(lambda df: df.assign(yearly=df.units.rolling(365).mean())), mc.no_lookahead())
+    assert "no row has a value for yearly" in result.message

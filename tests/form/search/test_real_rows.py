@@ -100,3 +100,18 @@ def test_code_that_joins_on_the_index_gets_each_label_once(passes):
     dated = HISTORY[["price"]].set_index(pd.date_range("2010", periods=len(HISTORY)))
     model = mc.Model(lambda X: X.join(X.price.rename("again")).again / X.index.month, X=mc.rows(dated))
     passes(model, mc.increasing("price").trials(500))
+
+
+@pytest.mark.parametrize("make", [mc.table, mc.rows])
+def test_two_rows_far_apart_that_affect_each_other_are_found(make, fails):
+    orders = pd.DataFrame({"order": [*map(str, range(9999)), "77"], "paid": np.ones(10_000)})
+    model = mc.Model(lambda X: X.groupby("order").paid.transform("sum"), X=make(orders))
+    fails(model, mc.between(0, 1), "exceeds 1")
+
+
+def test_a_share_counts_rows_that_each_break_in_a_narrow_place_of_their_own(fails):
+    def demand(X):
+        return -X.price + 3 * (abs(X.price - 9 * X.rain - 1) < 0.04)
+
+    result = fails(mc.Model(demand, X=mc.rows(HISTORY[:500])), mc.decreasing("price").allowing(0.5))
+    assert result.details["share"] > 0.9
