@@ -10,12 +10,14 @@ from functools import cached_property
 
 import numpy as np
 
+from ..tables.cells import Observed
 from .box import Mask
 from .context import CheckContext
 from .evaluator import Evaluator
 from .graph.floats import Floats
-from .outputs import widened
+from .outputs import stacked, widened
 from .solvers import Tolerance, tolerance_in
+from .space import private_copies
 
 # Noise is a standard deviation. The worst of many thousand errors is about four of those, and an estimate
 # from a few points can be low by a factor of two or three.
@@ -74,6 +76,12 @@ def _scatter_of(stretches: Floats) -> Floats:
         is_level = changes_sign[first] & (three.max(axis=0) <= _PLATEAU * three.min(axis=0))
         found = np.where(is_level, levels[first] * size, found)
     return np.asarray(found)
+
+
+def _on_stretches(values: Floats) -> tuple[Floats, Floats]:
+    """The noise and the size of each output on each stretch. A lone step on a flat one is the model's own."""
+    mostly_moves = (np.abs(np.diff(values, axis=1)) > 0).mean(axis=1) > 0.5
+    return _scatter_of(values) * mostly_moves, np.abs(values).max(axis=1)
 
 
 class Noise:
@@ -193,6 +201,10 @@ class Noise:
     @cached_property
     def _ordinary(self) -> tuple[Floats, Floats]:
         """The noise at close range and the size of the output, by ordinary point and output."""
+        if self._moves_real_cells:
+            return _on_stretches(
+                np.array([self._beside_real_cells(p, _STRETCH) for p in self._evaluator.probes])
+            )
         noise, size = self._on_short_lines(self._close)
         if not noise.all():
             # A float32 that changes slowly is flat at close range. A little wider, so are most fitted trees,
@@ -204,10 +216,30 @@ class Noise:
 
     def _on_short_lines(self, spacing: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
         lines = [self._line(p, self._box.smooth * spacing(p), _STRETCH) for p in self._evaluator.probes]
-        values = self._allowed_values(np.concatenate(lines)).reshape(len(lines), _STRETCH, -1)
-        # A lone step on a flat line belongs to the model.
-        mostly_moves = (np.abs(np.diff(values, axis=1)) > 0).mean(axis=1) > 0.5
-        return _scatter_of(values) * mostly_moves, np.abs(values).max(axis=1)
+        return _on_stretches(self._allowed_values(np.concatenate(lines)).reshape(len(lines), _STRETCH, -1))
+
+    @property
+    def _moves_real_cells(self) -> bool:
+        """Where the domain is real rows and has nothing smooth to move, noise is read beside their cells."""
+        return self._context.space.only_real_rows and not self._box.smooth.any()
+
+    def _beside_real_cells(self, point: Floats, count: int) -> Floats:
+        """The outputs on a line through a point's real cells. Whole numbers stay, as they may be codes."""
+        values, cells = self._evaluator.values_at(point), {}
+        for table in self._context.space.real_tables:
+            for name in table.source.names:
+                key = f"{table.key}.{name}"
+                if isinstance(values[key], Observed) and table.source.kind(name) == "real":
+                    cells[key] = table.source.numbers(name, values[table.row_key])
+        slopes = _CLOSE * np.random.default_rng(0).uniform(0.5, 1, len(cells))
+        outputs = []
+        for step in range(count):
+            moved = {
+                key: np.where(x % 1 == 0, x, x * (1 + step * slope)).squeeze()[()]
+                for (key, x), slope in zip(cells.items(), slopes, strict=True)
+            }
+            outputs.append(self._evaluator.call_with(private_copies(values) | moved).values[None])
+        return widened(stacked(outputs), self.width)[:, : self.width]
 
     @cached_property
     def _least(self) -> Floats:
@@ -232,6 +264,8 @@ class Noise:
             error = np.abs(values - self._evaluator.values(point[None], "exact")[0])
             is_exact = bool(np.isfinite(error).all())
             yield error / 2
+        if self._moves_real_cells:
+            yield scatter(self._beside_real_cells(point, POINTS))
         if not moving.any():
             yield np.where(is_exact, 0, _UNMEASURED * np.abs(values))
             return

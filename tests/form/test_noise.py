@@ -65,3 +65,15 @@ def test_what_cancellation_leaves_in_a_flat_tail_is_noise(passes, untraceable):
         return spot * ndtr(upper) - 100 * ndtr(upper - spread) - spot + 100
 
     passes(mc.Model(untraceable(put_by_parity), spot=(20, 300), spread=(0.05, 1)), mc.decreasing("spot"))
+
+
+def test_float32_inside_a_model_of_real_rows_is_measured(passes, fails):
+    rng = np.random.default_rng(1)
+    rows, weights = rng.normal(size=(300, 20)), rng.normal(size=(20, 8)).astype("float32")
+
+    def network(X, dtype="float32"):
+        return 100 + 3.3 * np.tanh(X.astype(dtype) @ weights / 4).sum(axis=1).astype(float)
+
+    model = mc.Model(network, X=mc.rows(rows))
+    passes(model, mc.elementwise("X"), mc.agrees_with(lambda X: network(X, float)))
+    fails(model, mc.agrees_with(lambda X: network(X, float) + 1e-3))

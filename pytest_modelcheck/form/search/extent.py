@@ -1,6 +1,7 @@
 """Where in the domain a claim breaks, so that a known limit of the model can be told from a flaw."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from .claim import Claim
 from .real_rows import Tally, costs_a_call_each, real_count, tally_rows
 
 _MOST_EXAMINED = 24
+# Whole numbers that repeat this often may be codes.
+_ROWS_FOR_EACH_CODE = 10
 # Real rows that are judged for a share: a larger sample follows if a smaller has too few broken ones.
 _SAMPLED_ROWS, _SINGLE_ROWS, _ENOUGH_BROKEN = (2000, 20_000), (40,), 30
 
@@ -38,7 +41,26 @@ def _among_real_rows(claim: Claim, trial: Floats) -> Extent:
         tally = tally_rows(claim, rows, [trial])
         if tally.broken.sum() >= _ENOUGH_BROKEN or count >= total:
             break
-    return rows_extent(claim, rows, tally)
+    found = rows_extent(claim, rows, tally)
+    return (
+        found if found.share else replace(found, text="\n".join([found.text, *_unseen_codes(claim, trial)]))
+    )
+
+
+def _unseen_codes(claim: Claim, trial: Floats) -> Iterator[str]:
+    """Advice for each column of a few whole numbers in which the witness has one that no real row has."""
+    for table in claim.context.space.real_tables:
+        for name, column in table.columns.items():
+            if table.source.kind(name) != "integer" or name in table.domain.varied:
+                continue
+            numbers = table.source.numbers(name)
+            codes = np.unique(numbers[~np.isnan(numbers)])
+            if trial[column] not in codes and len(codes) * _ROWS_FOR_EACH_CODE <= len(numbers):
+                shown = ", ".join(f"{code:.0f}" for code in codes[:3]) + ", ..." * (len(codes) > 3)
+                yield (
+                    f"no real row has {name} = {trial[column]:.0f}: if those numbers are codes, "
+                    f"give mc.table {name}=mc.one_of({shown})"
+                )
 
 
 def rows_extent(claim: Claim, rows: Rows, tally: Tally) -> Extent:

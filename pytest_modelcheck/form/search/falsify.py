@@ -1,7 +1,5 @@
 """The verdict on a claim: by a proof where one can be had, and else by a search for a breach."""
 
-import pickle
-import random
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -12,6 +10,7 @@ from ..evaluator import Mode
 from ..graph.floats import Floats
 from ..provers import intervals, trees
 from ..provers.goals import Answer, Counterexamples, Goal, Proved, Unknown
+from ..randomness import Draws
 from .claim import Claim
 from .confirmation import confirmed, first_failing
 from .database import WitnessDatabase
@@ -57,10 +56,6 @@ def falsify(wording: Wording[Claim]) -> Result:
     if not search.is_enough:
         return too_few_points(wording, len(search.judged))
     return passed(wording, search.summary())
-
-
-def _global_generators() -> bytes:
-    return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
 class _Search:
@@ -129,9 +124,9 @@ class _Search:
         return None if trials is None else (trials, "batched")
 
     def _try_all(self, trials: Floats, mode: Mode) -> Floats | None:
-        before = _global_generators()
+        draws = Draws(self.context.model)
         margins = self._margins(trials, mode)
-        self._is_exhaustive = _global_generators() == before
+        self._is_exhaustive = not draws.were_made
         if not self._is_exhaustive:
             self._reasons.append("not proved, since it draws random numbers")
         return first_failing(self.claim, trials[margins < 0])

@@ -11,6 +11,7 @@ from ...result import Result, Status
 from ...tables.cells import Rows
 from ..graph.floats import Floats
 from ..messages import percent
+from ..randomness import Draws
 from ..sampling import row_count
 from .claim import Claim
 from .extent import Extent, rows_extent
@@ -53,7 +54,7 @@ def verdict_on_rows(wording: Wording[Claim], search: Callable[[], Floats | Findi
         found = None if context.space.is_nothing_varied else search()
         return _by_share(wording, [found] if isinstance(found, np.ndarray) else [], context.allowed_share)
     is_all = context.space.is_nothing_varied
-    judged, trials, started = 0, 0, time.process_time()
+    judged, trials, started, draws = 0, 0, time.process_time(), Draws(context.model)
     real, count = real_count(claim), row_count(context.space)
     # Among runs, made-up rows follow the real ones.
     batches = [
@@ -73,7 +74,7 @@ def verdict_on_rows(wording: Wording[Claim], search: Callable[[], Floats | Findi
     context.real_rows_judged = judged
     if not is_all:
         return None
-    return _in_short_tables(wording) or _passed_on_all(wording, judged)
+    return _in_short_tables(wording) or _passed_on_all(wording, judged, is_random=draws.were_made)
 
 
 def _in_the_whole_table(claim: Claim) -> Floats | None:
@@ -129,7 +130,7 @@ def _in_short_tables(wording: Wording[Claim]) -> Result | None:
     return None if found is None else failed_at(wording, simplify(claim, found))
 
 
-def _passed_on_all(wording: Wording[Claim], judged: int) -> Result:
+def _passed_on_all(wording: Wording[Claim], judged: int, *, is_random: bool) -> Result:
     claim, context = wording.claim, wording.context
     if not judged:
         return too_few_points(wording, 0)
@@ -140,10 +141,11 @@ def _passed_on_all(wording: Wording[Claim], judged: int) -> Result:
     lines = [wording.statement, evidence]
     if context.rows_interact:
         lines.append("its rows affect each other, so other tables of those rows may give other outputs")
+    is_whole = not context.rows_interact and total <= rows_at_once(claim)
     return Result(
         Status.passed,
         "\n".join([*lines, *wording.remarks(), *forgiven(claim)]),
-        proved=not (context.rows_interact or claim.forgiven.amount) and total <= rows_at_once(claim),
+        proved=is_whole and not (is_random or claim.forgiven.amount),
         picture=slice_through(wording, context.subject.probes[0]),
         details={"trials": judged, "traced": False, "forgiven": claim.forgiven.amount},
     )

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import pytest_modelcheck as mc
 from pytest_modelcheck.form.search import sweep
@@ -60,6 +61,17 @@ def test_a_call_on_arrays_does_not_replace_calls_on_numbers(fails):
 def test_trying_every_point_proves_nothing_of_code_that_draws(passes):
     model = mc.Model(lambda n: -n if np.random.random() < 1e-12 else n, n=mc.integers(1, 50))
     assert not passes(model, mc.nonnegative()).proved
+
+
+def test_a_generator_of_the_model_s_own_stops_a_proof_too(passes):
+    def is_proved(function, **fixed):
+        return passes(mc.Model(function, n=mc.integers(1, 50), **fixed), mc.nonnegative()).proved
+
+    held, counts = np.random.default_rng(), stats.poisson(3)
+    assert not is_proved(lambda n: -n if held.random() < 1e-12 else n)
+    assert not is_proved(lambda n: -n if np.random.default_rng().random() < 1e-12 else n)
+    assert not is_proved(lambda n, rng: -n if rng.random() < 1e-12 else n, rng=held)
+    assert is_proved(lambda n: counts.pmf(n))
 
 
 @settings(max_examples=2, deadline=None, database=None)

@@ -115,3 +115,13 @@ def test_a_share_counts_rows_that_each_break_in_a_narrow_place_of_their_own(fail
 
     result = fails(mc.Model(demand, X=mc.rows(HISTORY[:500])), mc.decreasing("price").allowing(0.5))
     assert result.details["share"] > 0.9
+
+
+def test_a_fault_between_codes_says_how_to_declare_them(passes, fails):
+    stores = pd.DataFrame({"store": [101, 205] * 20, "price": np.linspace(1, 9, 40)})
+
+    def demand(X):
+        return X.store.map({101: 5.0, 205: 7.0}) / X.price
+
+    fails(mc.Model(demand, X=mc.table(stores)), mc.positive(), "give mc.table store=mc.one_of(101, 205)")
+    passes(mc.Model(demand, X=mc.table(stores, store=mc.one_of(101, 205))), mc.positive())
