@@ -161,8 +161,9 @@ class _Whole:
     @cached_property
     def cuts(self) -> Rows:
         """The times that have a claimed row at or before them, and some row after."""
-        times = np.unique(self.history.times)[:-1]
-        return times[times >= self.history.times[self.history.claimed].min(initial=np.iinfo(np.intp).max)]
+        times: Rows = np.unique(self.history.times)[:-1]
+        first = int(self.history.times[self.history.claimed].min(initial=np.iinfo(np.intp).max))
+        return times[times >= first]
 
     def cuts_at(self, rows: Rows) -> list[list[int]]:
         """For each row, the cuts that make it the last one and the first that is gone."""
