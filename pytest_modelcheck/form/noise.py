@@ -14,10 +14,12 @@ from ..tables.cells import Observed
 from .box import Mask
 from .context import CheckContext
 from .evaluator import Evaluator
+from .frontends.base import attempt
 from .graph.floats import Floats
 from .outputs import stacked, widened
 from .solvers import Tolerance, tolerance_in
 from .space import private_copies
+from .units.renumbering import Renumbering
 
 # Noise is a standard deviation. The worst of many thousand errors is about four of those, and an estimate
 # from a few points can be low by a factor of two or three.
@@ -108,7 +110,7 @@ class Noise:
         self._share = self.relative
         if self.tolerance:
             relative, absolute = np.array(self.tolerance) * _USUAL_TOLERANCES / NOISES_FORGIVEN
-            self._share = np.maximum(self._share, relative)
+            self._share = np.maximum(self._share, np.minimum(relative, self._solver_share))
             # An output that is far below 1 over a whole domain was scaled down after the solver.
             self._absolute = absolute * np.where(self._box.free.any(), np.minimum(self.largest, 1), 1)
         noise = self.known(np.abs(values)[None])[0]
@@ -189,6 +191,21 @@ class Noise:
         """That of the solvers that the function calls, if it calls any."""
         evaluator = self._evaluator
         return tolerance_in(lambda: [evaluator.call(point) for point in evaluator.probes[:3]])
+
+    @cached_property
+    def _solver_share(self) -> Floats:
+        """The largest share of each output that finer tolerances change, or inf if none can be set.
+
+        A tolerance is a share of the solver's own result, which may be a small part of the output.
+        """
+        evaluator, finer = self._evaluator, Renumbering({}, tighten=True)
+        recipe = evaluator.frontend.recipe
+        outcomes = [attempt(recipe, evaluator.values_at(point), finer) for point in evaluator.probes]
+        if not finer.solvers or any(outcome.values.size != self.width for outcome in outcomes):
+            return np.full(self.width, np.inf)
+        changes = np.abs(self._probed - [outcome.values for outcome in outcomes])
+        shares = np.where(changes == 0, 0, changes / np.abs(self._probed))
+        return np.asarray(np.nan_to_num(shares, nan=np.inf, posinf=np.inf).max(axis=0))
 
     @property
     def calls_solver(self) -> bool:

@@ -77,3 +77,17 @@ def test_float32_inside_a_model_of_real_rows_is_measured(passes, fails):
     model = mc.Model(network, X=mc.rows(rows))
     passes(model, mc.elementwise("X"), mc.agrees_with(lambda X: network(X, float)))
     fails(model, mc.agrees_with(lambda X: network(X, float) + 1e-3))
+
+
+def test_an_offset_after_a_solver_widens_nothing(passes, fails):
+    def temperature(dip):
+        def kelvin(t, k):
+            warming = solve_ivp(lambda _, y: k * (1 - y), (0, t), [0.0]).y[0, -1]
+            return 293 + warming - dip * (t > 3)
+
+        return mc.Model(kelvin, t=(0.1, 10), k=(0.5, 2))
+
+    passes(temperature(0), mc.increasing("t").trials(400), mc.between(293, 294).trials(400))
+    passes(temperature(0), mc.increasing("k").trials(400))
+    fails(temperature(0.5), mc.increasing("t"), "falls with t")
+    fails(temperature(0), mc.between(293, 293.5), "exceeds")
