@@ -24,6 +24,7 @@ from .form.checks.units import units
 from .form.model import Model
 from .result import Result, Results, Status
 from .runner import run
+from .simulation.adapters.estimator import best_of
 from .simulation.checks.calibrated_posterior import calibrated_posterior
 from .simulation.checks.calibrated_probabilities import calibrated_probabilities
 from .simulation.checks.consistent import consistent
@@ -54,7 +55,6 @@ from .simulation.data.effects import level_shift, uplift
 from .simulation.data.features import correlated, fixed, resample, two_point
 from .simulation.data.network import Network
 from .simulation.data.simulator import Simulator
-from .simulation.estimator import best_of
 from .simulation.experiments.experiment import Experiment
 from .simulation.experiments.measures import replicates_needed, summarize
 from .simulation.experiments.sweep import sweep

@@ -13,8 +13,8 @@ from ..domains import Fixed
 from ..tables.cells import Observed, Rows
 from .model import Model, function_name
 from .outputs import library_of, tensor_text
+from .rows.layout import TableLayout
 from .space import LeafValues, Space
-from .table_layout import TableLayout
 
 # A fixed value whose text is longer goes by the name of its argument, since the user has it already.
 _LONGEST_FIXED = 2000

@@ -16,10 +16,10 @@ from .evaluator import Evaluator, Mode
 from .frontends.base import Recipe
 from .frontends.python.rebinding import numbers_in
 from .graph.floats import Floats
-from .interaction import RunMaker, rows_interact
 from .model import Model
-from .row_outputs import RowEvaluator, TableEvaluator, in_row_order, of_the_row
-from .runs import RowsInteract
+from .rows.interaction import RunMaker, rows_interact
+from .rows.outputs import RowEvaluator, TableEvaluator, in_row_order, of_the_row
+from .rows.runs import RowsInteract
 from .sampling import allowed_points, box_of
 from .space import LeafValues, Prepare, as_is, private_copies
 

@@ -8,7 +8,7 @@ from ..domains import Choice, Drawn, Range
 from ..tables.cells import Rows
 from .box import Box, Mask, Rng
 from .graph.floats import Floats
-from .runs import BEFORE, WHOLE
+from .rows.runs import BEFORE, WHOLE
 from .space import Space
 
 Allows = Callable[[Floats], Mask]

@@ -15,8 +15,8 @@ from ..errors import DeclarationError, suggest
 from ..tables.cells import Cells, Observed
 from ..tables.domain import Table
 from .graph.floats import Floats
-from .runs import FOCUS, Runs
-from .table_layout import TableLayout
+from .rows.layout import TableLayout
+from .rows.runs import FOCUS, Runs
 
 # The value of each leaf by its key. A key for a whole argument, or for one element, overrides its parts.
 LeafValues = dict[str, Any]

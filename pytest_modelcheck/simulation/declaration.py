@@ -12,12 +12,11 @@ import numpy as np
 from ..check import Subject
 from ..domains import Choice, Range
 from ..errors import DeclarationError, require_count, require_number, suggest
-from .alignment import read_up_to
+from .adapters.alignment import read_up_to
+from .adapters.estimator import Estimator
 from .data.features import as_source, require_rng_and_n
 from .data.knowledge import Cap, knowledge_of, tightest
-from .error_text import describe
-from .estimator import Estimator
-from .truths import (
+from .data.truths import (
     Point,
     as_argument,
     drawn_value,
@@ -29,6 +28,7 @@ from .truths import (
     value_at,
     varying_in,
 )
+from .error_text import describe
 from .values import Floats, Values, flatten, labels_of
 
 LARGEST_N = 10**8

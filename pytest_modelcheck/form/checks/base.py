@@ -19,7 +19,7 @@ from ...result import Result, Status
 from ..context import CheckContext
 from ..frontends.recognition import evaluation_mode
 from ..model import Model, own_name, require_function
-from ..runs import RowsInteract
+from ..rows.runs import RowsInteract
 from ..selection import Selection, Which
 
 # A pass over a continuous domain rests on no fewer.

@@ -14,7 +14,7 @@ from ..graph.floats import Floats
 from ..messages import apart
 from ..noise import NOISES_FORGIVEN, Noise
 from ..outputs import agree, rows_of, stacked
-from ..row_outputs import outputs_by_row
+from ..rows.outputs import outputs_by_row
 from ..search.sweep import unusual_points
 from ..search.witness import shortened
 from ..space import LeafValues

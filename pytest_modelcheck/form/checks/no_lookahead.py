@@ -17,10 +17,10 @@ from ...tables.unusual import Unusual, unusual_in
 from ..box import Mask
 from ..calls import call_text
 from ..context import CheckContext
-from ..histories import History, histories
 from ..messages import apart, breakdown, listed
 from ..outputs import NotNumbers, agree, broken, read_part
-from ..row_outputs import row_positions, table_parts
+from ..rows.histories import History, histories
+from ..rows.outputs import row_positions, table_parts
 from ..space import LeafValues, as_is, private_copies
 from .base import FormCheck, require_name
 from .equality import RTOL

@@ -8,7 +8,7 @@ import numpy as np
 from ...tables.cells import Rows
 from ..box import Mask
 from ..graph.floats import Floats
-from ..runs import AFTER, BEFORE, PLACE, WHOLE, RowsInteract
+from ..rows.runs import AFTER, BEFORE, PLACE, WHOLE, RowsInteract
 from ..sampling import on_real_rows, row_count
 from .claim import Claim
 from .confirmation import confirmed

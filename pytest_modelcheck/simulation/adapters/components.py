@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...errors import DeclarationError
-from ..alignment import Freedom, UpTo
 from ..values import Floats, Layout
+from .alignment import Freedom, UpTo
 from .pipelines import inner_estimator, map_to_model
 
 _ORDER, _SIGNED, _ROTATION = frozenset({"order"}), frozenset({"order", "sign"}), frozenset({"rotation"})

@@ -20,13 +20,13 @@ from ..decision.rule import (
     normal_evidence,
 )
 from ..engine.job import Trial
+from ..engine.losses import held_out_sets
 from ..engine.measurements import Measurements
 from ..engine.records import Replicates
 from ..engine.sampler import Sampler, Stop, Workload
 from ..engine.store import Arm
-from ..losses import held_out_sets
-from ..scales import require_same_scale
 from ..values import Floats
+from .scales import require_same_scale
 from .sequential import NO_WAIT, SequentialCheck
 from .wording import rounded_up
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...result import Result, Status
-from ..alignment import alignment_advice
+from ..adapters.alignment import alignment_advice
 from ..decision.rule import MARGIN, error_of_mean, wildest
 from ..engine.measurements import truths
 from ..engine.sampler import Sample, Sampler

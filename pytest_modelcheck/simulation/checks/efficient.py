@@ -8,6 +8,7 @@ import numpy as np
 
 from ...errors import DeclarationError, require_number, suggest
 from ...result import Result, Status
+from ..adapters.estimator import Estimator
 from ..decision.looks import Verdict
 from ..decision.rule import (
     Evidence,
@@ -16,7 +17,6 @@ from ..decision.rule import (
 from ..engine.measurements import errors, places
 from ..engine.sampler import PLAIN, Sample, Sampler
 from ..engine.store import Arm
-from ..estimator import Estimator
 from ..values import Floats
 from .diagnosis import fit_to_look_at, wild_fit
 from .loss_ratios import MEASURES, RatioCheck, is_prediction

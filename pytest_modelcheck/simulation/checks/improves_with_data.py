@@ -17,11 +17,11 @@ from ..decision.rule import (
     Evidence,
     normal_evidence,
 )
+from ..engine.losses import Yardsticks, yardsticks
 from ..engine.sampler import Sampler, Stop, Workload
 from ..engine.store import Arm
-from ..losses import Yardsticks, yardsticks
-from ..scales import require_same_scale
 from ..values import Floats
+from .scales import require_same_scale
 from .sequential import SequentialCheck
 from .students import CAUSES_OF_A_STALL, MSE_RATIO, PREDICTING, require_teacher, student_losses
 

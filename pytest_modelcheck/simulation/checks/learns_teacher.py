@@ -11,13 +11,13 @@ from ...errors import DeclarationError, require_count, require_number
 from ...result import Band, Picture, Result, Status
 from ..decision.ladder import Climb, Rung
 from ..decision.rule import WILD_FITS, largest_size
+from ..engine.losses import Yardsticks, yardsticks
 from ..engine.sampler import Sampler
 from ..engine.store import Arm
-from ..losses import Yardsticks, yardsticks
-from ..scales import require_same_scale
 from .base import StudyCheck
 from .ladder import LadderCheck
 from .response import ignores_its_data
+from .scales import require_same_scale
 from .students import (
     CAUSES_OF_A_STALL,
     MSE_RATIO,

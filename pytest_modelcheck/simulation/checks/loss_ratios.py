@@ -21,10 +21,10 @@ from ..decision.rule import (
     normal_evidence,
     unit_of,
 )
+from ..engine.losses import prediction_loss, prediction_losses
 from ..engine.measurements import errors, estimates, places
 from ..engine.sampler import PLAIN, Sample, Sampler, Workload
 from ..engine.store import Arm
-from ..losses import prediction_loss, prediction_losses
 from ..values import Floats
 from .response import ignores_its_data, require_response
 from .sequential import NO_WAIT, SequentialCheck

@@ -8,12 +8,12 @@ from typing import TypeVar
 from ...domains import Choice, Range
 from ...errors import DeclarationError
 from ...result import Band, Picture, Result, Series, Status, Table
+from ..data.truths import Point, point_text
 from ..decision.rule import LOOKS
 from ..decision.truths import Place, nearer, opening_places, spread
 from ..declaration import StudyDeclaration
 from ..engine.sampler import Sampler, Stop, Workload
 from ..engine.workers import WorkerDied
-from ..truths import Point, point_text
 from .diagnosis import worker_died
 from .wording import figure
 

@@ -1,9 +1,9 @@
 """What the checks of a student against its teacher have in common."""
 
 from ...errors import DeclarationError
+from ..engine.losses import prediction_loss, prediction_losses
 from ..engine.sampler import Sampler
 from ..engine.store import Arm
-from ..losses import prediction_loss, prediction_losses
 from ..values import Floats
 from .base import StudyCheck
 from .response import response

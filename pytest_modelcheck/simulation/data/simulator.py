@@ -12,7 +12,6 @@ from ...errors import DeclarationError, require_number, suggest
 from ...global_seeds import globals_restored
 from ..memo import Memo
 from ..streams import seed_globals
-from ..truths import as_argument, drawn_value, filled, typical_value, varying_in
 from ..values import Floats, Probe, Terms, as_floats, column_names, flatten, named_entries
 from .binding import Binding
 from .contents import fingerprint
@@ -20,6 +19,7 @@ from .features import as_source, count_rows
 from .knowledge import Knowledge, knowledge_of
 from .network import sigmoid
 from .terms import probe_of, terms_of
+from .truths import as_argument, drawn_value, filled, typical_value, varying_in
 
 _LINKS: dict[str | None, Callable[[Floats], Floats]] = {
     None: lambda output: output,

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Self
 
 from ...check import Context
+from ..adapters.estimator import Estimator
 from ..data.contents import fingerprint
+from ..data.truths import Point
 from ..declaration import StudyDeclaration
-from ..estimator import Estimator
 from ..fit import Fit
-from ..truths import Point
 from .agreement import are_near
 from .cache.study_cache import Entry, StudyCache
 from .chunks import result_of

@@ -13,9 +13,9 @@ import numpy as np
 
 from ...errors import DeclarationError
 from ..adapters import predictions
+from ..adapters.estimator import Estimator
 from ..declaration import StudyDeclaration
 from ..error_text import describe, first_line
-from ..estimator import Estimator
 from ..fit import Fit
 from ..streams import Stream, generator, seed_globals
 from ..values import Floats, Values

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...check import Settings
 from ...result import Result, Status
-from ..truths import Point, point_text
+from ..data.truths import Point, point_text
 from ..values import Flags
 from .forecast import Forecast
 from .records import Record

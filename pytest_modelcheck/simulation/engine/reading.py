@@ -9,10 +9,10 @@ import numpy as np
 
 from ...errors import DeclarationError
 from ..adapters import Misread, as_fit, as_the_fit_takes_it, up_to_of
-from ..alignment import Alignment, UpTo, alignment_of, relabelled
+from ..adapters.alignment import Alignment, UpTo, alignment_of, relabelled
+from ..adapters.posterior import Draws, read_draws, summarised
 from ..declaration import StudyDeclaration
 from ..fit import Fit
-from ..posterior import Draws, read_draws, summarised
 from ..values import (
     Floats,
     Indices,

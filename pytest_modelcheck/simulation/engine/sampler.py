@@ -14,9 +14,9 @@ from ...check import Context
 from ...errors import DeclarationError, suggest
 from ...result import Result, Status
 from ..data.contents import arrays_in
+from ..data.truths import Point
 from ..decision.rule import LEAST_FITS, LOOKS, SURPRISE, clopper_pearson, share_evidence
 from ..declaration import LARGEST_N, StudyDeclaration
-from ..truths import Point
 from ..values import Flags, Floats
 from . import messages
 from .driver import Driver

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from ...check import Settings
-from ..truths import Point
+from ..data.truths import Point
 from .agreement import are_near
 from .cache.recorder import Recorder
 from .cache.watching import reporting_to

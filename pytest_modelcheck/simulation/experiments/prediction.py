@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.knowledge import Teacher
 from ..engine.job import Trial
-from ..losses import HeldOut, held_out_sets, predictions_for
+from ..engine.losses import HeldOut, held_out_sets, predictions_for
 from ..values import Floats, as_floats
 
 REGIONS = ("lowest fifth", "second fifth", "middle fifth", "fourth fifth", "highest fifth")

@@ -19,8 +19,8 @@ from ...graph import dtypes
 from ...graph.floats import Floats
 from ...graph.node import Graph, Node, Site
 from ...outputs import rows_of, stacked
+from ...rows.layout import TableLayout
 from ...space import Leaf, LeafValues, Space
-from ...table_layout import TableLayout
 from ..base import Evaluate, Frontend, Recipe
 from ..python.audit import Audit
 from ..verification import CannotTrace, verify

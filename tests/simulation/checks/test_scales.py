@@ -5,8 +5,8 @@ import torch
 from sklearn.linear_model import LinearRegression
 
 import pytest_modelcheck as mc
+from pytest_modelcheck.simulation.checks.scales import require_same_scale
 from pytest_modelcheck.simulation.engine.job import Job
-from pytest_modelcheck.simulation.scales import require_same_scale
 
 
 def with_noise(noise):

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pytest_modelcheck as mc
-from pytest_modelcheck.simulation.alignment import alignment_advice
+from pytest_modelcheck.simulation.adapters.alignment import alignment_advice
 from pytest_modelcheck.simulation.engine.job import Job
 from pytest_modelcheck.simulation.engine.records import Replicates
 

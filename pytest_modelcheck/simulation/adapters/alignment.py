@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import DeclarationError, suggest
-from .values import Floats, Indices, Layout, layout_of, places_of
+from ...errors import DeclarationError, suggest
+from ..values import Floats, Indices, Layout, layout_of, places_of
 
 _KINDS = ("order", "sign", "rotation")
 _LEAST_ERROR = 1e-150  # so that a parameter that is exactly right has a finite weight

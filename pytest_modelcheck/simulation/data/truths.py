@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..domains import ArrayOf, Choice, Range
-from ..errors import DeclarationError
+from ...domains import ArrayOf, Choice, Range
+from ...errors import DeclarationError
 
 # One truth out of the ranges: a label, such as "k" or "beta[0]", and a value for each. It is hashable.
 Point = tuple[tuple[str, Any], ...]

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DeclarationError
-from .box import Box, Mask, Rng
-from .graph.floats import Floats
-from .outputs import agree, outcome_of, widened
-from .row_outputs import outputs_by_row
+from ...errors import DeclarationError
+from ..box import Box, Mask, Rng
+from ..graph.floats import Floats
+from ..outputs import agree, outcome_of, widened
+from ..sampling import on_real_rows
+from ..space import LeafValues, Space
+from .outputs import outputs_by_row
 from .runs import Runs
-from .sampling import on_real_rows
-from .space import LeafValues, Space
 
 # Longer than a year of days, and than the thousand rows at which code tends to start a new chunk.
 LONG_RUN = 1100

@@ -6,14 +6,14 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..errors import DeclarationError
-from .adapters import predictions
-from .adapters.predictors import is_torch_module
-from .data.network import sigmoid
-from .engine.isolation import isolated
-from .engine.job import Job
-from .streams import Stream, generator
-from .values import Floats, as_floats
+from ...errors import DeclarationError
+from ..adapters import predictions
+from ..adapters.predictors import is_torch_module
+from ..data.network import sigmoid
+from ..engine.isolation import isolated
+from ..engine.job import Job
+from ..streams import Stream, generator
+from ..values import Floats, as_floats
 
 _ROWS, _MOST_SETS = 20_000, 200
 _SHIFTED_BEYOND = 8  # standard errors: far beyond chance, even for skewed noise

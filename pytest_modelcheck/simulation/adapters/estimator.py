@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DeclarationError, require_count
-from .adapters import as_fit, as_matrix, predictions
-from .adapters.distributions import parameter_names, with_names
-from .adapters.inspection import mentioned_names
-from .adapters.polynomials import marked
-from .adapters.predictors import is_sklearn, is_torch_module
-from .adapters.regression import optional
-from .adapters.tuples import recognised
-from .memo import Memo
+from ...errors import DeclarationError, require_count
+from ..memo import Memo
+from ..values import as_floats
+from . import as_fit, as_matrix, predictions
+from .distributions import parameter_names, with_names
+from .inspection import mentioned_names
+from .polynomials import marked
+from .predictors import is_sklearn, is_torch_module
+from .regression import optional
 from .reuse import ReuseGuard
-from .values import as_floats
+from .tuples import recognised
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _SEED_NAMES = ("random_state", "seed")

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import DeclarationError
-from .adapters import as_matrix
-from .data.knowledge import Teacher
-from .engine.isolation import isolated
-from .engine.job import Job, Trial
-from .engine.measurements import Measurements
-from .engine.records import Replicates
-from .streams import Stream, generator
-from .values import Floats, as_floats
+from ...errors import DeclarationError
+from ..adapters import as_matrix
+from ..streams import Stream, generator
+from ..values import Floats, as_floats
+from .isolation import isolated
+from .job import Job, Trial
+from .measurements import Measurements
+from .records import Replicates
 
 _TEST_ROWS, _MOST_TEST_SETS = 1000, 10
 _NOISE_ROWS, _MOST_NOISE_SETS = 20_000, 200

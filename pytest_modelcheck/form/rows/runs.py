@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..domains import Range
-from ..tables.cells import Rows
-from .graph.floats import Floats
+from ...domains import Range
+from ...tables.cells import Rows
+from ..graph.floats import Floats
 
 # How many rows a table may have before the point's own, and how many after it. The last is the whole run.
 REACHES = np.array([0, 1, 2, 3, 5, 8, 15, 40, 100, 400, 2**40])

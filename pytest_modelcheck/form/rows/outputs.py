@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DeclarationError
-from ..tables.cells import Rows
-from .evaluator import Evaluator, Mode
-from .frontends.base import Evaluate, Recipe
-from .graph.floats import Floats
-from .outputs import NotNumbers, parts_of, read_part, stacked, widened
+from ...errors import DeclarationError
+from ...tables.cells import Rows
+from ..evaluator import Evaluator, Mode
+from ..frontends.base import Evaluate, Recipe
+from ..graph.floats import Floats
+from ..outputs import NotNumbers, parts_of, read_part, stacked, widened
+from ..space import LeafValues, Prepare, Space
 from .runs import FOCUS, PLACE, RowsInteract
-from .space import LeafValues, Prepare, Space
 
 # Outputs that belong to no one row count for every row. This many copies of them take 400 MB.
 _MOST_COPIES = 50_000_000

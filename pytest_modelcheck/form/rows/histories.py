@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from ..domains import ArrayOf, Fixed
-from ..errors import DeclarationError
-from ..tables.cells import Observed, Rows, Times
-from ..tables.unusual import Unusual, unusual_in, unusual_in_table
-from .box import Mask, Rng
-from .context import CheckContext
-from .graph.floats import Floats
+from ...domains import ArrayOf, Fixed
+from ...errors import DeclarationError
+from ...tables.cells import Observed, Rows, Times
+from ...tables.unusual import Unusual, unusual_in, unusual_in_table
+from ..box import Mask, Rng
+from ..context import CheckContext
+from ..graph.floats import Floats
+from ..outputs import NotNumbers, read_part
+from ..sampling import on_real_rows
+from ..space import LeafValues, private_copies
 from .interaction import LONG_RUN
-from .outputs import NotNumbers, read_part
-from .sampling import on_real_rows
-from .space import LeafValues, private_copies
-from .table_layout import TableLayout
+from .layout import TableLayout
 
 # Real rows: in one history, which is a call's cost, and in all that are picked at random.
 _LONGEST, _MOST_ROWS = 5000, 20_000

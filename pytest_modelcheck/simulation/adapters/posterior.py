@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import DeclarationError
-from .fit import Fit
-from .values import Floats, Layout, Values, as_floats, column_names, squeezed
+from ...errors import DeclarationError
+from ..fit import Fit
+from ..values import Floats, Layout, Values, as_floats, column_names, squeezed
 
 
 class Draws(NamedTuple):

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from ..errors import DeclarationError
-from .adapters.inspection import mentioned_names, outer_objects
-from .adapters.predictors import is_sklearn, is_torch_module
-from .adapters.regression import optional
-from .memo import Memo
-from .values import as_floats
+from ...errors import DeclarationError
+from ..memo import Memo
+from ..values import as_floats
+from .inspection import mentioned_names, outer_objects
+from .predictors import is_sklearn, is_torch_module
+from .regression import optional
 
 _RESETS = {"load_state_dict", "reset_parameters"}
 

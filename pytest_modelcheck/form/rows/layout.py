@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..domains import Choice, Range
-from ..tables.building import pandas_frame
-from ..tables.cells import Cells, Observed, Rows, Times
-from ..tables.domain import Table
-from ..tables.sources.base import Source, objects, one_nan
-from .box import Box
-from .graph.floats import Floats
+from ...domains import Choice, Range
+from ...tables.building import pandas_frame
+from ...tables.cells import Cells, Observed, Rows, Times
+from ...tables.domain import Table
+from ...tables.sources.base import Source, objects, one_nan
+from ..box import Box
+from ..graph.floats import Floats
 
 
 @dataclass(frozen=True, eq=False)
