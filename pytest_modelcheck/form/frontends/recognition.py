@@ -94,7 +94,7 @@ class _Recognition:
         asked = {row: _asked_for(outcomes[row].error) for row in refused}
         libraries = [library for library in asked.values() if library]
         if len(refused) == len(outcomes):
-            libraries += _FRONTENDS
+            libraries += _worth_trying(outcomes)
         else:  # it takes numbers, so an error such as a division by zero is a finding
             refused = [row for row in refused if asked[row]]
         for library in dict.fromkeys(library for library in libraries if library in sys.modules):
@@ -170,6 +170,16 @@ def _entered(call: Callable[[], object]) -> str:
 
 def _is_misuse(outcome: Outcome) -> bool:
     return isinstance(outcome.error, _USAGE_ERRORS) and "complex" not in str(outcome.error)
+
+
+def _worth_trying(outcomes: list[Outcome]) -> list[str]:
+    """The libraries to try on a function that raises at every probe. None of them may hide a real fault.
+
+    Tensors divide by zero in silence, and PyTensor's symbols also get past a test of their value.
+    """
+    if any(isinstance(outcome.error, ArithmeticError) for outcome in outcomes):
+        return []
+    return list(_FRONTENDS) if all(map(_is_misuse, outcomes)) else ["torch", "jax"]
 
 
 def _asked_for(error: Any) -> str:
