@@ -1,5 +1,7 @@
 """Units of code that a library wrote, or that hands its work to a solver."""
 
+from importlib import import_module
+
 import numpy as np
 import pytest
 from scipy import integrate, interpolate, optimize
@@ -37,9 +39,7 @@ PVLIB = {
 def test_pvlib_passes_as_documented_and_fails_with_one_unit_changed(name):
     module, function = name.split(".")
     output, units, changed = PVLIB[name]
-    model = mc.Model(
-        getattr(pytest.importorskip(f"pvlib.{module}"), function), **dict.fromkeys(units, (0.5, 3))
-    )
+    model = mc.Model(getattr(import_module(f"pvlib.{module}"), function), **dict.fromkeys(units, (0.5, 3)))
     right, wrong = mc.run(model, mc.units(output, **units), mc.units(output, **units | changed))
     assert (right.status, wrong.status) == ("passed", "failed"), f"{right.message}\n{wrong.message}"
 

@@ -1,5 +1,7 @@
 """Fits that start at random: `best_of`, and torch training loops."""
 
+from importlib import import_module
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -43,7 +45,7 @@ def test_best_of_takes_a_loss_and_never_keeps_a_nan():
 
 @pytest.fixture
 def torch():
-    return pytest.importorskip("torch")
+    return import_module("torch")
 
 
 def plane():

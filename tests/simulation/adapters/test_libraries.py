@@ -1,5 +1,7 @@
 """The results of scipy, statsmodels, lifelines and lmfit, against what each library itself reports."""
 
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -306,7 +308,7 @@ def survival(rng, n):
     ],
 )
 def test_lifelines_regressions(fitter, truth, recovered):
-    kind = getattr(pytest.importorskip("lifelines"), fitter)
+    kind = getattr(import_module("lifelines"), fitter)
     study = mc.Study(survival, lambda df: kind().fit(df, "time", "seen"), truth=truth, n=1000)
     assert len(recovered(study, atol=0.12)) == len(truth)
 
@@ -320,13 +322,13 @@ def test_lifelines_regressions(fitter, truth, recovered):
     ],
 )
 def test_lifelines_fitters_as_they_are(fitter, truth, recovered):
-    kind = getattr(pytest.importorskip("lifelines"), fitter)
+    kind = getattr(import_module("lifelines"), fitter)
     study = mc.Study(lambda rng, n: (2 * rng.weibull(1.5, n), np.ones(n)), kind(), truth=truth, n=2000)
     assert recovered(study, atol=0.12) == list(truth)
 
 
 def test_lmfit(record, recovered):
-    model = pytest.importorskip("lmfit").Model(decay)
+    model = import_module("lmfit").Model(decay)
     free = mc.Study(decaying(noise=1e-3), lambda t, y: model.fit(y, t=t, a=1, k=1))
     assert recovered(free, atol=0.01) == ["a", "k"]
     assert mc.run(free, mc.learns_teacher(1.5, at=200, replicates=8))

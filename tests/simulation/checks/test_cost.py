@@ -127,7 +127,6 @@ def test_memory_does_not_pass_while_blind(normal, judged, monkeypatch):
 
 
 def test_memory_is_polled_where_the_kernel_keeps_no_peak(normal, judged, monkeypatch):
-    pytest.importorskip("psutil")
     monkeypatch.setattr(cost, "resident_probe", lambda: probes._polled_peak)
 
     def fit(x):
