@@ -9,6 +9,7 @@ import numpy as np
 
 from ...errors import DeclarationError, require_number
 from ...result import Result, Status
+from ..calls import call_text
 from ..context import CheckContext
 from ..evaluator import Evaluator, Mode
 from ..gradients.claims import (
@@ -26,7 +27,7 @@ from ..gradients.one_sided import ladder
 from ..graph.floats import Floats
 from ..messages import apart, breakdown, listed
 from ..model import require_function
-from ..outputs import broken
+from ..outputs import broken, library_of, tensor_text
 from ..search.claim import Claim, Finite
 from ..search.falsify import falsify
 from ..search.jump_search import search_for_jump
@@ -35,6 +36,7 @@ from .base import FormCheck, require_name
 
 # A trial costs some 15 forward passes.
 _TRIALS_ON_A_LARGE_NETWORK = 4000
+_JACOBIANS = {"torch": "torch.autograd.functional.jacobian({}, {})", "jax": "jax.jacrev({})({})"}
 _AT_A_JUMP = "it has no slope there. If the jump is meant, leave out a margin around it with .where(...)"
 
 
@@ -231,6 +233,17 @@ class GradientWording(Wording[MatchesSlope]):
                     f"{at_one.item():.4g}, so a backward rule mishandles the gradient that it is given"
                 )
         return Finding(f"{subject} is not its slope", evidence, [point], output, column)
+
+    def reproduce(self, points: Sequence[Floats]) -> str:
+        """The library's own gradient, where the argument is a tensor. A plain call would not show it."""
+        subject, space = self.claim.subject, self.context.space
+        values, library = subject.values_at(points[-1]), subject.frontend.library
+        key = space.columns[self.axis or 0].leaf.key
+        is_tensor = key in space.domains and library in _JACOBIANS and library_of(values[key]) == library
+        if not (is_tensor and isinstance(self.claim.gradient, OwnGradient)):
+            return super().reproduce(points)
+        call = call_text(self.context.model, values | {key: object()})  # which goes by its argument's name
+        return f"reproduce: {_JACOBIANS[library].format(f'lambda {key}: {call}', tensor_text(values[key]))}"
 
     def heights(self, points: Floats, mode: Mode) -> Floats:
         columns, outputs = np.full(len(points), self.axis), np.full((len(points), 1), self._output)

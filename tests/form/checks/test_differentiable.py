@@ -190,3 +190,14 @@ def test_a_gradient_is_checked_though_one_branch_gives_a_plain_number(edge):
         return x * jnp.tanh(jax.lax.stop_gradient(x - edge)) if (x - edge) * edge > 0 else 0.0
 
     assert "is not its slope" in verdict(model, x=(-3, 3)).message
+
+
+@pytest.mark.parametrize("library", [torch, jnp], ids=["torch", "jax"])
+def test_the_reproduce_line_gives_the_gradient(library, fails):
+    def length(x, scale):
+        return scale * library.sqrt((x * x).sum())
+
+    result = fails(mc.Model(length, x=mc.array(2, (0, 1)), scale=(1, 2)), mc.differentiable("x"))
+    line = result.message.partition("reproduce: ")[2]
+    gradient = eval(line, {"length": length, "torch": torch, "jax": jax, "jnp": jnp})
+    assert gradient.shape == (2,) and np.isnan(np.asarray(gradient)).all()
